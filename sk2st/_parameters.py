@@ -1,0 +1,20 @@
+"""Checks of constructor parameters that ``sklearn.utils.check_scalar`` does not cover."""
+
+import math
+from collections.abc import Collection
+from numbers import Real
+
+
+def check_option(value: object, name: str, options: Collection[str], also: str = "") -> None:
+    """Raise unless ``value`` is one of ``options``; ``also`` words what else is accepted."""
+    if not (isinstance(value, str) and value in options):
+        accepted = ", ".join(map(repr, options)) + (f" or {also}" if also else "")
+        raise ValueError(f"{name} must be one of {accepted}; got {value!r}.")
+
+
+def check_positive(value: object, name: str, also: str = "") -> float:
+    """Return a positive, finite number as a float; ``also`` words what else is accepted."""
+    if not (isinstance(value, Real) and 0 < float(value) < math.inf):
+        accepted = "a positive number" + (f" or {also}" if also else "")
+        raise ValueError(f"{name} must be {accepted}; got {value!r}.")
+    return float(value)

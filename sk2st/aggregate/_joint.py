@@ -1,0 +1,82 @@
+"""The statistics of several tests, evaluated on the same labellings."""
+
+from collections.abc import Hashable, Sequence
+from functools import partial
+
+import numpy as np
+
+from .._parallel import blocks, spread
+from .._types import Array
+from ..calibration import Statistic
+from ..calibration._base import Bound
+from ..calibration._combine import combine
+from ..samples import Sample
+
+
+class Joint(Statistic):
+    """The members' values side by side, reduced member by member and then by one rule."""
+
+    def __init__(self, parts: Sequence[Bound], rule: str) -> None:
+        self.parts, self.rule = parts, rule
+        self.members = members = [part.statistic for part in parts]
+        ends = np.cumsum([member.width for member in members])
+        self.columns = [np.arange(end - m.width, end) for m, end in zip(members, ends, strict=True)]
+        self.width = int(ends[-1])
+        self.tolerance = np.concatenate([np.broadcast_to(m.tolerance, m.width) for m in members])
+        self.prefer = "processes" if any(m.prefer == "processes" for m in members) else "threads"
+        self._plan(members)
+
+    def __call__(self, labels: Array) -> Array:
+        values = np.empty((labels.shape[1], self.width))
+        tasks = [
+            (statistic, batch, columns)
+            for statistic, columns in self.work
+            for batch in blocks(labels.shape[1], statistic.batch_size)
+        ]
+        results = spread(partial(_evaluate, labels), tasks, "tests", prefer=self.prefer)
+        for (_, batch, columns), result in zip(tasks, results, strict=True):
+            values[batch, columns] = result
+        return values
+
+    def weighted(self, sample: Sample) -> Statistic:
+        weighted = Joint(self.parts, self.rule)
+        weighted._plan([part.statistic.weighted(part.sample) for part in self.parts])
+        return weighted
+
+    def limit(self, observed: Array, n_x: int, n_y: int) -> Array:
+        pairs = zip(self.members, self.columns, strict=True)
+        return np.concatenate([member.limit(observed[at], n_x, n_y) for member, at in pairs])
+
+    def reduce(self, values: Array, reference: Array) -> Array:
+        reduced = self.by_member(values, reference)
+        if len(self.members) == 1:
+            return reduced[:, 0]
+        own = reduced if reference is values else self.by_member(reference, reference)
+        return combine(self.rule, reduced, own)
+
+    def by_member(self, values: Array, reference: Array) -> Array:
+        """Return one value for each labelling and member."""
+        reduced = []
+        for member, columns in zip(self.members, self.columns, strict=True):
+            own = values[:, columns]
+            reduced.append(
+                member.reduce(own, own if reference is values else reference[:, columns])
+            )
+        return np.column_stack(reduced)
+
+    def _plan(self, members: Sequence[Statistic]) -> None:
+        """Decide what to evaluate, joining the members that can share work."""
+        sharing: dict[Hashable, list[int]] = {}
+        for index, member in enumerate(members):
+            sharing.setdefault(member.sharing_key or index, []).append(index)
+        self.work = []
+        for indices in sharing.values():
+            first, *others = (members[index] for index in indices)
+            columns = np.concatenate([self.columns[index] for index in indices])
+            self.work.append((first.together(others) if others else first, columns))
+        self.batch_size = max(statistic.batch_size for statistic, _ in self.work)
+
+
+def _evaluate(labels: Array, task: tuple[Statistic, slice, Array]) -> Array:
+    statistic, batch, _ = task
+    return statistic(np.ascontiguousarray(labels[:, batch]))

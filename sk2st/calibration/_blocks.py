@@ -1,0 +1,59 @@
+"""Blocks of consecutive rows, for series whose rows are not independent."""
+
+import math
+from dataclasses import replace
+from numbers import Integral
+
+import numpy as np
+from scipy import fft
+from scipy.stats import rankdata
+
+from .._types import Array
+from ..samples import Sample
+from ..samples._design import crossed
+
+_TIMES_PER_BLOCK = 5
+
+
+def in_blocks(sample: Sample, block_size: int | str) -> Sample:
+    """Return the sample with each series cut into groups of at least ``block_size`` rows."""
+    if sample.groups is not None:
+        raise ValueError("Pass groups or block_size, not both: each says which rows move together.")
+    labels = sample.labels.astype(np.intp)
+    codes = labels if sample.strata is None else crossed(sample.strata, labels)
+    in_time = np.lexsort((sample.order, codes))
+    series = np.split(in_time, np.cumsum(np.bincount(codes))[:-1])
+    if block_size == "auto":
+        values = sample.rows.values
+        time = autocorrelation_time([values[rows] for rows in series])
+        block_size = math.ceil(_TIMES_PER_BLOCK * time)
+    if not (isinstance(block_size, Integral) and int(block_size) >= 1):
+        raise ValueError(
+            f'block_size must be a positive integer, "auto" or None; got {block_size!r}.'
+        )
+    groups, used = np.empty(len(sample), np.intp), 0
+    for rows in series:
+        n_blocks = max(1, len(rows) // int(block_size))
+        groups[rows] = used + np.arange(len(rows)) * n_blocks // len(rows)
+        used += n_blocks
+    return replace(sample, groups=groups)
+
+
+def autocorrelation_time(series: list[Array]) -> float:
+    """Return the longest integrated autocorrelation time of any column, or of its magnitude."""
+    n_lags = max(map(len, series)) // 2 * 2
+    longest = 1.0
+    for column in range(series[0].shape[1]):
+        covariance = np.zeros((n_lags, 2))
+        for values in series:
+            # Ranks, so that no outlier hides the dependence; magnitudes, for volatility.
+            level = rankdata(values[:, column]) / (len(values) + 1) - 0.5
+            views = np.column_stack([level, abs(level) - abs(level).mean()])
+            size = fft.next_fast_len(2 * len(values))
+            lags = min(n_lags, len(values))
+            covariance[:lags] += fft.irfft(abs(fft.rfft(views, size, 0)) ** 2, size, 0)[:lags]
+        for view in covariance.T[covariance[0] > 1e-12]:
+            # Geyer's estimate: sum adjacent pairs of lags while they are positive and falling.
+            pairs = np.minimum.accumulate(view.reshape(-1, 2).sum(axis=1))
+            longest = max(longest, 2 * pairs[pairs > 0].sum() / view[0] - 1)
+    return longest

@@ -1,0 +1,70 @@
+"""Calibration by relabelling the rows."""
+
+from functools import partial
+
+import numpy as np
+
+from .._types import Array
+from ..samples import Sample
+from ._base import Bound, Calibration, Procedure, evaluate
+from ._blocks import in_blocks
+from ._multipliers import multiplier_bootstrap
+from ._outcome import Outcome
+from ._schemes import Exchange, Scheme
+
+
+class Permutation(Calibration):
+    """Rank the observed statistic among its values on random relabellings.
+
+    The p-value is exact at any sample size if, under the null, the rows (or ``groups``, or
+    blocks) are exchangeable within ``strata``. If there are no more than ``n_resamples + 1``
+    labellings, all are evaluated. Rows with unequal event weights are not exchangeable, and
+    get a studentised multiplier bootstrap instead.
+
+    Parameters
+    ----------
+    block_size : int, "auto" or None, default=None
+        For rows in time order: move this many consecutive rows together. "auto" takes five
+        times the longest autocorrelation time among the columns and their magnitudes.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sk2st import EnergyTest, Permutation
+    >>> X, Y = np.arange(40.0), np.arange(40.0) + 100
+    >>> test = EnergyTest(calibration=Permutation(block_size=10)).fit(X, Y)
+    >>> len(test.null_distribution_) + 1  # ways to choose 4 blocks of 8
+    70
+    """
+
+    def __init__(self, block_size: int | str | None = None) -> None:
+        self.block_size = block_size
+
+    def arrange(self, sample: Sample) -> Sample:
+        """Group the rows into blocks, if a block size is set."""
+        return sample if self.block_size is None else in_blocks(sample, self.block_size)
+
+    def run(self, test: Procedure, sample: Sample, n_resamples: int, seed: int) -> Outcome:
+        """Prepare the test and rank its statistic among relabellings."""
+        return permute(test._prepare(sample, seed), n_resamples, seed)
+
+
+def permute(bound: Bound, n_resamples: int, seed: int) -> Outcome:
+    """Calibrate a bound test on ``n_resamples`` labellings, or on all if there are fewer."""
+    sample = bound.sample
+    if sample.weights is not None:
+        return multiplier_bootstrap(bound, n_resamples, seed)
+    scheme = bound.scheme or Exchange(sample)
+    if scheme.count <= n_resamples + 1:
+        values = evaluate(bound.statistic, scheme.listed, int(scheme.count), len(sample))
+        return Outcome.ranked(bound, values, f"all {len(values)} {scheme.noun}", complete=True)
+    draw = partial(_observed_first, scheme, sample.labels, seed)
+    values = evaluate(bound.statistic, draw, n_resamples + 1, len(sample))
+    return Outcome.ranked(bound, values, f"{n_resamples} {scheme.noun}")
+
+
+def _observed_first(scheme: Scheme, observed: Array, seed: int, indices: range) -> Array:
+    labels = np.ascontiguousarray(scheme.draw(seed, indices))
+    if indices.start == 0:
+        labels[:, 0] = observed
+    return labels

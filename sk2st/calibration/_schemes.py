@@ -1,0 +1,124 @@
+"""What is exchangeable under the null, and how labellings are drawn from it."""
+
+import math
+from abc import ABC, abstractmethod
+from functools import cached_property
+from itertools import combinations, product
+
+import numpy as np
+from numba import njit, uint64
+from scipy.special import gammaln
+
+from .._random import stream
+from .._types import Array
+from ..samples import Sample
+
+
+class Scheme(ABC):
+    """A law of labellings under which the observed one is an ordinary draw."""
+
+    #: What the labellings are called in a summary.
+    noun = "permutations"
+    #: How many equally likely labellings there are; infinite if they cannot be listed.
+    count: float = math.inf
+
+    @abstractmethod
+    def draw(self, seed: int, indices: range) -> Array:
+        """Return uint8 labels of shape (rows, len(indices)); each depends on its index alone."""
+
+    def listed(self, indices: range) -> Array:
+        """Return labellings from a list of all ``count`` that starts with the observed one."""
+        raise NotImplementedError
+
+
+class Exchange(Scheme):
+    """Labels permuted among units (rows or groups) within strata.
+
+    Attributes
+    ----------
+    unit : ndarray or None
+        Each row's unit, with units numbered stratum by stratum. None if rows are the units.
+    unit_labels : ndarray of uint8
+        Each unit's observed label.
+    bounds : ndarray
+        Stratum s holds the units ``bounds[s]:bounds[s + 1]``.
+    """
+
+    def __init__(self, sample: Sample) -> None:
+        self.unit: Array | None = None
+        self.unit_labels, self.bounds = sample.labels, np.array([0, len(sample)])
+        if sample.groups is not None or sample.strata is not None:
+            unit, labels, strata = sample.units()
+            by_stratum = np.argsort(strata, kind="stable")
+            self.unit, self.unit_labels = np.argsort(by_stratum)[unit], labels[by_stratum]
+            self.bounds = np.cumsum([0, *np.unique(strata, return_counts=True)[1]])
+            self.noun += " of groups" * (sample.groups is not None)
+            self.noun += " within strata" * (sample.strata is not None)
+        self.quotas = np.add.reduceat(self.unit_labels, self.bounds[:-1], dtype=np.int64)
+        n, k = np.diff(self.bounds), self.quotas
+        self.log_count = float((gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)).sum())
+        self.count = round(math.exp(self.log_count)) if self.log_count < 25 else math.inf
+        if self.count == 1:
+            raise ValueError(
+                "No stratum holds rows of both samples, so no label can move. Use strata that "
+                "the two samples share."
+            )
+
+    def draw(self, seed: int, indices: range) -> Array:
+        """Return uniformly random labellings."""
+        key = stream(seed, "labellings").integers(2**64, dtype=np.uint64)
+        counters = np.arange(indices.start, indices.stop, dtype=np.uint64)
+        return self.to_rows(_select(key, counters, self.bounds, self.quotas))
+
+    def listed(self, indices: range) -> Array:
+        """Return labellings from the list of all."""
+        return self.to_rows(np.ascontiguousarray(self._all[indices.start : indices.stop].T))
+
+    def to_rows(self, unit_labels: Array) -> Array:
+        """Give each row the labels of its unit."""
+        return unit_labels if self.unit is None else unit_labels.take(self.unit, axis=0)
+
+    @cached_property
+    def _all(self) -> Array:
+        choices = []
+        for start, stop in zip(self.bounds[:-1], self.bounds[1:], strict=True):
+            # With Y's units first, the first combination is the observed one.
+            observed = self.unit_labels[start:stop]
+            units = start + np.argsort(1 - observed, kind="stable")
+            choices.append(combinations(units.tolist(), int(observed.sum())))
+        labellings = np.zeros((int(self.count), len(self.unit_labels)), np.uint8)
+        for labelling, chosen in zip(labellings, product(*choices), strict=True):
+            labelling[[unit for units in chosen for unit in units]] = 1
+        return labellings
+
+
+@njit(inline="always")
+def _mix(state: int) -> int:
+    """Scramble a counter by the SplitMix64 output function."""
+    state = (state ^ (state >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> uint64(27))) * uint64(0x94D049BB133111EB)
+    return state ^ (state >> uint64(31))
+
+
+@njit(nogil=True, cache=True)
+def _select(key: int, counters: Array, bounds: Array, quotas: Array) -> Array:
+    """Take each unit with probability (still to take) / (still to see), in all labellings."""
+    step, half = uint64(0x9E3779B97F4A7C15), uint64(32)
+    labels = np.empty((bounds[-1], len(counters)), np.uint8)
+    seeds, wanted = np.empty_like(counters), np.empty_like(counters)
+    for b in range(len(counters)):
+        seeds[b] = _mix(key + step * counters[b])
+    for stratum in range(len(quotas)):
+        for b in range(len(counters)):
+            wanted[b] = quotas[stratum]
+        for unit in range(bounds[stratum], bounds[stratum + 1]):
+            left, offset, row = (
+                uint64(bounds[stratum + 1] - unit),
+                step * uint64(unit),
+                labels[unit],
+            )
+            for b in range(len(counters)):
+                taken = ((_mix(seeds[b] + offset) >> half) * left) >> half < wanted[b]
+                row[b] = taken
+                wanted[b] -= uint64(taken)
+    return labels

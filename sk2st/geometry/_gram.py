@@ -1,0 +1,55 @@
+"""Quadratic forms of kernel matrices that are never held whole."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from .._parallel import blocks, spread
+from .._types import Array, DeviceArray
+from ._kernels import Kernel
+from ._pairs import Pairs, Points
+
+
+def quadratic_forms(
+    points: Points, kernels: Sequence[Kernel], columns: DeviceArray, mass: Array
+) -> tuple[Array, Array]:
+    """Return wᵀKw for each float32 column w and kernel, and the vector K @ mass for each kernel.
+
+    Both leave out K's diagonal and are in tile units; their shapes are (B, kernels) and
+    (rows, kernels). Only the upper triangle is visited, and sums across tiles are in float64.
+    """
+    # Taller strips multiply faster, but repeat more of the lower triangle.
+    height = 512 if len(points) > 3000 else 128
+    parts = blocks(len(points), height)
+    strip = partial(_strip, points, kernels, columns, points.frame.device.put(mass, "float32"))
+    forms, means = np.zeros((columns.shape[1], len(kernels))), np.zeros((len(points), len(kernels)))
+    for rows, (form, mean) in zip(
+        parts, spread(strip, parts, "tiles", require="sharedmem"), strict=True
+    ):
+        forms += form
+        means[rows.start :] += mean
+    return forms, means
+
+
+def _strip(
+    points: Points, kernels: Sequence[Kernel], columns: DeviceArray, mass: DeviceArray, rows: slice
+) -> tuple[Array, Array]:
+    """Sum over the pairs that some rows form with themselves and with all later rows."""
+    device, xp = points.frame.device, points.frame.device.xp
+    left = Points(points.values[rows], points.frame)
+    height, start = len(left), rows.start
+    forms = np.zeros((columns.shape[1], len(kernels)))
+    means = np.zeros((len(points) - start, len(kernels)))
+    for block in blocks(len(points) - start, 1024):
+        others = slice(start + block.start, start + block.stop)
+        pairs = Pairs(left, Points(points.values[others], points.frame))
+        for k, kernel in enumerate(kernels):
+            tile = kernel.tile(pairs)
+            if block.start == 0:
+                # This square holds each of its pairs twice, and the diagonal.
+                tile[:, :height] *= device.put(0.5 - 0.5 * np.eye(height, dtype=np.float32))
+            forms[:, k] += device.get(xp.einsum("ib,ib->b", tile @ columns[others], columns[rows]))
+            means[:height, k] += device.get(tile @ mass[others])
+            means[block, k] += device.get(mass[rows] @ tile)
+    return 2 * forms, means

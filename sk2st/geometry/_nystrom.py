@@ -1,0 +1,71 @@
+"""Finite features whose inner products approximate a kernel."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .._parallel import blocks
+from .._types import Array, DeviceArray
+from ..samples._device import Device
+from ._kernels import Kernel
+from ._pairs import Frame, Pairs, Points
+
+# Eigenvalues below this share of the largest are lost in the rounding of float32 tiles.
+_RANK_CUTOFF = 1e-6
+
+
+class Nystrom:
+    """The projection of a kernel's feature space on the differences between some landmarks.
+
+    Using differences makes it apply to negative distances too, and removes the shift of the
+    kernel's tiles. A row's features are ``similarities @ whitening``, up to a constant.
+    """
+
+    def __init__(self, kernel: Kernel, landmarks: Array, device: Device) -> None:
+        self.kernel, self.frame = kernel, Frame(landmarks, device)
+        self.landmarks = Points(landmarks, self.frame)
+        gram = device.get(kernel.tile(Pairs(self.landmarks, self.landmarks))).astype(np.float64)
+        np.fill_diagonal(gram, kernel.diagonal(self.landmarks))
+        #: The landmarks' mean similarity to each of them.
+        self.centre = gram.mean(axis=0)
+        gram += self.centre.mean() - self.centre - self.centre[:, None]
+        # Unit diagonal first, so that one far landmark does not set the cutoff for all.
+        spread = np.sqrt(np.maximum(gram.diagonal(), 0))
+        scale = np.divide(1, spread, out=np.zeros(len(gram)), where=spread > 0)
+        eigenvalues, vectors = np.linalg.eigh(gram * scale * scale[:, None])
+        kept = eigenvalues > _RANK_CUTOFF * max(eigenvalues[-1], 0)
+        whitening = scale[:, None] * vectors[:, kept] / np.sqrt(eigenvalues[kept])
+        self.whitening = whitening - whitening.mean(axis=0)
+        #: The factor that restores the scale of inner products of features.
+        self.unit = kernel.unit(self.landmarks)
+
+    def blocks(self, n_rows: int) -> list[slice]:
+        """Cut rows into blocks whose similarities stay in cache."""
+        return blocks(n_rows, max(256, 2**19 // len(self.landmarks)))
+
+    def similarities(self, values: Array) -> DeviceArray:
+        """Return the float32 tile between some rows and the landmarks, less `centre`."""
+        tile = self.kernel.tile(Pairs(Points(values, self.frame), self.landmarks))
+        tile -= self.frame.device.put(self.centre, "float32")
+        return tile
+
+    def features(self, values: Array) -> Iterator[tuple[slice, DeviceArray]]:
+        """Yield blocks of rows with their float32 features."""
+        whitening = self.frame.device.put(self.whitening, "float32")
+        for block in self.blocks(len(values)):
+            yield block, self.similarities(values[block]) @ whitening
+
+
+def choose_landmarks(values: Array, count: int) -> Array:
+    """Return up to ``count`` distinct rows, the first met among some shuffled rows.
+
+    Skipping repeats lets rare values in when most rows are equal.
+    """
+    searched = count
+    while True:
+        head = np.ascontiguousarray(values[:searched] + 0.0)
+        as_bytes = head.view(np.dtype((np.void, head.itemsize * head.shape[1])))
+        first = np.sort(np.unique(as_bytes, return_index=True)[1])
+        if len(first) >= count or searched >= len(values):
+            return head[first[:count]]
+        searched *= 8

@@ -1,0 +1,105 @@
+"""What the MMD and energy tests share: exact or Nyström evaluation, and the witness."""
+
+import math
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.utils import check_scalar
+
+from .._parallel import blocks
+from .._parameters import check_option
+from .._types import Array
+from ..base import BaseTwoSampleTest
+from ..calibration import Statistic
+from ..calibration._outcome import Outcome
+from ..geometry._kernels import Kernel
+from ..geometry._nystrom import Nystrom, choose_landmarks
+from ..geometry._pairs import Frame, Pairs, Points
+from ..samples import Rows
+from ..samples._device import Device
+from ._discrepancy import ExactDiscrepancy, NystromDiscrepancy
+
+EXACT_BY_DEFAULT = 20_000
+MAX_EXACT_ROWS = 1_000_000
+MAX_LANDMARKS = 10_000
+
+
+class Embedding(NamedTuple):
+    """A kernel, and the landmarks that approximate it unless it is evaluated exactly."""
+
+    kernel: Kernel
+    landmarks: Array | None
+
+
+class BaseKernelTest(BaseTwoSampleTest):
+    """A test on the distance between two mean embeddings."""
+
+    n_components: int | str | None
+    unbiased: bool
+
+    def witness(self, X: Any) -> Array:
+        """Evaluate the difference of the mean embeddings, Y's less X's.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_points, n_features)
+            Where to evaluate it.
+
+        Returns
+        -------
+        ndarray of shape (n_points,)
+            Higher where Y has more mass than X. The kernel is used exactly, also after a
+            Nyström fit.
+        """
+        points = self._read_points(X).values
+        self._finish()
+        kernel, frame = self._state.kernel, Frame(self._values, Device())
+        witness = np.zeros(len(points))
+        for rows in blocks(len(self._values), 2048):
+            right = Points(self._values[rows], frame)
+            for block in blocks(len(points), 512):
+                pairs = Pairs(Points(points[block], frame), right)
+                witness[block] += kernel.plain(pairs) @ self._contrast[rows]
+        return witness
+
+    def _kernel(self, values: Array) -> Kernel:
+        raise NotImplementedError
+
+    def _learn(self, rows: Rows, rng: np.random.Generator) -> Embedding:
+        count = count_landmarks(self.n_components, len(rows))
+        landmarks = None if count is None else choose_landmarks(rows.values, count)
+        return Embedding(self._kernel(rows.values), landmarks)
+
+    def _bind(self, state: Embedding, rows: Rows) -> Statistic:
+        if state.landmarks is None:
+            return ExactDiscrepancy(rows, [state.kernel], [self.unbiased])
+        nystrom = Nystrom(state.kernel, state.landmarks, rows.device)
+        return NystromDiscrepancy(rows, nystrom, self.unbiased)
+
+    def _describe(self, outcome: Outcome) -> None:
+        sample, self.landmarks_ = outcome.bound.sample, outcome.bound.state.landmarks
+        self.n_components_ = None if self.landmarks_ is None else len(self.landmarks_)
+        self._values, self._contrast = sample.rows.values, sample.contrast
+
+
+def count_landmarks(n_components: int | str | None, n_rows: int) -> int | None:
+    """Return the number of landmarks that ``n_components`` asks for; None means exact."""
+    if n_components is None:
+        if n_rows > MAX_EXACT_ROWS:
+            raise ValueError(
+                f"An exact kernel test on {n_rows:,} rows would take hours; the limit is "
+                f'{MAX_EXACT_ROWS:,}. Use n_components="auto".'
+            )
+        return None
+    if isinstance(n_components, str):
+        check_option(n_components, "n_components", ["auto"], "None or a number of landmarks")
+        return None if n_rows <= EXACT_BY_DEFAULT else min(max(math.isqrt(n_rows), 256), 512)
+    check_scalar(n_components, "n_components", Integral, min_val=1)
+    if min(n_components, n_rows) > MAX_LANDMARKS:
+        raise ValueError(
+            f"n_components={n_components} needs a matrix of that size squared; the limit is "
+            f"{MAX_LANDMARKS:,}. Use fewer landmarks, or n_components=None for the exact test."
+        )
+    # Features are differences between landmarks, so there must be two.
+    return max(n_components, 2)

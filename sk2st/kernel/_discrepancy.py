@@ -1,0 +1,170 @@
+"""The squared distance between two mean embeddings, for many labellings at once."""
+
+from abc import abstractmethod
+from collections.abc import Hashable, Sequence
+from copy import copy
+from functools import partial
+
+import numpy as np
+
+from .._parallel import spread
+from .._types import Array, DeviceArray
+from ..calibration import Statistic
+from ..geometry._gram import quadratic_forms
+from ..geometry._kernels import Kernel
+from ..geometry._label_sums import column_sums, weighted_sums
+from ..geometry._nystrom import Nystrom
+from ..geometry._pairs import Frame, Pairs, Points
+from ..samples import Rows, Sample
+
+# The rounding of float32 products, as a share of the spread of the statistic under the null.
+_ROUNDING = 2e-5
+
+
+class Discrepancy(Statistic):
+    """MMD², from two things that a subclass computes in the kernel's feature space.
+
+    They are the squared norm of each signed measure, and each row's squared distance from the
+    pooled mean. The first is the biased statistic; the second gives the variance within each
+    sample, whose removal makes it unbiased.
+    """
+
+    batch_size = 1024
+
+    def __init__(self, rows: Rows, unbiased: Sequence[bool]) -> None:
+        self.rows, self.unbiased, self.width = rows, np.array(unbiased), len(unbiased)
+        #: The pooled measure, if the rows are weighted.
+        self.mass: Array | None = None
+
+    @abstractmethod
+    def _norms(self, columns: Array, offsets: Array) -> tuple[Array, Array]:
+        """Return squared norms (B, width) of ``columns - offsets``, and spreads (rows, width)."""
+
+    def __call__(self, labels: Array) -> Array:
+        if self.mass is not None:
+            return self._of_contrasts(labels)
+        n = len(labels)
+        n_y = column_sums(labels)
+        n_x = n - n_y
+        norms, spreads = self._norms(labels, n_y / n)
+        n_x, n_y = n_x[:, None], n_y[:, None]
+        biased = norms * (n / (n_x * n_y)) ** 2
+        if not self.unbiased.any():
+            return biased
+        in_y = weighted_sums(labels, spreads)
+        variance_x = (spreads.sum(axis=0) - in_y) / n_x - (n_y / n) ** 2 * biased
+        variance_y = in_y / n_y - (n_x / n) ** 2 * biased
+        bias = variance_x / np.maximum(n_x - 1, 1) + variance_y / np.maximum(n_y - 1, 1)
+        return biased - self.unbiased * bias
+
+    def weighted(self, sample: Sample) -> Statistic:
+        weighted = copy(self)
+        weighted.mass = sample.masses / 2
+        return weighted
+
+    def _of_contrasts(self, contrasts: Array) -> Array:
+        norms, spreads = self._norms(contrasts, np.zeros(contrasts.shape[1]))
+        return norms - self.unbiased * (np.square(contrasts).T @ spreads)
+
+    def _pooled(self) -> Array:
+        return np.full(len(self.rows), 1 / len(self.rows)) if self.mass is None else self.mass
+
+    def _centred(self, columns: Array, offsets: Array) -> DeviceArray:
+        centred = self.rows.device.put(columns, "float32")
+        centred -= self.rows.device.put(offsets, "float32")
+        return centred
+
+
+class ExactDiscrepancy(Discrepancy):
+    """MMD² under several kernels, which share their distance tiles."""
+
+    def __init__(self, rows: Rows, kernels: Sequence[Kernel], unbiased: Sequence[bool]) -> None:
+        super().__init__(rows, unbiased)
+        self.kernels = list(kernels)
+        self.points = points = Points(rows.values, Frame(rows.values, rows.device))
+        self.units = np.array([kernel.unit(points) for kernel in kernels])
+        self.diagonals = np.column_stack([kernel.diagonal(points) for kernel in kernels])
+        # The float32 copy of a batch of labellings stays within 512 MB.
+        self.batch_size = int(np.clip(2**27 // len(rows), 64, 1024))
+        probe = Pairs(Points(rows.values[:16], points.frame), points)
+        typical = np.array([_off_diagonal_rms(rows.device.get(k.tile(probe))) for k in kernels])
+        rounding = _ROUNDING * typical + 1e-13 * np.abs(self.diagonals).mean(axis=0)
+        self.tolerance = rounding * self.units * 4 / len(rows)
+
+    @property
+    def sharing_key(self) -> Hashable:
+        return ExactDiscrepancy, id(self.rows)
+
+    def together(self, others: Sequence[Statistic]) -> Statistic:
+        members = [member for member in (self, *others) if isinstance(member, ExactDiscrepancy)]
+        joined = copy(self)
+        joined.kernels = [kernel for member in members for kernel in member.kernels]
+        joined.width = len(joined.kernels)
+        for name in ("unbiased", "units", "diagonals", "tolerance"):
+            setattr(joined, name, np.hstack([getattr(member, name) for member in members]))
+        return joined
+
+    def _norms(self, columns: Array, offsets: Array) -> tuple[Array, Array]:
+        mass, diagonals = self._pooled(), self.diagonals
+        norms, means = quadratic_forms(
+            self.points, self.kernels, self._centred(columns, offsets), mass
+        )
+        if self.mass is None:
+            # For labels l in {0, 1}, (l - c)² = (1 - 2c) l + c².
+            share = offsets[:, None]
+            norms += (1 - 2 * share) * weighted_sums(columns, diagonals)
+            norms += share**2 * diagonals.sum(axis=0)
+        else:
+            norms += np.square(columns).T @ diagonals
+        means += mass[:, None] * diagonals
+        return norms * self.units, (diagonals - 2 * means + mass @ means) * self.units
+
+
+class NystromDiscrepancy(Discrepancy):
+    """MMD² between the projections of two samples on some landmarks."""
+
+    def __init__(self, rows: Rows, nystrom: Nystrom, unbiased: bool) -> None:
+        super().__init__(rows, [unbiased])
+        self.nystrom = nystrom
+        self.spreads = self._spreads() if unbiased else np.zeros((len(rows), 1))
+        probe = rows.device.get(next(nystrom.features(rows.values))[1])
+        self.tolerance = _ROUNDING * nystrom.unit * float(probe.var(axis=0).sum()) / len(rows)
+
+    def weighted(self, sample: Sample) -> Statistic:
+        weighted = copy(self)
+        weighted.mass = sample.masses / 2
+        weighted.spreads = weighted._spreads()
+        return weighted
+
+    def embed(self, columns: Array, offsets: Array) -> Array:
+        """Return the features of the signed measures ``columns - offsets``, as (B, rank)."""
+        parts = self.nystrom.blocks(len(columns))
+        products = spread(
+            partial(self._product, columns, offsets), parts, "tiles", require="sharedmem"
+        )
+        sums = np.zeros((columns.shape[1], len(self.nystrom.landmarks)))
+        for product in products:
+            sums += product
+        return sums @ self.nystrom.whitening
+
+    def _product(self, columns: Array, offsets: Array, block: slice) -> Array:
+        similarities = self.nystrom.similarities(self.rows.values[block])
+        return self.rows.device.get(self._centred(columns[block], offsets).T @ similarities)
+
+    def _norms(self, columns: Array, offsets: Array) -> tuple[Array, Array]:
+        norms = np.square(self.embed(columns, offsets)).sum(axis=1, keepdims=True)
+        return norms * self.nystrom.unit, self.spreads
+
+    def _spreads(self) -> Array:
+        device, xp, nystrom = self.rows.device, self.rows.device.xp, self.nystrom
+        mean = device.put(self.embed(self._pooled()[:, None], np.zeros(1)), "float32")
+        spreads = np.empty(len(self.rows))
+        for block, features in nystrom.features(self.rows.values):
+            features -= mean
+            spreads[block] = device.get(xp.einsum("ij,ij->i", features, features))
+        return spreads[:, None] * nystrom.unit
+
+
+def _off_diagonal_rms(tile: Array) -> float:
+    np.fill_diagonal(tile, 0)
+    return float(np.sqrt(np.square(tile, dtype=np.float64).mean()))

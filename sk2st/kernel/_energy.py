@@ -1,0 +1,61 @@
+"""The energy distance."""
+
+from .._types import Array, RandomStateLike
+from ..calibration._base import Calibration
+from ..geometry._kernels import Distance, Kernel
+from ._base import BaseKernelTest
+
+
+class EnergyTest(BaseKernelTest):
+    """Energy distance: 2 E‖X - Y‖ - E‖X - X′‖ - E‖Y - Y′‖, averaged over all pairs of rows.
+
+    It has no bandwidth to choose and detects any difference given enough rows. It is strongest
+    on shifts, and weak on fine structure, on dependence and on columns in small units.
+
+    Exact evaluation takes time quadratic in the rows, and landmarks linear. Memory is linear.
+
+    Parameters
+    ----------
+    n_components : int, "auto" or None, default="auto"
+        The number of Nyström landmarks, or None for the exact statistic. "auto" is exact up to
+        20,000 pooled rows, and takes 256 to 512 landmarks beyond.
+    calibration, n_resamples, random_state, n_jobs, verbose
+        As in `BaseTwoSampleTest`, which also lists the results.
+
+    Attributes
+    ----------
+    n_components_ : int or None
+        The number of distinct landmarks, or None if the statistic is exact.
+    landmarks_ : ndarray or None
+        The landmarks.
+
+    Examples
+    --------
+    >>> from sk2st import EnergyTest
+    >>> round(EnergyTest().fit([0, 1], [2, 4]).statistic_, 6)
+    3.5
+    """
+
+    unbiased = False
+
+    def __init__(
+        self,
+        *,
+        n_components: int | str | None = "auto",
+        calibration: str | Calibration = "permutation",
+        n_resamples: int = 999,
+        random_state: RandomStateLike = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        super().__init__(
+            calibration=calibration,
+            n_resamples=n_resamples,
+            random_state=random_state,
+            n_jobs=n_jobs,
+            verbose=verbose,
+        )
+        self.n_components = n_components
+
+    def _kernel(self, values: Array) -> Kernel:
+        return Distance()

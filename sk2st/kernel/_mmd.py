@@ -1,0 +1,125 @@
+"""The maximum mean discrepancy."""
+
+from collections.abc import Callable
+from functools import partial
+from numbers import Integral, Real
+
+from sklearn.utils import check_scalar
+
+from .._parameters import check_option, check_positive
+from .._types import Array, RandomStateLike
+from ..calibration._base import Calibration
+from ..calibration._outcome import Outcome
+from ..geometry._kernels import Custom, Exponential, Kernel, polynomial
+from ..geometry._pairs import typical_distance
+from ._base import BaseKernelTest
+
+
+class MMDTest(BaseKernelTest):
+    """Maximum mean discrepancy: the squared distance between two kernel mean embeddings.
+
+    With a Gaussian or Laplacian kernel it detects any difference given enough rows, and is
+    most sensitive at the scale of the bandwidth. It misses structure much finer than that,
+    differences in a few of many columns, and columns in small units: scan bandwidths with
+    `MultiTestAggregator`, and scale columns with `make_pipeline`.
+
+    Exact evaluation takes time quadratic in the rows, and Nyström's linear. Memory is linear.
+
+    Parameters
+    ----------
+    kernel : {"gaussian", "laplacian", "polynomial"} or callable, default="gaussian"
+        exp(-‖x - y‖²/2σ²), exp(-‖x - y‖₁/σ), (γ x·y + c)^degree, or a function from two
+        arrays of rows to their symmetric kernel matrix.
+    bandwidth : float or "median", default="median"
+        σ. The default is the median non-zero distance among up to 1000 pooled rows.
+    unbiased : bool, default=True
+        Whether to leave out each row's similarity to itself. The result can then be negative.
+    n_components : int, "auto" or None, default="auto"
+        The number of Nyström landmarks, or None for the exact statistic. "auto" is exact up to
+        20,000 pooled rows, and takes 256 to 512 landmarks beyond.
+    degree : int, default=3
+        The polynomial kernel's degree.
+    gamma : float or None, default=None
+        Its γ; None is 1 / n_features.
+    coef0 : float, default=1.0
+        Its c.
+    calibration, n_resamples, random_state, n_jobs, verbose
+        As in `BaseTwoSampleTest`, which also lists the results.
+
+    Attributes
+    ----------
+    bandwidth_ : float or None
+        The σ that was used, if the kernel has one.
+    n_components_ : int or None
+        The number of distinct landmarks, or None if the statistic is exact.
+    landmarks_ : ndarray or None
+        The landmarks.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sk2st import MMDTest
+    >>> X, Y = np.random.default_rng(0).normal(size=(2, 200, 3))
+    >>> test = MMDTest(random_state=0).fit(X, Y + 0.5)
+    >>> test.pvalue_
+    0.001
+    >>> test.witness([[1, 1, 1], [-1, -1, -1]]) > 0
+    array([ True, False])
+    """
+
+    def __init__(
+        self,
+        kernel: str | Callable[[Array, Array], Array] = "gaussian",
+        *,
+        bandwidth: float | str = "median",
+        unbiased: bool = True,
+        n_components: int | str | None = "auto",
+        degree: int = 3,
+        gamma: float | None = None,
+        coef0: float = 1.0,
+        calibration: str | Calibration = "permutation",
+        n_resamples: int = 999,
+        random_state: RandomStateLike = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        super().__init__(
+            calibration=calibration,
+            n_resamples=n_resamples,
+            random_state=random_state,
+            n_jobs=n_jobs,
+            verbose=verbose,
+        )
+        self.kernel = kernel
+        self.bandwidth = bandwidth
+        self.unbiased = unbiased
+        self.n_components = n_components
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+
+    def _kernel(self, values: Array) -> Kernel:
+        if self.unbiased not in (True, False):
+            raise ValueError(f"unbiased must be True or False; got {self.unbiased!r}.")
+        if callable(self.kernel):
+            return Custom(self.kernel, values)
+        check_option(self.kernel, "kernel", ["gaussian", "laplacian", "polynomial"], "a callable")
+        if self.kernel != "polynomial":
+            return exponential_kernel(values, self.bandwidth, self.kernel == "laplacian")
+        degree = check_scalar(self.degree, "degree", Integral, min_val=1)
+        coef0 = check_scalar(self.coef0, "coef0", Real, min_val=0)
+        gamma = 1 / values.shape[1] if self.gamma is None else check_positive(self.gamma, "gamma")
+        return Custom(partial(polynomial, degree=degree, gamma=gamma, coef0=coef0), values)
+
+    def _describe(self, outcome: Outcome) -> None:
+        super()._describe(outcome)
+        self.bandwidth_ = getattr(outcome.bound.state.kernel, "bandwidth", None)
+
+
+def exponential_kernel(values: Array, bandwidth: float | str, laplacian: bool) -> Exponential:
+    """Return the Gaussian or Laplacian kernel that ``bandwidth`` asks for on shuffled rows."""
+    metric = "cityblock" if laplacian else "euclidean"
+    if isinstance(bandwidth, str) and bandwidth == "median":
+        return Exponential(typical_distance(values, metric=metric), laplacian, wide=True)
+    sigma = check_positive(bandwidth, "bandwidth", '"median"')
+    return Exponential(sigma, laplacian, wide=sigma > typical_distance(values[:32], metric=metric))

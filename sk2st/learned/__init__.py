@@ -1,0 +1,3 @@
+"""Learned."""
+
+__all__: list[str] = []

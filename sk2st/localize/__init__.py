@@ -1,0 +1,3 @@
+"""Localize."""
+
+__all__: list[str] = []

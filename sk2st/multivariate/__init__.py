@@ -1,0 +1,3 @@
+"""Multivariate."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Online."""
+
+__all__: list[str] = []

@@ -1,0 +1,180 @@
+"""Pipelines that treat two samples alike."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn import pipeline as stock
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from ._random import draw_seed
+from ._types import Table
+from .base._chain import Chain, ends_in_test, fit_blind, transform
+from .base._estimator import read_guarded
+from .samples import Sample
+from .samples._tables import take_rows
+
+__all__ = ["Pipeline", "make_pipeline"]
+
+
+def _last_step_has(method: str) -> Any:
+    return available_if(lambda self: hasattr(self.steps[-1][1], method))
+
+
+class Pipeline(stock.Pipeline):
+    """Transformers fitted on both samples without their labels, then a test or a localizer.
+
+    scikit-learn's pipeline would transform X alone and show the labels to every step. This one
+    keeps the p-value exact. The last step's results, such as ``pvalue_`` and ``summary()``, can
+    be read from the pipeline itself.
+
+    Parameters
+    ----------
+    steps : list of (str, estimator)
+        The transformers, then the estimator. To use a transformer that was trained on other
+        rows, wrap it in `sklearn.frozen.FrozenEstimator`.
+    transform_input, memory, verbose
+        As in `sklearn.pipeline.Pipeline`. They have no effect on a fit to two samples.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.preprocessing import StandardScaler
+    >>> from sk2st import MMDTest, Pipeline
+    >>> X, Y = np.random.default_rng(0).normal(size=(2, 100, 3))
+    >>> pipeline = Pipeline([("scale", StandardScaler()), ("test", MMDTest(random_state=0))])
+    >>> pipeline.fit(X, Y + 1).pvalue_
+    0.001
+    """
+
+    steps: list[tuple[str, Any]]
+    _pools_samples = True
+
+    def fit(self, X: Any, y: Any = None, *, Y: Any = None, **design: Any) -> Self:
+        """Fit the transformers on the pooled rows, then the last step on the two samples.
+
+        Parameters
+        ----------
+        X, y, Y : array-like
+            Two samples, or pooled rows and labels, as in `BaseTwoSampleTest.fit`.
+        **design : array-like
+            ``sample_weight``, ``groups`` or ``strata``, for the last step.
+
+        Returns
+        -------
+        self : Pipeline
+            The fitted pipeline.
+        """
+        if ends_in_test(self):
+            chain = Chain(self)
+            chain._seed = draw_seed(chain.random_state)
+            sample, callers = read_guarded(self, X, y, Y, seed=chain._seed, **self._own(design))
+            chain._fit(sample, callers)
+        else:
+            self._fit_last("fit", X, y, Y, design)
+        return self
+
+    @_last_step_has("transform")
+    def fit_transform(self, X: Any, y: Any = None, *, Y: Any = None, **design: Any) -> Any:
+        """Fit as `fit` does, and return the last step's transform of the pooled rows."""
+        return self._fit_last("fit_transform", X, y, Y, design)
+
+    @_last_step_has("fit_predict")
+    def fit_predict(self, X: Any, y: Any = None, *, Y: Any = None, **design: Any) -> Any:
+        """Fit as `fit` does, and return the last step's prediction for the pooled rows."""
+        return self._fit_last("fit_predict", X, y, Y, design)
+
+    @_last_step_has("score")
+    def score(
+        self,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        Y: Any = None,
+        **design: Any,
+    ) -> float:
+        """Return the last step's score, on the fitted samples or on new ones.
+
+        Parameters
+        ----------
+        X, y, sample_weight, Y, **design : optional
+            New samples, as in `fit`. Both pass through the fitted transformers.
+
+        Returns
+        -------
+        float
+            The statistic in null standard deviations.
+        """
+        check_is_fitted(self)
+        *steps, last = (step for _, step in self.steps)
+        if X is None:
+            return last.score()
+        sample, _ = read_guarded(self, X, y, Y, seed=0)
+        rows = sample.rows.conform(self._columns_seen(), sample.rows.n_features, "Pipeline")
+        table, labels = _unshuffled(sample, transform(steps, rows.table))
+        return last.score(table, labels, **self._own({"sample_weight": sample_weight, **design}))
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Route weights, groups and strata to the last step alone."""
+        mapping = MethodMapping()
+        for method in ("fit", "score"):
+            mapping.add(caller=method, callee=method)
+        return MetadataRouter(owner=self).add(last=self.steps[-1][1], method_mapping=mapping)
+
+    def __getattr__(self, name: str) -> Any:
+        is_result = name.endswith("_") and not name.startswith("_")
+        if (is_result or name == "summary") and not hasattr(type(self), name):
+            return getattr(self.steps[-1][1], name)
+        return object.__getattribute__(self, name)
+
+    def _columns_seen(self) -> Any:
+        names = getattr(self, "feature_names_in_", None)
+        return None if names is None else list(names)
+
+    def _own(self, design: dict[str, Any]) -> dict[str, Any]:
+        """Drop what is None, and the prefix by which scikit-learn addresses the last step."""
+        prefix = f"{self.steps[-1][0]}__"
+        return {key.removeprefix(prefix): v for key, v in design.items() if v is not None}
+
+    def _fit_last(self, method: str, X: Any, y: Any, Y: Any, design: dict[str, Any]) -> Any:
+        if y is None and Y is None:
+            return getattr(super(), method)(X, **design)
+        names, (*steps, last) = zip(*self.steps, strict=True)
+        seed = draw_seed(getattr(last, "random_state", None))
+        sample, _ = read_guarded(self, X, y, Y, seed=seed)
+        steps, table = fit_blind(steps, sample.rows.table)
+        self.steps = list(zip(names, [*steps, last], strict=True))
+        return getattr(last, method)(*_unshuffled(sample, table), **self._own(design))
+
+
+def make_pipeline(*steps: Any) -> Pipeline:
+    """Build a `Pipeline` whose steps are named after their classes.
+
+    Parameters
+    ----------
+    *steps : estimators
+        The transformers, then a test or a localizer.
+
+    Returns
+    -------
+    Pipeline
+        A pipeline that is fitted on two samples.
+
+    Examples
+    --------
+    >>> from sklearn.decomposition import PCA
+    >>> from sk2st import MMDTest, make_pipeline
+    >>> list(make_pipeline(PCA(5), MMDTest()).named_steps)
+    ['pca', 'mmdtest']
+    """
+    return Pipeline(stock.make_pipeline(*steps).steps)
+
+
+def _unshuffled(sample: Sample, table: Table) -> tuple[Table, Any]:
+    """Return transformed rows and the user's labels in input order."""
+    position = np.argsort(sample.order)
+    labels = sample.labels[position].astype(int)
+    table = take_rows(sample.rows.with_table(table).table, position)
+    return table, labels if sample.classes is None else sample.classes[labels]

@@ -1,0 +1,106 @@
+"""Event weights, groups and strata: read, checked, and reduced to exchangeable units."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtr
+
+from .._types import Array
+
+
+def per_row(values: Any, name: str, labels: Array) -> Array | None:
+    """Read one value a row, given for the pooled rows or as an (X, Y) pair."""
+    if values is None:
+        return None
+    sizes = np.bincount(labels, minlength=2).tolist()
+    advice = (
+        f"{name} needs one value for each of the {len(labels)} pooled rows, or a pair "
+        f"({sizes[0]} values for X, {sizes[1]} for Y)"
+    )
+    if isinstance(values, tuple | list) and len(values) == 2:
+        if name == "sample_weight":
+            values = [np.ones(n) if v is None else v for v, n in zip(values, sizes, strict=True)]
+        parts = [np.asarray(part) for part in values]
+        if [part.shape for part in parts] != [(n,) for n in sizes]:
+            raise ValueError(f"{advice}; got shapes {parts[0].shape} and {parts[1].shape}.")
+        return np.concatenate(parts)[np.argsort(np.argsort(labels, kind="stable"))]
+    pooled = np.asarray(values)
+    if pooled.shape != labels.shape:
+        raise ValueError(f"{advice}; got shape {pooled.shape}.")
+    return pooled
+
+
+def encode(values: Array, name: str) -> tuple[Array, Array]:
+    """Return the distinct values and each row's code, refusing missing ones."""
+    advice = f"{name} contains NaN or values of mixed types. Give every row a value of one type."
+    try:
+        distinct, codes = np.unique(values, return_inverse=True)
+    except TypeError as error:
+        raise ValueError(advice) from error
+    if (distinct != distinct).any():
+        raise ValueError(advice)
+    return distinct, codes
+
+
+def read_weights(sample_weight: Any, labels: Array) -> Array | None:
+    """Return checked event weights, or None if they make no difference."""
+    weights = per_row(sample_weight, "sample_weight", labels)
+    if weights is None:
+        return None
+    weights = weights.astype(np.float64)
+    if not np.isfinite(weights).all():
+        raise ValueError("sample_weight contains NaN or inf. Drop those rows.")
+    sides = weights[labels == 0], weights[labels == 1]
+    for name, side in zip("XY", sides, strict=True):
+        if side.sum() <= 0:
+            raise ValueError(
+                f"The weights of {name} sum to zero or less, so they describe no distribution. "
+                "Check sample_weight."
+            )
+    return weights if any(np.ptp(side) for side in sides) else None
+
+
+def read_design(groups: Any, strata: Any, labels: Array) -> tuple[Array | None, Array | None]:
+    """Return codes for groups that have one label each, and for strata."""
+    groups, strata = per_row(groups, "groups", labels), per_row(strata, "strata", labels)
+    strata = None if strata is None else encode(strata, "strata")[1]
+    if groups is None:
+        return None, strata
+    groups = encode(groups, "groups")[1]
+    if strata is not None and len(np.unique(crossed(groups, strata))) > groups.max() + 1:
+        raise ValueError(
+            "A group spans several strata, so it cannot both move as one and stay in its "
+            "stratum. Give each group within a stratum its own id."
+        )
+    # A group seen in both samples is a pair whose halves can only swap. This is also valid
+    # if the two samples merely number their groups alike.
+    share = np.bincount(groups, labels) / np.bincount(groups)
+    paired = ((share > 0) & (share < 1))[groups]
+    if paired.any():
+        pairs = np.where(paired, groups + 1, 0)
+        strata = pairs if strata is None else crossed(strata, pairs)
+    units = crossed(groups, labels)
+    _check_comparable_sizes(units, labels)
+    return units, strata
+
+
+def crossed(first: Array, second: Array) -> Array:
+    """Return a code for each combination of two codes."""
+    return np.unique(first * (int(second.max()) + 1) + second, return_inverse=True)[1]
+
+
+def _check_comparable_sizes(units: Array, labels: Array) -> None:
+    """Refuse groups whose size gives their sample away, since they are not exchangeable."""
+    sizes = np.bincount(units)
+    in_y = np.bincount(units, labels) > 0
+    x, y = np.log(sizes[~in_y]), np.log(sizes[in_y])
+    gap, dof = abs(x.mean() - y.mean()), len(sizes) - 2
+    if gap <= np.log(1.5) or dof < 1:
+        return
+    variance = (len(x) * x.var() + len(y) * y.var()) / dof * (1 / len(x) + 1 / len(y))
+    if 2 * stdtr(dof, -gap / np.sqrt(variance + 1e-12)) < 1e-3:
+        raise ValueError(
+            f"Groups have about {np.exp(x.mean()):.0f} rows in X but {np.exp(y.mean()):.0f} in "
+            "Y, so exchanging them would give a wrong p-value. Subsample the larger groups to "
+            "the size of the smaller ones."
+        )

@@ -1,0 +1,159 @@
+"""From ``(X, Y)`` or ``(Z, y)`` to a `Sample`."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._random import stream
+from .._types import Array, Table
+from ._design import encode, read_design, read_weights
+from ._device import Device
+from ._rows import Rows
+from ._sample import Sample
+from ._tables import as_columns, as_table, is_frame, stack
+
+MIN_ROWS = 2
+
+
+def pool(X: Any, Y: Any) -> tuple[Table, Array]:
+    """Stack two samples into the labelled form that scikit-learn's tools expect.
+
+    Parameters
+    ----------
+    X, Y : array-like, sparse matrix or data frame
+        The reference and the data. Frames are matched by column name; a vector is one column.
+
+    Returns
+    -------
+    Z : array, sparse matrix or data frame
+        X's rows, then Y's.
+    y : ndarray of int
+        0 for X's rows and 1 for Y's.
+
+    Examples
+    --------
+    >>> from sk2st import pool
+    >>> Z, y = pool([1.0, 2.0], [3.0])
+    >>> Z.shape, y
+    ((3, 1), array([0, 0, 1]))
+    """
+    X, Y = as_columns(as_table(X, "X")), as_columns(as_table(Y, "Y"))
+    return stack(X, Y), np.repeat([0, 1], [X.shape[0], Y.shape[0]])
+
+
+def read_sample(
+    X: Any,
+    y: Any = None,
+    Y: Any = None,
+    *,
+    seed: int,
+    sample_weight: Any = None,
+    groups: Any = None,
+    strata: Any = None,
+    min_rows: int = MIN_ROWS,
+) -> Sample:
+    """Read the arguments of ``fit`` into a shuffled `Sample`."""
+    device, X = Device.of(X), as_table(X, "X")
+    if (y is None) == (Y is None):
+        raise ValueError(
+            "A two-sample estimator requires y to be passed, but the target y is None. Write "
+            "fit(X, Y) for two samples, or fit(Z, y) for pooled rows and their labels."
+            if y is None
+            else "Both y and Y were given. Pass labels as y or a second sample as Y, not both."
+        )
+    if Y is None:
+        y = as_table(y, "y")
+    if Y is not None or _is_second_sample(X, y):
+        classes, (table, labels) = None, pool(X, y if Y is None else Y)
+    else:
+        table, (classes, labels) = X, _read_labels(np.asarray(y), X.shape[0])
+    labels = labels.astype(np.uint8)
+    _check_shape(table, labels, min_rows)
+    sample = Sample(
+        Rows(table, device, labels),
+        labels,
+        np.arange(len(labels)),
+        classes,
+        read_weights(sample_weight, labels),
+        *read_design(groups, strata, labels),
+    )
+    # Sorting by label first makes the result the same however the two samples interleave.
+    by_label = np.argsort(labels, kind="stable")
+    return sample.take(stream(seed, "shuffle").permutation(by_label))
+
+
+def read_points(X: Any, n_features: int) -> Rows:
+    """Read new, unlabelled rows for an estimator that was fitted on ``n_features`` columns."""
+    table = as_table(X, "X")
+    if len(table.shape) == 1 and n_features != 1:
+        raise ValueError(
+            f"Expected rows of {n_features} columns, but got a vector. Reshape your data with "
+            "X.reshape(1, -1) if it is a single row."
+        )
+    return replace(Rows(as_columns(table)), device=Device.of(X))
+
+
+def _is_second_sample(X: Table, second: Table) -> bool:
+    """Tell a second sample from labels, and refuse what could be either."""
+    if len(X.shape) == 2 and len(second.shape) == 1:
+        return False
+    # Under four rows, labels could not give two rows to each sample.
+    if X.shape[0] == second.shape[0] >= 2 * MIN_ROWS and _resembles_labels(second):
+        raise ValueError(
+            "The second argument could be labels or a second sample. For a second sample, "
+            "write fit(X, Y=Y). For labels, pass 2-D rows and a 1-D vector of labels, as in "
+            "fit(Z.reshape(len(Z), -1), y.ravel())."
+        )
+    return True
+
+
+def _resembles_labels(table: Table) -> bool:
+    if len(table.shape) == 1 or table.shape[1] == 1:
+        values = table.toarray() if sparse.issparse(table) else np.asarray(table)
+        values = values.ravel()
+        return len(set(values[:64].tolist())) <= 2 and len(set(values.tolist())) <= 2
+    if table.shape[1] != 2 or sparse.issparse(table):
+        return False
+    values = table.to_numpy() if is_frame(table) else table
+    if values.dtype.kind not in "biuf":
+        return False
+    return bool(np.isin(values, (0, 1)).all() and (values.sum(axis=1) == 1).all())
+
+
+def _read_labels(y: Array, n_rows: int) -> tuple[Array, Array]:
+    as_sample = "If it is a second sample, write fit(X, Y=Y)."
+    if len(y) != n_rows:
+        raise ValueError(
+            f"A 1-D second argument beside 2-D rows holds their labels, but there are {n_rows} "
+            f"rows and {len(y)} labels. {as_sample}"
+        )
+    if y.dtype.kind == "c":
+        raise ValueError("Complex data not supported: y must hold two labels.")
+    classes, labels = encode(y, "y")
+    if y.dtype.kind == "f" and np.isinf(classes).any():
+        raise ValueError("y contains infinity. Give every row one of two labels.")
+    if len(classes) == 1:
+        raise ValueError(
+            f"y has only one class, {classes.tolist()[0]!r}. Label the rows of two samples."
+        )
+    if len(classes) > 2:
+        kind = "continuous " * bool(y.dtype.kind == "f" and (classes % 1).any())
+        raise ValueError(
+            f"Only binary classification is supported. y has {len(classes)} {kind}values, and "
+            f"two samples need two labels. {as_sample} For several samples, see compare_many."
+        )
+    return classes, labels
+
+
+def _check_shape(table: Table, labels: Array, min_rows: int) -> None:
+    if table.shape[1] == 0:
+        raise ValueError(
+            f"Found 0 feature(s) (shape={table.shape}) while a minimum of 1 is required."
+        )
+    for name, size in zip("XY", np.bincount(labels, minlength=2), strict=True):
+        if size < min_rows:
+            raise ValueError(
+                f"{name} has {size} sample(s), but each sample needs at least {min_rows} rows."
+            )

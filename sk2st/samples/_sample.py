@@ -1,0 +1,136 @@
+"""The pooled record that every estimator works on."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._types import Array, Table
+from ._rows import Rows
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Two samples as one set of labelled rows, in random order.
+
+    The rows are shuffled once, so that a sort or a neighbour search cannot break ties by
+    sample, and so that the first rows are a random subset.
+
+    Attributes
+    ----------
+    rows : Rows
+        The pooled rows.
+    labels : ndarray of uint8
+        0 for the reference X, 1 for the data Y.
+    order : ndarray of int
+        The position of each row in the pooled input.
+    classes : ndarray or None
+        The user's two labels, or None if two samples were given.
+    weights : ndarray or None
+        Event weights. None if they are equal within each sample.
+    groups : ndarray of int or None
+        Rows with one code share a label and a stratum, and move together.
+    strata : ndarray of int or None
+        Labels move only among rows with one code.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sk2st import Rows, Sample
+    >>> sample = Sample(Rows(np.eye(3)), np.uint8([1, 0, 0]), order=np.array([2, 0, 1]))
+    >>> sample.n_x, sample.n_y, sample.in_input_order(sample.labels).tolist()
+    (2, 1, [0, 0, 1])
+    """
+
+    rows: Rows
+    labels: Array
+    order: Array
+    classes: Array | None = None
+    weights: Array | None = None
+    groups: Array | None = None
+    strata: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def n_y(self) -> int:
+        """The number of rows of Y."""
+        return int(np.count_nonzero(self.labels))
+
+    @property
+    def n_x(self) -> int:
+        """The number of rows of X."""
+        return len(self) - self.n_y
+
+    @property
+    def names(self) -> tuple[str, str]:
+        """What summaries call the reference and the data."""
+        if self.classes is None:
+            return "X", "Y"
+        reference, data = self.classes.tolist()
+        return f"class {reference!r}", f"class {data!r}"
+
+    @property
+    def masses(self) -> Array:
+        """Each row's share of its own sample's weight."""
+        weights = np.ones(len(self)) if self.weights is None else self.weights
+        return weights / np.bincount(self.labels, weights)[self.labels]
+
+    @property
+    def contrast(self) -> Array:
+        """The signed measure Y - X: `masses`, negated on X."""
+        return np.where(self.labels, 1, -1) * self.masses
+
+    def take(self, index: Array) -> "Sample":
+        """Select rows by position."""
+        weights, groups, strata = (
+            None if values is None else values[index]
+            for values in (self.weights, self.groups, self.strata)
+        )
+        rows, labels, order = self.rows.take(index), self.labels[index], self.order[index]
+        return Sample(rows, labels, order, self.classes, weights, groups, strata)
+
+    def with_table(self, table: Table) -> "Sample":
+        """Return the same sample in another representation, such as a transformer's output."""
+        return replace(self, rows=self.rows.with_table(table))
+
+    def narrowed_to(self, tested: "Sample") -> "Sample":
+        """Return a selection from this sample, but with the columns as they are here."""
+        if tested.order is self.order:
+            return replace(tested, rows=self.rows)
+        by_position = np.argsort(self.order)
+        index = by_position[np.searchsorted(self.order, tested.order, sorter=by_position)]
+        return replace(tested, rows=self.rows.take(index))
+
+    def in_input_order(self, values: Array) -> Array:
+        """Undo the shuffle on one value, or one row of values, for each row."""
+        return values[np.argsort(self.order)]
+
+    def units(self) -> tuple[Array, Array, Array]:
+        """Return what moves as one: each row's unit, and each unit's label and stratum."""
+        strata = np.zeros(len(self), np.intp) if self.strata is None else self.strata
+        if self.groups is None:
+            return np.arange(len(self)), self.labels, strata
+        _, first, unit = np.unique(self.groups, return_index=True, return_inverse=True)
+        return unit, self.labels[first], strata[first]
+
+    def split(self, test_size: float, rng: np.random.Generator) -> tuple["Sample", "Sample"]:
+        """Split into rows to learn from and rows to test, keeping groups and pairs whole."""
+        unit, label, stratum = self.units()
+        stratum = np.unique(stratum, return_inverse=True)[1]
+        cell = 2 * stratum + label
+        sizes = np.bincount(cell)
+        if self.strata is not None and (sizes == 1).any():
+            # Strata too small to cut, such as pairs, go to one side whole.
+            unit, cell = stratum[unit], np.zeros(stratum.max() + 1, np.intp)
+            sizes = np.bincount(cell)
+        shuffled = np.lexsort((rng.random(len(cell)), cell))
+        rank = np.argsort(shuffled) - (np.cumsum(sizes) - sizes)[cell]
+        tested = (rank < np.clip(np.round(test_size * sizes), 1, sizes - 1)[cell])[unit]
+        train, test = self.take(np.flatnonzero(~tested)), self.take(np.flatnonzero(tested))
+        if min(train.n_x, train.n_y, test.n_x, test.n_y) == 0:
+            raise ValueError(
+                "Holding rows out needs at least two rows, groups or pairs from each sample. "
+                "Use a test that holds nothing out, such as MMDTest."
+            )
+        return train, test

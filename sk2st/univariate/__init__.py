@@ -1,0 +1,3 @@
+"""Univariate."""
+
+__all__: list[str] = []

@@ -1,0 +1,38 @@
+"""Seeded level and power checks with stated binomial bounds."""
+
+import numpy as np
+from scipy.stats import binom
+
+#: A correct test fails one of these checks with at most this probability.
+FALSE_ALARM = 1e-3
+
+
+def rejections(pvalue, trials, level=0.05):
+    """Count the seeds below ``trials`` for which ``pvalue(rng, seed)`` is at most ``level``."""
+    return sum(pvalue(np.random.default_rng([1, seed]), seed) <= level for seed in range(trials))
+
+
+def assert_level(pvalue, trials=200, level=0.05):
+    """Require no more rejections than the 99.9% point of Binomial(trials, level)."""
+    count, bound = rejections(pvalue, trials, level), binom.isf(FALSE_ALARM, trials, level)
+    assert count <= bound, (
+        f"{count} rejections in {trials} null trials; at most {bound:.0f} allowed"
+    )
+
+
+def assert_power(pvalue, power, trials=40, level=0.05):
+    """Require no fewer rejections than the 0.1% point of Binomial(trials, power)."""
+    count, bound = rejections(pvalue, trials, level), binom.ppf(FALSE_ALARM, trials, power)
+    assert count >= bound, f"{count} rejections in {trials} trials; at least {bound:.0f} needed"
+
+
+def null_samples(kind, rng, n_features=2):
+    """Two samples from one law. Pooling stacks X above Y, which is where ties go wrong."""
+    n_x, n_y = (120, 20) if "unbalanced" in kind else (50, 50)
+    Z = rng.normal(size=(n_x + n_y, n_features))
+    if "tied" in kind:
+        Z = np.where(Z > 0.3, np.round(Z), 0)
+    return Z[:n_x], Z[n_x:]
+
+
+NULLS = ["continuous", "tied", "unbalanced", "tied and unbalanced"]
