@@ -1,0 +1,173 @@
+"""Nearest neighbours, by whichever search suits the rows."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn import config_context
+from sklearn.metrics import pairwise_distances
+
+from .._parallel import blocks
+from .._parameters import check_option
+from .._random import stream
+from .._types import Array
+from ..samples._device import Device
+from ._duplicates import among_copies, distinct_rows
+from ._exact_search import tile_search, tree_search
+from ._pairs import Frame
+
+Metric = str | Callable[[Array, Array], float]
+
+#: The most columns for which the tree is used; see tests/benchmarks/neighbors.py.
+TREE_COLUMNS = 10
+#: The most distinct rows for which "auto" compares all pairs.
+EXACT_ROWS = 60_000
+
+_ALIASES = {
+    "l2": "euclidean",
+    "minkowski": "euclidean",
+    "l1": "manhattan",
+    "cityblock": "manhattan",
+}
+_APPROXIMABLE = ("euclidean", "manhattan", "cosine", "correlation", "chebyshev", "hamming")
+
+
+def nearest_neighbors(
+    data: Any,
+    k: int,
+    *,
+    queries: Any = None,
+    metric: Metric = "euclidean",
+    algorithm: str = "auto",
+    seed: int = 0,
+) -> tuple[Array, Array]:
+    """Return the int32 indices and the distances of the k nearest rows, nearest first.
+
+    ``data`` and ``queries`` are float64 arrays or CSR matrices. Without queries, each row gets
+    its neighbours among the other rows. Ties fall by position, so rows should be shuffled;
+    different queries get different ones of many tied rows. ``algorithm`` is "exact",
+    "pynndescent" or "auto". The result does not depend on the workers.
+    """
+    check_option(algorithm, "algorithm", ["auto", "exact", "pynndescent"])
+    own = queries is None
+    if not 1 <= k <= data.shape[0] - own:
+        raise ValueError(
+            f"{k} neighbours were asked for, but {data.shape[0]} rows allow 1 to "
+            f"{data.shape[0] - own}. Ask for fewer."
+        )
+    if not own and sparse.issparse(queries) != sparse.issparse(data):
+        queries = queries.toarray() if sparse.issparse(queries) else sparse.csr_matrix(queries)
+    first, codes = distinct_rows(data)
+    if len(first) == len(codes):
+        return _Search(data, queries, metric).run(k, algorithm, seed)
+    search = _Search(data[first], queries, metric)
+    return among_copies(codes, *search.run(min(k, len(first) - own), algorithm, seed), k, own)
+
+
+class _Search:
+    """Queries against distinct rows."""
+
+    def __init__(self, data: Any, queries: Any, metric: Metric) -> None:
+        if metric in ("precomputed", "seuclidean", "mahalanobis"):
+            raise ValueError(
+                f"metric={metric!r} is not a function of two rows alone. Pass the rows, and scale "
+                "or whiten them first with sk2st.make_pipeline."
+            )
+        self.metric = _ALIASES.get(metric, metric) if isinstance(metric, str) else metric
+        self.own, self.n_rows, self.unit = queries is None, data.shape[0], 1.0
+        if sparse.issparse(data) and data.shape[1] <= TREE_COLUMNS:
+            data, queries = data.toarray(), None if self.own else queries.toarray()
+        self.fits_tree = not sparse.issparse(data) and self.metric in ("euclidean", "manhattan")
+        if self.fits_tree:
+            frame = Frame(data, Device())
+            self.unit, self.origin = frame.unit, frame.origin / frame.unit
+            data, queries = data / self.unit, None if self.own else queries / self.unit
+        self.data, self.queries = data, data if self.own else queries
+        self.everyone = np.arange(self.queries.shape[0])
+
+    def run(self, k: int, algorithm: str, seed: int) -> tuple[Array, Array]:
+        if k == 0 or len(self.everyone) == 0:
+            return np.empty((len(self.everyone), k), np.int32), np.empty((len(self.everyone), k))
+        few_columns = self.fits_tree and self.data.shape[1] <= TREE_COLUMNS
+        is_large = min(self.n_rows, len(self.everyone)) > EXACT_ROWS
+        if algorithm == "auto" and is_large and not few_columns and self.metric in _APPROXIMABLE:
+            algorithm = "pynndescent"
+        if algorithm == "pynndescent":
+            indices, distances = self._approximately(k, seed)
+        else:
+            indices, distances = self._by_tree(None, k) if few_columns else self._by_tiles(None, k)
+        distances *= self.unit
+        return indices, distances
+
+    def _by_tree(self, which: Array | None, k: int) -> tuple[Array, Array]:
+        squared = self.metric == "euclidean"
+        indices, distances = tree_search(self.data, self.queries, which, k, self.own, squared)
+        return indices, np.sqrt(distances, out=distances) if squared else distances
+
+    def _by_tiles(self, which: Array | None, k: int) -> tuple[Array, Array]:
+        which = self.everyone if which is None else which
+        if not (self.fits_tree and self.metric == "euclidean"):
+            return tile_search(self._tile, which, self.n_rows, k, self.own)
+        data, queries = self.data - self.origin, self.queries - self.origin
+        # One product gives |a|² - 2 a·b + |b|².
+        norms, lengths = (np.einsum("ij,ij->i", rows, rows) for rows in (data, queries))
+        left = np.column_stack([queries, lengths, np.ones(len(queries))])
+        right = np.column_stack([-2 * data, np.ones(self.n_rows), norms])
+        indices, squares = tile_search(
+            lambda some, rows: left[some] @ right[rows].T, which, self.n_rows, k, self.own
+        )
+        distances = np.sqrt(np.maximum(squares, 0))
+        # Far from the origin that sum cancels, and close rows need their differences taken.
+        blurred = squares[:, -1] < 1e-9 * lengths[which]
+        if blurred.any():
+            indices[blurred], distances[blurred] = self._by_tree(which[blurred], k)
+        return indices, distances
+
+    def _tile(self, some: Array, rows: slice) -> Array:
+        with config_context(assume_finite=True):
+            return pairwise_distances(self.queries[some], self.data[rows], metric=self.metric)
+
+    def rounded(self, rows: Any) -> Any:
+        """Return rows in float32, centred first where that changes no distance."""
+        return (rows - self.origin if self.fits_tree else rows).astype(np.float32)
+
+    def _approximately(self, k: int, seed: int) -> tuple[Array, Array]:
+        indices, distances = _nn_descent(self, k, seed)
+        # It pads with -1 where it found too few, and float32 cannot part rows far from the origin.
+        failed = (indices < 0).any(axis=1) | ~np.isfinite(distances).all(axis=1)
+        if self.fits_tree:
+            failed |= distances[:, -1] < 1e-5 * np.abs(self.queries - self.origin).max(axis=1)
+        if failed.any():
+            indices[failed], distances[failed] = self._by_tiles(np.flatnonzero(failed), k)
+        return indices, distances
+
+
+def _nn_descent(search: _Search, k: int, seed: int) -> tuple[Array, Array]:
+    from pynndescent import NNDescent
+
+    with warnings.catch_warnings():
+        # The caller mends what this warns of.
+        warnings.filterwarnings("ignore", "Failed to correctly find n_neighbors")
+        # One thread, because the graph depends on how many there are.
+        index = NNDescent(
+            search.rounded(search.data),
+            metric=search.metric,
+            n_neighbors=min(max(k + 1, 20) if search.own else 30, search.n_rows),
+            max_candidates=30,
+            random_state=int(stream(seed, "neighbours").integers(2**31)),
+            n_jobs=1,
+        )
+    if not search.own:
+        found, gaps = index.query(search.rounded(search.queries), k)
+        return found.astype(np.int32), gaps.astype(np.float64)
+    found, gaps = index.neighbor_graph
+    del index
+    indices, distances = np.empty((len(found), k), np.int32), np.empty((len(found), k))
+    for part in blocks(len(found), 2**14):
+        is_own = found[part] == search.everyone[part, None]
+        kept = np.argsort(is_own, axis=1, kind="stable")[:, :k]
+        indices[part] = np.take_along_axis(found[part], kept, axis=1)
+        distances[part] = np.take_along_axis(gaps[part], kept, axis=1)
+    return indices, distances
