@@ -1,0 +1,85 @@
+"""Calibration by drawing both samples again from the pooled rows."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from .._parallel import blocks, spread
+from .._random import draw_seed, stream
+from .._types import Array
+from ..samples import Sample
+from ._base import Bound, Calibration, Procedure
+from ._outcome import Outcome
+from ._permutation import permute
+
+
+class Bootstrap(Calibration):
+    """Rank the observed statistic among its values on samples drawn with replacement.
+
+    Both samples are drawn from the pooled rows, or whole ``groups``, within ``strata``. A test
+    that learns from labels is trained again on each draw. Event weights get the multiplier
+    bootstrap, as with `Permutation`.
+
+    A draw repeats rows, which makes the null too narrow for statistics that notice ties, such
+    as spacings or sparse counts. So the test is also permuted, and the larger of the two
+    p-values is reported with its null distribution; the summary says which. The level then
+    holds for any test. Each draw costs about as much as a fit with ``n_resamples=0``.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sk2st import WassersteinTest
+    >>> X, Y = np.random.default_rng(0).normal(size=(2, 100))
+    >>> test = WassersteinTest(calibration="bootstrap", n_resamples=99, random_state=0)
+    >>> test.fit(X, Y + 1).pvalue_
+    0.01
+    """
+
+    def run(self, test: Procedure, sample: Sample, n_resamples: int, seed: int) -> Outcome:
+        """Prepare the test and rank its statistic among resamples."""
+        bound = test._prepare(sample, seed)
+        if bound.scheme is not None and sample.weights is None:
+            raise ValueError(
+                "The bootstrap keeps the sample sizes and draws rows freely, which is not this "
+                'test\'s null (as with n_expected). Use calibration="permutation" or Toys.'
+            )
+        permuted = permute(bound, n_resamples, draw_seed(stream(seed, "bootstrap check")))
+        if sample.weights is not None:
+            return permuted
+        evaluate = partial(_evaluate, test, bound, sample, seed)
+        draws = spread(evaluate, blocks(n_resamples, 16), "bootstraps", prefer="threads")
+        values = np.concatenate([permuted.values[:1], *draws])
+        resampled = Outcome.ranked(bound, values, f"{n_resamples} bootstrap resamples")
+        method = f"{permuted.method}; {resampled.method} gave a smaller p, which may be too small"
+        outcomes = resampled, replace(permuted, method=method)
+        return max(outcomes, key=lambda outcome: outcome.pvalue.value if outcome.pvalue else 1)
+
+
+def resample(sample: Sample, rng: np.random.Generator) -> Sample:
+    """Refill the place of each unit with a random unit of its stratum, whatever its label."""
+    unit, labels, strata = sample.units()
+    by_stratum = np.argsort(strata, kind="stable")
+    counts = np.bincount(strata)
+    drawn = by_stratum[(np.cumsum(counts) - counts)[strata] + rng.integers(counts[strata])]
+    order = np.arange(len(sample))
+    if sample.groups is None:
+        return replace(sample, rows=sample.rows.take(drawn), order=order)
+    sizes = np.bincount(unit)
+    place = np.repeat(np.arange(len(drawn)), sizes[drawn])
+    order = np.arange(len(place))
+    first = np.cumsum(sizes)[drawn] - np.cumsum(sizes[drawn])
+    rows = np.argsort(unit, kind="stable")[first[place] + order]
+    redrawn = replace(sample.take(rows), labels=labels[place], groups=place, order=order)
+    return redrawn.take(rng.permutation(order))
+
+
+def _evaluate(test: Procedure, bound: Bound, sample: Sample, seed: int, batch: slice) -> Array:
+    values = []
+    for index in range(batch.start, batch.stop):
+        rng = stream(seed, "bootstrap", index)
+        if test._learns_from_labels():
+            values.append(test._prepare(resample(sample, rng), draw_seed(rng)).observed())
+        else:
+            values.append(test._reuse(bound.state, resample(bound.sample, rng)).observed())
+    return np.concatenate(values)

@@ -1,0 +1,68 @@
+"""The Anderson-Darling test."""
+
+from typing import Any
+
+import numpy as np
+
+from .._types import Array
+from ..calibration import Statistic
+from ..calibration._outcome import TINY
+from ..samples import Rows
+from ._base import BaseUnivariateTest
+from ._distance import QuadraticDistance
+
+
+class AndersonDarlingTest(BaseUnivariateTest):
+    """The squared gap between two distribution functions, in units of its variance.
+
+    The statistic is A² = n_x n_y / N × ∫ (F_Y - F_X)² / (H (1 - H)) dH for each column, with H
+    the pooled distribution function. It sees shifts, changes of spread and differences in the
+    tails, in any units, and is the best first choice for one column. It is weak on narrow bumps
+    in the bulk, and misses whatever lies between columns.
+
+    Each column is sorted once. Time then grows as rows × columns × resamples, and memory as
+    rows × columns.
+
+    Parameters
+    ----------
+    calibration, n_resamples, random_state, n_jobs, verbose
+        As in `BaseTwoSampleTest`, which also lists the results.
+
+    Attributes
+    ----------
+    feature_statistics_ : ndarray of shape (n_features,)
+        The statistic of each column.
+    feature_pvalues_, feature_local_pvalues_ : ndarray of shape (n_features,)
+        The p-value of each column, adjusted for having tested them all, and on its own.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sk2st import AndersonDarlingTest
+    >>> X, Y = np.random.default_rng(0).normal(size=(2, 200))
+    >>> AndersonDarlingTest(random_state=0).fit(X, 2 * Y).pvalue_
+    0.001
+    """
+
+    def _bind(self, state: None, rows: Rows) -> Statistic:
+        return AndersonDarling(rows.values)
+
+    def _one_sample(self, ordered: Array, model: Any) -> Array:
+        n = ordered.shape[1]
+        # A value that the model rules out counts as very unlikely, which keeps A² finite.
+        below, above = (np.log(np.maximum(tail(ordered), TINY)) for tail in (model.cdf, model.sf))
+        return -n - (below + above[:, ::-1]) @ np.arange(1.0, 2 * n, 2) / n
+
+    def _one_sample_limit(self, observed: Array, n: int) -> Array:
+        return AndersonDarling.continuous_limit(observed, n)
+
+
+class AndersonDarling(QuadraticDistance):
+    """The Anderson-Darling statistic of each column."""
+
+    eigenvalues = 1 / (np.arange(1, 41) * np.arange(2, 42))
+    mean = 1.0
+
+    @staticmethod
+    def emphasis(pooled: Array) -> Array:
+        return 1 / (pooled * (1 - pooled))

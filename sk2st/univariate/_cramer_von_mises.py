@@ -1,0 +1,64 @@
+"""The Cramér-von Mises test."""
+
+from typing import Any
+
+import numpy as np
+
+from .._types import Array
+from ..calibration import Statistic
+from ..samples import Rows
+from ._base import BaseUnivariateTest
+from ._distance import QuadraticDistance
+
+
+class CramerVonMisesTest(BaseUnivariateTest):
+    """The mean squared gap between two empirical distribution functions, column by column.
+
+    The statistic is n_x n_y / N × ∫ (F_Y - F_X)² dH, with H the pooled distribution function.
+    It sees broad differences in the bulk, in any units, usually better than Kolmogorov-Smirnov.
+    It is weak in the tails and on narrow bumps, and misses whatever lies between columns.
+
+    Each column is sorted once. Time then grows as rows × columns × resamples, and memory as
+    rows × columns.
+
+    Parameters
+    ----------
+    calibration, n_resamples, random_state, n_jobs, verbose
+        As in `BaseTwoSampleTest`, which also lists the results.
+
+    Attributes
+    ----------
+    feature_statistics_ : ndarray of shape (n_features,)
+        The statistic of each column.
+    feature_pvalues_, feature_local_pvalues_ : ndarray of shape (n_features,)
+        The p-value of each column, adjusted for having tested them all, and on its own.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sk2st import CramerVonMisesTest
+    >>> X, Y = np.random.default_rng(0).normal(size=(2, 200))
+    >>> CramerVonMisesTest(random_state=0).fit(X, Y + 0.6).pvalue_
+    0.001
+    """
+
+    def _bind(self, state: None, rows: Rows) -> Statistic:
+        return CramerVonMises(rows.values)
+
+    def _one_sample(self, ordered: Array, model: Any) -> Array:
+        n = ordered.shape[1]
+        return ((model.cdf(ordered) - (np.arange(n) + 0.5) / n) ** 2).sum(axis=1) + 1 / (12 * n)
+
+    def _one_sample_limit(self, observed: Array, n: int) -> Array:
+        return CramerVonMises.continuous_limit(observed, n)
+
+
+class CramerVonMises(QuadraticDistance):
+    """The Cramér-von Mises statistic of each column."""
+
+    eigenvalues = 1 / (np.pi * np.arange(1, 41)) ** 2
+    mean = 1 / 6
+
+    @staticmethod
+    def emphasis(pooled: Array) -> Array:
+        return np.ones_like(pooled)

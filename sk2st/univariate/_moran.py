@@ -1,0 +1,100 @@
+"""Moran's spacings test."""
+
+from typing import Any
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import digamma, gammaln, log_ndtr, polygamma
+
+from .._types import Array
+from ..calibration import Statistic
+from ..calibration._asymptotic import require_rows
+from ..calibration._outcome import TINY
+from ..geometry._ecdf import log_spacings, sort_columns
+from ..geometry._label_sums import column_sums
+from ..samples import Rows
+from ._base import BaseUnivariateTest
+
+
+class MoranTest(BaseUnivariateTest):
+    """How unevenly Y's rows are spaced among X's, column by column.
+
+    The statistic is -Σ log((S_i + 1) / (N + 1)), where S_i rows of X lie in the i-th of the
+    n_y + 1 intervals between rows of Y. Within a run of ties, Y's rows count as evenly spread.
+    It sees narrow clumps, gaps and ripples wherever they are, best against a large reference.
+    It is much weaker than the other tests on smooth shifts, weaker still with ``groups`` of
+    unequal sizes, and misses whatever lies between columns.
+
+    Each column is sorted once. Time then grows as rows × columns × resamples, and memory as
+    rows × columns.
+
+    Parameters
+    ----------
+    calibration, n_resamples, random_state, n_jobs, verbose
+        As in `BaseTwoSampleTest`, which also lists the results.
+
+    Attributes
+    ----------
+    feature_statistics_ : ndarray of shape (n_features,)
+        The statistic of each column.
+    feature_pvalues_, feature_local_pvalues_ : ndarray of shape (n_features,)
+        The p-value of each column, adjusted for having tested them all, and on its own.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sk2st import MoranTest
+    >>> rng = np.random.default_rng(0)
+    >>> X, Y = rng.random(2000), rng.random(200)
+    >>> MoranTest(random_state=0).fit(X, np.round(Y, 2)).pvalue_
+    0.001
+    """
+
+    def _bind(self, state: None, rows: Rows) -> Statistic:
+        return Moran(rows.values)
+
+    def _one_sample(self, ordered: Array, model: Any) -> Array:
+        spacings = np.diff(model.cdf(ordered), prepend=0, append=1)
+        # Tied values share the spacing that leads up to them.
+        for i in np.flatnonzero((ordered[:, 1:] == ordered[:, :-1]).any(axis=1)):
+            _, first, counts = np.unique(ordered[i], return_index=True, return_counts=True)
+            spacings[i, :-1] = np.repeat(spacings[i, first] / counts, counts)
+        return -np.log(np.maximum(spacings, TINY)).sum(axis=1)
+
+    def _one_sample_limit(self, observed: Array, n: int) -> Array:
+        require_rows(n, 5, "rows")
+        return np.array([_log_tail(value, n + 1) for value in observed])
+
+
+class Moran(Statistic):
+    """Moran's statistic of each column."""
+
+    def __init__(self, values: Array) -> None:
+        self.width = values.shape[1]
+        self.order = np.empty(values.shape[::-1], np.uint32)
+        self.ends = np.ones(self.order.shape, bool)
+        for block, order, ordered in sort_columns(values):
+            self.order[block], self.ends[block, :-1] = order, ordered[:, 1:] != ordered[:, :-1]
+
+    def __call__(self, labels: Array) -> Array:
+        normalizers = (column_sums(labels) + 1) * np.log(len(labels) + 1)
+        return normalizers[:, None] - log_spacings(labels, self.order, self.ends)
+
+
+def _log_tail(value: float, m: int) -> float:
+    """Return log P(-Σ log D ≥ value) for m uniform spacings D, by the saddle-point method.
+
+    With a = 1 - t, the moment generating function is Γ(m) Γ(a)^m / Γ(m a).
+    """
+
+    def tilted_mean(log_a: float) -> float:
+        return m * (digamma(m * np.exp(log_a)) - digamma(np.exp(log_a)))
+
+    if value <= tilted_mean(10):
+        return 0.0
+    a = np.exp(brentq(lambda log_a: tilted_mean(log_a) - value, -30, 10))
+    rate = (1 - a) * value - gammaln(m) - m * gammaln(a) + gammaln(m * a)
+    root = np.sign(1 - a) * np.sqrt(2 * max(rate, 0))
+    wald = (1 - a) * np.sqrt(m * polygamma(1, a) - m**2 * polygamma(1, m * a))
+    # At the mean the correction is 0/0, and negligible beside a p-value near one half.
+    return float(log_ndtr(-root - (np.log(wald / root) / root if abs(root) > 0.01 else 0)))

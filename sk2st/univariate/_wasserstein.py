@@ -1,0 +1,60 @@
+"""The Wasserstein test."""
+
+from typing import Any
+
+import numpy as np
+
+from .._types import Array
+from ..calibration import Statistic
+from ..samples import Rows
+from ._base import BaseUnivariateTest
+from ._distance import EcdfDistance
+
+
+class WassersteinTest(BaseUnivariateTest):
+    """The earth mover's distance ∫ |F_Y - F_X| dx, column by column.
+
+    The statistic is in the column's units: how far mass must move on average. It sees shifts,
+    changes of spread and mass that moved far. Heavy tails drown it, it is weak on fine
+    structure, and it misses whatever lies between columns; for that see `SlicedTest`.
+
+    Each column is sorted once. Time then grows as rows × columns × resamples, and memory as
+    rows × columns.
+
+    Parameters
+    ----------
+    calibration, n_resamples, random_state, n_jobs, verbose
+        As in `BaseTwoSampleTest`, which also lists the results.
+
+    Attributes
+    ----------
+    feature_statistics_ : ndarray of shape (n_features,)
+        The statistic of each column.
+    feature_pvalues_, feature_local_pvalues_ : ndarray of shape (n_features,)
+        The p-value of each column, adjusted for having tested them all, and on its own.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sk2st import WassersteinTest
+    >>> X = np.arange(50.0)
+    >>> test = WassersteinTest(random_state=0).fit(X, X + 20)
+    >>> test.statistic_, test.pvalue_
+    (20.0, 0.001)
+    """
+
+    def _bind(self, state: None, rows: Rows) -> Statistic:
+        return Wasserstein(rows.values)
+
+    def _one_sample(self, ordered: Array, model: Any) -> Array:
+        n = ordered.shape[1]
+        return abs(ordered - model.ppf((np.arange(n) + 0.5) / n)).mean(axis=1)
+
+
+class Wasserstein(EcdfDistance):
+    """∫ |F_Y - F_X| dx for each column."""
+
+    power = 1
+
+    def _weigh(self, ordered: Array) -> Array:
+        return np.diff(ordered)
