@@ -2,5 +2,7 @@
 
 from ._permutation import Permutation
 from ._statistic import Statistic
+from ._tail import Chi2Fit
+from ._toys import Toys
 
-__all__ = ["Permutation", "Statistic"]
+__all__ = ["Chi2Fit", "Permutation", "Statistic", "Toys"]

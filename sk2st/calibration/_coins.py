@@ -1,0 +1,59 @@
+"""Independent labels, for tests that also see a change in the number of rows.
+
+A test with ``n_expected`` returns `Rate` as its labelling key, which also makes `Toys` draw
+Poisson sizes, and takes `Coins.expecting` as its scheme.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit, uint64
+
+from .._random import stream
+from .._types import Array
+from ..samples import Sample
+from ._schemes import Scheme, _mix
+
+
+class Rate(NamedTuple):
+    """The labelling key of a test under whose null Y has a Poisson number of rows."""
+
+    n_expected: float
+
+
+class Coins(Scheme):
+    """Each row goes to Y independently, so that Y's size varies and may be zero."""
+
+    noun = "draws of independent labels"
+
+    def __init__(self, n_rows: int, probability: float) -> None:
+        self.n_rows, self.probability = n_rows, probability
+
+    @classmethod
+    def expecting(cls, n_expected: float, sample: Sample) -> "Coins":
+        """Return the law of the labels, given the pooled rows, if Y's size is Poisson."""
+        if any(design is not None for design in (sample.weights, sample.groups, sample.strata)):
+            raise ValueError(
+                "n_expected describes a Poisson count of independent, unweighted rows, so it "
+                "cannot honour sample_weight, groups or strata. Leave out one of the two."
+            )
+        return cls(len(sample), n_expected / (n_expected + sample.n_x))
+
+    def draw(self, seed: int, indices: range) -> Array:
+        """Return labellings of independent coins."""
+        key = stream(seed, "coins").integers(2**64, dtype=np.uint64)
+        counters = np.arange(indices.start, indices.stop, dtype=np.uint64)
+        return _flip(key, counters, self.n_rows, np.uint64(self.probability * 2**53))
+
+
+@njit(nogil=True, cache=True)
+def _flip(key: int, counters: Array, n_rows: int, threshold: int) -> Array:
+    step = uint64(0x9E3779B97F4A7C15)
+    labels, seeds = np.empty((n_rows, len(counters)), np.uint8), np.empty_like(counters)
+    for b in range(len(counters)):
+        seeds[b] = _mix(key + step * counters[b])
+    for i in range(n_rows):
+        offset, row = step * uint64(i), labels[i]
+        for b in range(len(counters)):
+            row[b] = _mix(seeds[b] + offset) >> uint64(11) < threshold
+    return labels

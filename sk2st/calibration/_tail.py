@@ -1,0 +1,127 @@
+"""A χ² law fitted to toys, for p-values beyond their reach."""
+
+import math
+import warnings
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import stats
+from scipy.special import gammaln, hyperu
+
+from .._parameters import check_option
+from .._types import Array
+from ._base import Bound
+from ._outcome import TINY, Outcome
+
+#: With fewer toys the check of the fit could not fail.
+MIN_TOYS = 99
+#: A fit whose check gives less than this is not used.
+CHECK_LEVEL = 0.01
+# From this rank on, counting toys is precise enough, and it is exact.
+_RESOLVED_RANK = 10
+
+
+class Chi2Fit(NamedTuple):
+    """A χ² law fitted to a null distribution, and how well it fits.
+
+    Attributes
+    ----------
+    dof : float
+        The degrees of freedom, which are the mean of the values.
+    dof_error : float
+        Their standard error.
+    pvalue : float
+        The check of the fit: small if the values differ from the law by Kolmogorov's distance,
+        or if too many of them lie in its upper tail.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sk2st import Chi2Fit
+    >>> fit = Chi2Fit.from_values(np.random.default_rng(0).chisquare(7.5, 5000))
+    >>> round(fit.dof, 1), fit.pvalue > 0.01
+    (7.5, True)
+    """
+
+    dof: float
+    dof_error: float
+    pvalue: float
+
+    @classmethod
+    def from_values(cls, values: Any) -> "Chi2Fit":
+        """Fit a law to draws from the null.
+
+        Parameters
+        ----------
+        values : array-like of shape (n_draws,)
+            The draws, such as a test's ``null_distribution_``.
+
+        Returns
+        -------
+        Chi2Fit
+            The fit and its check.
+        """
+        values = np.asarray(values, dtype=float)
+        if values.ndim != 1 or len(values) < 2 or not np.isfinite(values).all():
+            raise ValueError("values must be a vector of at least 2 finite draws from the null.")
+        count, dof = len(values), float(values.mean())
+        error = float(values.std(ddof=1)) / math.sqrt(count)
+        if values.min() <= 0:
+            return cls(dof, error, 0.0)
+        tails = np.sort(stats.chi2.sf(values, dof))
+        bulk = stats.kstest(tails, "uniform").pvalue
+        # Kolmogorov's distance is blind to the tail, which is the only part that is used.
+        ranks = np.unique(np.ceil(count * np.array([1e-9, 0.01, 0.05]))).astype(int)
+        upper = stats.beta.cdf(tails[ranks - 1], ranks, count + 1 - ranks).min() * len(ranks)
+        return cls(dof, error, float(min(1, 2 * bulk, 2 * upper)))
+
+
+def check_tail(tail: str | None, n_toys: int) -> None:
+    """Raise unless ``tail`` is None, or a law that so many toys can be checked against."""
+    if tail is not None:
+        check_option(tail, "tail", ["chi2"], "None")
+        if n_toys < MIN_TOYS:
+            raise ValueError(
+                f"A χ² tail cannot be checked on {n_toys} toys. Set n_resamples to at least "
+                f"{MIN_TOYS}, or leave out tail."
+            )
+
+
+def conclude(bound: Bound, values: Array, method: str, tail: str | None) -> Outcome:
+    """Rank row 0 among the toys, and continue past them by a fitted law if one is asked for."""
+    ranked = Outcome.ranked(bound, values, method)
+    if tail is None or ranked.pvalue is None:
+        return ranked
+    dof, error, checks = np.array([Chi2Fit.from_values(null) for null in values[1:].T]).T
+    check = min(1, checks.min() * len(checks))
+    law = f"χ² with {', '.join(f'{k:.3g}' for k in dof)} degrees of freedom"
+    law += f" (fit check p = {check:.2g})"
+    reach = _RESOLVED_RANK / len(values)
+    if check < CHECK_LEVEL:
+        if ranked.pvalue.value < reach:
+            warnings.warn(
+                f"A {law} does not fit the toys, so the p-value is their rank. To go lower, "
+                "raise n_resamples; for NPLM, a larger reference or alpha mends the fit.",
+                stacklevel=2,
+            )
+        return replace(ranked, method=f"{method}; a {law} does not fit them and is not used")
+    least, central, most = (
+        Outcome.from_law(bound, values, _log_tail(values[0], k), f"a {law}, fitted to {method}")
+        for k in (np.maximum(dof - 1.96 * error, dof / 2), dof, dof + 1.96 * error)
+    )
+    assert least.pvalue and central.pvalue and most.pvalue  # noqa: PT018
+    if max(ranked.pvalue.value, central.pvalue.value) >= reach:
+        return replace(ranked, method=f"{method}; a {law} would take over below p = {reach:.2g}")
+    interval = least.pvalue.value, most.pvalue.value
+    return replace(central, pvalue=replace(central.pvalue, interval=interval))
+
+
+def _log_tail(statistics: Array, dof: Array) -> Array:
+    """Return log P(χ² ≥ statistic), also where the probability underflows."""
+    tail = stats.chi2.sf(statistics, dof)
+    logs, far = np.log(np.maximum(tail, TINY)), tail < 1e-290
+    a, x = dof[far] / 2, statistics[far] / 2
+    # Γ(a, x) = xᵃ e⁻ˣ U(1, 1 + a, x).
+    logs[far] = a * np.log(x) - x + np.log(hyperu(1, 1 + a, x)) - gammaln(a)
+    return logs

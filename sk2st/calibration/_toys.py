@@ -1,0 +1,191 @@
+"""Calibration by data sets simulated under the null."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.stats import poisson
+
+from .._parallel import blocks, spread
+from .._random import stream
+from .._types import Array
+from ..samples import Rows, Sample, pool
+from ..samples._read import MIN_ROWS, read_sample
+from ..samples._tables import take_rows
+from ._base import Bound, Calibration, Procedure, checked
+from ._coins import Rate
+from ._outcome import Outcome
+from ._tail import check_tail, conclude
+
+_BATCH_CELLS = 2**23
+
+
+class Toys(Calibration):
+    """Rank the observed statistic among its values on simulated data sets.
+
+    Each toy takes Y's place against the same reference X. The p-value is exact if Y is a draw
+    from the sampler, whatever X is. Toys have Y's size, or a Poisson size if the test has
+    ``n_expected``. What a test learns without labels, such as a bandwidth or a scaling, it
+    learns once from X and one further toy, and never from Y.
+
+    Parameters
+    ----------
+    sampler : callable or scipy distribution
+        ``sampler(n, rng)`` returns ``n`` rows with X's columns, and takes all its randomness
+        from the numpy Generator ``rng``.
+    tail : "chi2" or None, default=None
+        "chi2" fits a χ² law to the toys, and uses it where the observed value is among the
+        nine largest. If the fit fails its check, the p-value stays a rank. See `Chi2Fit`.
+
+    See Also
+    --------
+    StoredNull : Toys that are computed once and reused.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from scipy.stats import expon
+    >>> from sk2st import EnergyTest, Toys
+    >>> rng = np.random.default_rng(0)
+    >>> X, Y = rng.exponential(1, 300), rng.exponential(2, 100)
+    >>> EnergyTest(calibration=Toys(expon()), n_resamples=99, random_state=0).fit(X, Y).pvalue_
+    0.01
+    """
+
+    draws_rows = True
+
+    def __init__(self, sampler: Any, *, tail: str | None = None) -> None:
+        self.sampler = sampler
+        self.tail = tail
+
+    def run(self, test: Procedure, sample: Sample, n_resamples: int, seed: int) -> Outcome:
+        """Evaluate the test on Y and on the toys alike, and rank Y among them."""
+        check_tail(self.tail, n_resamples)
+        reference, data = separate(sample)
+        source = Source(self.sampler, reference, toy_size(test, len(data)), seed)
+        judge = Judge(test, reference, source.draw(0), seed)
+        bound, observed = judge.observe(sample, data)
+        values = np.vstack([observed, judge.null(source, n_resamples)])
+        return conclude(bound, values, f"{n_resamples} toys", self.tail)
+
+
+class Source:
+    """Toys in the form of a reference, each of which depends on its index alone."""
+
+    def __init__(self, sampler: Any, reference: Rows, size: int | Rate, seed: int) -> None:
+        self.sampler, self.size, self.seed = sampler, size, seed
+        self.like = reference.take(np.arange(1))
+
+    @property
+    def cells(self) -> float:
+        """The typical number of values in a toy."""
+        n_rows = self.size.n_expected if isinstance(self.size, Rate) else self.size
+        return n_rows * self.like.n_features
+
+    def draw(self, index: int) -> Rows:
+        """Return one toy, with its columns matched to the reference's."""
+        rng = stream(self.seed, "toys", index)
+        size = (
+            _poisson_size(self.size.n_expected, rng) if isinstance(self.size, Rate) else self.size
+        )
+        rows = draw_rows(self.sampler, size, rng)
+        try:
+            table, _ = pool(self.like.table, rows)
+        except ValueError as error:
+            raise ValueError(f"The sampler's rows cannot take the place of Y. {error}") from error
+        if table.shape[0] != size + 1:
+            raise ValueError(
+                f"sampler(n, rng) must return n rows; asked for {size}, it gave "
+                f"{table.shape[0] - 1}."
+            )
+        return Rows(take_rows(table, np.arange(1, size + 1)), self.like.device)
+
+
+class Judge:
+    """A test as a function of one data set, which treats Y and the toys alike."""
+
+    def __init__(self, test: Procedure, reference: Rows, pilot: Rows, seed: int) -> None:
+        self.test, self.seed = test, seed
+        self.refits = test._learns_from_labels()
+        self.against: Callable[[Sequence[Rows], int], Array]
+        if self.refits:
+            self.against, self.prefer = partial(_refit_each, test, reference), "processes"
+        else:
+            bound = test._prepare(_pooled(reference, pilot, seed), seed)
+            self.state, self.prefer = bound.state, bound.statistic.prefer
+            self.against = test._against(bound.state, reference)
+
+    def __call__(self, data: Sequence[Rows]) -> Array:
+        """Return the values on some data sets, as (len(data), width)."""
+        return checked(self.against(data, self.seed))
+
+    def observe(self, sample: Sample, data: Rows) -> tuple[Bound, Array]:
+        """Return the test bound to a sample, and its values on ``data``, that sample's Y."""
+        if self.refits:
+            bound = self.test._prepare(sample, self.seed)
+            return bound, bound.observed()
+        return self.test._reuse(self.state, sample), self([data])
+
+    def null(self, source: Source, count: int) -> Array:
+        """Return the values on toys 1 to ``count``; toy 0 is kept for a pilot."""
+        size = 4 if self.refits else int(np.clip(_BATCH_CELLS // source.cells, 1, 64))
+        batch = partial(_judge_batch, self.against, source)
+        return np.concatenate(list(spread(batch, blocks(count, size), "toys", prefer=self.prefer)))
+
+
+def draw_rows(sampler: Any, n_rows: int, rng: np.random.Generator) -> Any:
+    """Draw from a function ``sampler(n, rng)`` or from a scipy distribution of either kind."""
+    if hasattr(sampler, "rvs"):
+        return sampler.rvs(size=n_rows, random_state=rng)
+    if callable(sampler):
+        return sampler(n_rows, rng)
+    if hasattr(sampler, "icdf"):
+        return sampler.sample(n_rows, rng=rng)
+    raise TypeError(
+        "sampler must be a function sampler(n, rng) that returns n rows, or a scipy "
+        f"distribution such as scipy.stats.norm(0, 1); got {type(sampler).__name__}."
+    )
+
+
+def separate(sample: Sample) -> tuple[Rows, Rows]:
+    """Return the reference and the data, each in input order."""
+    if any(design is not None for design in (sample.weights, sample.groups, sample.strata)):
+        raise ValueError(
+            "Toys are independent, unweighted rows, so they cannot honour sample_weight, groups "
+            'or strata. Use calibration="permutation".'
+        )
+    index = np.lexsort((sample.order, sample.labels))
+    return sample.rows.take(index[: sample.n_x]), sample.rows.take(index[sample.n_x :])
+
+
+def toy_size(test: Procedure, n_rows: int) -> int | Rate:
+    """Return the Poisson mean that a test expects, or else the fixed size ``n_rows``."""
+    key = test._labelling_key()
+    return key if isinstance(key, Rate) else n_rows
+
+
+def _poisson_size(mean: float, rng: np.random.Generator) -> int:
+    """Draw a Poisson count, given that it is large enough to be tested, as Y's is."""
+    size = rng.poisson(mean)
+    if size < MIN_ROWS:
+        size = np.fmax(poisson.isf(rng.random() * poisson.sf(MIN_ROWS - 1, mean), mean), MIN_ROWS)
+    return int(size)
+
+
+def _pooled(reference: Rows, data: Rows, seed: int) -> Sample:
+    sample = read_sample(reference.table, Y=data.table, seed=seed)
+    return replace(sample, rows=replace(sample.rows, device=reference.device))
+
+
+def _refit_each(test: Procedure, reference: Rows, data: Sequence[Rows], seed: int) -> Array:
+    # One seed for Y and for all toys, so that each holds out the same rows of the reference.
+    return np.vstack([test._prepare(_pooled(reference, Y, seed), seed).observed() for Y in data])
+
+
+def _judge_batch(
+    against: Callable[[Sequence[Rows], int], Array], source: Source, batch: slice
+) -> Array:
+    toys = [source.draw(index + 1) for index in range(batch.start, batch.stop)]
+    return checked(against(toys, source.seed))
