@@ -26,6 +26,14 @@ def workers(n_jobs: int | None, verbose: int = 0) -> Iterator[None]:
         _SETTINGS.reset(token)
 
 
+@contextmanager
+def stages(title: str) -> Iterator[Callable[[], object]]:
+    """Yield a function that ticks one progress bar, and silence the loops inside the block."""
+    n_jobs, verbose = _SETTINGS.get()
+    with workers(n_jobs), tqdm(desc=title, disable=not verbose) as bar:
+        yield bar.update
+
+
 def spread(
     function: Callable[[Item], Result], items: Sequence[Item], title: str, **hints: str
 ) -> Iterator[Result]:

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from scipy.stats import norm
 from sklearn.base import BaseEstimator, clone
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import sk2st
@@ -19,6 +19,7 @@ from tests.rates import NULLS, assert_level, null_samples
 # Small settings for what is slow by default, and arguments for what has no default.
 SETTINGS = {
     "ContrastiveEmbedding": {"max_iter": 5},
+    "CrossEntropyTest": {"embedding": FunctionTransformer()},
     "DeepKernelTest": {"max_iter": 5},
     "GoodnessOfFitTest": {"test": sk2st.EnergyTest(), "model": norm()},
     "NeuralNPLMTest": {"max_iter": 20},

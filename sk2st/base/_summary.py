@@ -30,6 +30,8 @@ def describe_pvalue(pvalue: PValue, method: str, local: float, n_trials: float) 
             f"The floor for this design is p = {pvalue.floor:.3g}; only more rows or groups "
             "can lower it."
         )
+    elif pvalue.at_floor and "by splitting" in method:
+        lines.append("Splitting stopped here, so the true p may be far smaller.")
     elif pvalue.at_floor:
         lines.append(
             "This is the floor for that many draws, and the true p may be far smaller. Raise "

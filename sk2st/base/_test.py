@@ -87,6 +87,8 @@ class BaseTwoSampleTest(BaseTwoSampleEstimator):
     0.001
     """
 
+    _pending: Callable[[], object] | None
+
     def __init__(
         self,
         *,
@@ -284,7 +286,7 @@ class BaseTwoSampleTest(BaseTwoSampleEstimator):
 
     def _forget(self) -> None:
         super()._forget()
-        self._pending: Callable[[], object] | None = None
+        self._pending = None
 
     def _finish(self) -> bool:
         """Run a postponed calibration, and tell whether there was one."""

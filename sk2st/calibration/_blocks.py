@@ -9,7 +9,7 @@ from scipy import fft
 from scipy.stats import rankdata
 
 from .._types import Array
-from ..samples import Sample
+from ..samples import Sample, TableEncoder
 from ..samples._design import crossed
 
 _TIMES_PER_BLOCK = 5
@@ -24,7 +24,7 @@ def in_blocks(sample: Sample, block_size: int | str) -> Sample:
     in_time = np.lexsort((sample.order, codes))
     series = np.split(in_time, np.cumsum(np.bincount(codes))[:-1])
     if block_size == "auto":
-        values = sample.rows.values
+        values = TableEncoder().fit_transform(sample.rows.table)
         time = autocorrelation_time([values[rows] for rows in series])
         block_size = math.ceil(_TIMES_PER_BLOCK * time)
     if not (isinstance(block_size, Integral) and int(block_size) >= 1):

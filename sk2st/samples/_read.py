@@ -1,6 +1,5 @@
 """From ``(X, Y)`` or ``(Z, y)`` to a `Sample`."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -84,15 +83,15 @@ def read_sample(
     return sample.take(stream(seed, "shuffle").permutation(by_label))
 
 
-def read_points(X: Any, n_features: int) -> Rows:
-    """Read new, unlabelled rows for an estimator that was fitted on ``n_features`` columns."""
+def read_points(X: Any, n_features: int | None) -> Rows:
+    """Read unlabelled rows; a vector is accepted only where one column is expected."""
     table = as_table(X, "X")
     if len(table.shape) == 1 and n_features != 1:
         raise ValueError(
-            f"Expected rows of {n_features} columns, but got a vector. Reshape your data with "
-            "X.reshape(1, -1) if it is a single row."
+            "Expected a 2-D table, but got a vector. Reshape your data with X.reshape(1, -1) "
+            "if it is one row, or X.reshape(-1, 1) if it is one column."
         )
-    return replace(Rows(as_columns(table)), device=Device.of(X))
+    return Rows(as_columns(table), Device.of(X))
 
 
 def _is_second_sample(X: Table, second: Table) -> bool:
@@ -147,11 +146,17 @@ def _read_labels(y: Array, n_rows: int) -> tuple[Array, Array]:
     return classes, labels
 
 
+def check_not_empty(table: Table) -> None:
+    """Refuse a table without rows or without columns."""
+    for size, noun in zip(table.shape, ("sample", "feature"), strict=True):
+        if size == 0:
+            raise ValueError(
+                f"Found 0 {noun}(s) (shape={table.shape}) while a minimum of 1 is required."
+            )
+
+
 def _check_shape(table: Table, labels: Array, min_rows: int) -> None:
-    if table.shape[1] == 0:
-        raise ValueError(
-            f"Found 0 feature(s) (shape={table.shape}) while a minimum of 1 is required."
-        )
+    check_not_empty(table)
     for name, size in zip("XY", np.bincount(labels, minlength=2), strict=True):
         if size < min_rows:
             raise ValueError(

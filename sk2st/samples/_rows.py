@@ -75,12 +75,7 @@ class Rows:
         """Finite float64 numbers in a dense, C-ordered array."""
         if not sparse.issparse(self.table):
             return self.matrix
-        if len(self) * self.n_features > _MAX_DENSE_CELLS:
-            raise ValueError(
-                f"This method needs dense rows, and a sparse matrix of shape {self.table.shape} "
-                "would take over 4 GB. Reduce it first, as in "
-                "sk2st.make_pipeline(TruncatedSVD(50), test)."
-            )
+        check_densifiable(self.table)
         return self.matrix.toarray()
 
     def take(self, index: Array) -> "Rows":
@@ -131,8 +126,20 @@ class Rows:
         )
 
 
+def check_densifiable(table: Table) -> None:
+    """Refuse a sparse matrix whose dense form would be too large."""
+    if table.shape[0] * table.shape[1] > _MAX_DENSE_CELLS:
+        raise ValueError(
+            f"This method needs dense rows, and a sparse matrix of shape {table.shape} would "
+            "take over 4 GB. Reduce it first, as in sk2st.make_pipeline(TruncatedSVD(50), test)."
+        )
+
+
 def as_floats(column: nw.Series[Any]) -> Array:
     """Return a frame's column as float64, with NaN where it is missing."""
+    plain = column.to_numpy()
+    if plain.dtype != object:
+        return plain.astype(np.float64)
     present = ~column.is_null().to_numpy().astype(bool)
     values = np.full(len(column), np.nan)
     try:

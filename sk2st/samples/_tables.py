@@ -10,8 +10,6 @@ from scipy import sparse
 from .._types import Array, Table
 from ._device import Device
 
-_FLOAT_BITS = {nw.Float32: 32, nw.Float64: 64}
-
 
 def is_frame(table: Table) -> bool:
     """Tell whether a table is a data frame of any library."""
@@ -137,7 +135,7 @@ def _common_dtype(x: nw.Series[Any], y: nw.Series[Any]) -> Any:
     pandas = x.implementation.is_pandas_like()
     kinds = {_kind(column.dtype) for column in (x, y) if column.null_count() < len(column)}
     if kinds == {"number"}:
-        narrow = 32 in {_FLOAT_BITS.get(type(column.dtype)) for column in (x, y)}
+        narrow = nw.Float32 in (x.dtype, y.dtype)
         return nw.Float32 if narrow and x.dtype.is_float() == y.dtype.is_float() else nw.Float64
     if kinds in ({"time"}, {"zoned time"}):
         return nw.Datetime("us", None if kinds == {"time"} else "UTC")
