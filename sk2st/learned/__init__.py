@@ -1,3 +1,15 @@
-"""Learned."""
+"""Tests that learn where the samples differ, and embeddings to test in."""
 
-__all__: list[str] = []
+from ._classifier import ClassifierTest
+from ._contrastive import ContrastiveEmbedding
+from ._deep_kernel import DeepKernelTest
+from ._neural import NeuralNPLMTest
+from ._principal import PrincipalDifferenceTest
+
+__all__ = [
+    "ClassifierTest",
+    "ContrastiveEmbedding",
+    "DeepKernelTest",
+    "NeuralNPLMTest",
+    "PrincipalDifferenceTest",
+]

@@ -1,0 +1,216 @@
+"""The classifier two-sample test."""
+
+from collections.abc import Hashable
+from numbers import Integral, Real
+from typing import Any, cast
+
+import numpy as np
+from sklearn.base import clone
+
+from .._parameters import check_option
+from .._random import stream
+from .._types import Array, RandomStateLike
+from ..base import BaseTwoSampleTest
+from ..calibration._base import Bound, Calibration
+from ..calibration._outcome import Outcome
+from ..samples import Sample
+from ._held_out import HeldOutTest, check_share, refuse_weights
+from ._metrics import METRICS
+from ._modes import Recipe, Scored, Trained, in_sequence, refitted
+
+_MODES = (
+    "a share of rows to test, such as 0.5; a number of folds from 2, such as 5; a splitter, such "
+    "as StratifiedKFold(); or None, to train and test on all rows"
+)
+
+
+class ClassifierTest(HeldOutTest):
+    """Train a classifier to tell the samples apart, and test whether it can.
+
+    It sees whatever the classifier can learn, and is the test to choose for many columns or when
+    you know a model that suits the data. It misses what the training rows are too few to teach,
+    so on small samples `MMDTest` is usually stronger. The p-value is exact for any classifier,
+    however much it overfits.
+
+    Time and memory are the classifier's, which for the default are linear in the rows. ``cv``
+    decides how often it is trained.
+
+    Parameters
+    ----------
+    classifier : classifier, pipeline or None, default=None
+        It is cloned, and gets the rows as you gave them, so a pipeline can select a frame's
+        columns by name. Each ``random_state`` in it that is None is seeded from the test's.
+        None is a stack of ridge regressions and boosted trees that needs no scaling or tuning.
+    statistic : str or test, default="auc"
+        What is computed from the scores of the tested rows.
+
+        - "auc": the area under the ROC curve.
+        - "accuracy": the share of correct predictions. It is weak for unequal sizes.
+        - "misclassification": one minus the mean of the two samples' error rates, with a row
+          assigned to the sample that has the higher density.
+        - "likelihood_ratio": the mean of the estimated log ratio over Y, which suits a rare
+          signal. It needs ``predict_proba``.
+        - A test, such as ``AndersonDarlingTest()``, on the scores. Its value is made negative
+          where Y scores clearly lower than X.
+    cv : float, int, splitter or None, default=0.5
+        Which rows are tested.
+
+        - A share: that many are tested, and the others train the classifier once.
+        - A number of random folds: each but the first is scored by a classifier trained on the
+          folds before it. Only the ranks of the scores within each fold are tested.
+        - A splitter, such as ``StratifiedKFold(5)``: all rows are scored out of fold, and the
+          whole cross-validation is repeated for each resample.
+        - None: the classifier is trained and tested on all rows, again for each resample. One
+          that can memorise its training rows has no power here.
+    calibration, n_resamples, random_state, n_jobs, verbose
+        As in `BaseTwoSampleTest`, which also lists the results.
+
+    Attributes
+    ----------
+    classifier_ : classifier
+        The fitted classifier; of several, the last. Its class 1 is Y.
+    scores_ : ndarray of shape (n_rows,)
+        The score of each pooled row, in input order. With ``predict_proba`` it estimates
+        log[p_Y(x) / p_X(x)]; otherwise it is the decision function.
+    tested_ : ndarray of bool, of shape (n_rows,)
+        Which rows were tested. The others are scored by a classifier that was trained on them.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.ensemble import RandomForestClassifier
+    >>> from sk2st import ClassifierTest
+    >>> X, Y = np.random.default_rng(0).normal(size=(2, 300, 10))
+    >>> Y[:, 0] *= 3
+    >>> ClassifierTest(random_state=0).fit(X, Y).pvalue_
+    0.001
+    >>> test = ClassifierTest(RandomForestClassifier(20), cv=3, random_state=0).fit(X, Y)
+    >>> test.pvalue_, test.scores_.shape, int(test.tested_.sum())
+    (0.001, (600,), 400)
+    """
+
+    def __init__(
+        self,
+        classifier: Any = None,
+        *,
+        statistic: str | BaseTwoSampleTest = "auc",
+        cv: Any = 0.5,
+        calibration: str | Calibration = "permutation",
+        n_resamples: int = 999,
+        random_state: RandomStateLike = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        super().__init__(
+            calibration=calibration,
+            n_resamples=n_resamples,
+            random_state=random_state,
+            n_jobs=n_jobs,
+            verbose=verbose,
+        )
+        self.classifier = classifier
+        self.statistic = statistic
+        self.cv = cv
+
+    def log_ratio(self, X: Any) -> Array:
+        """Score new rows with ``classifier_``, on the scale of ``scores_``.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (n_points,)
+            Higher where Y has more mass than X.
+        """
+        rows = self._read_points(X)
+        return self._state.scorer(rows)
+
+    def _mode(self) -> str:
+        if self.cv is None or hasattr(self.cv, "get_n_splits"):
+            return "refit"
+        if isinstance(self.cv, Integral) and int(self.cv) >= 2:
+            return "folds"
+        if isinstance(self.cv, Real) and 0 < float(self.cv) < 1:
+            return "split"
+        raise ValueError(f"cv must be {_MODES}; got {self.cv!r}.")
+
+    def _test_size(self) -> float:
+        return check_share(self.cv, "cv")
+
+    def _labelling_key(self) -> Hashable:
+        if self._mode() == "split":
+            return super()._labelling_key()
+        return "all rows" if self._mode() == "refit" else None
+
+    def _prepare(self, sample: Sample, seed: int) -> Bound:
+        if self._mode() == "split":
+            return super()._prepare(sample, seed)
+        refuse_weights(self, sample)
+        recipe = self._recipe(stream(seed, "learn"))
+        if self._mode() == "folds":
+            return in_sequence(recipe, sample, self.cv, stream(seed, "split"))
+        return refitted(recipe, sample, self.cv)
+
+    def _train(self, sample: Sample, rng: np.random.Generator) -> Trained:
+        recipe = self._recipe(rng)
+        return Trained(recipe, recipe.train(sample), sample)
+
+    def _reuse(self, state: Trained, sample: Sample) -> Bound:
+        scores = state.scorer(sample.rows)
+        statistic = state.recipe.bind(scores, state.scorer.threshold, sample.labels)
+        return Scored(state, statistic, sample, scores=scores)
+
+    def _describe(self, outcome: Outcome) -> None:
+        bound = cast(Scored, outcome.bound)
+        _, scorer, untested = bound.state
+        order, scores = bound.sample.order, bound.scores
+        if untested is not None:
+            order, scores = np.r_[order, untested.order], np.r_[scores, scorer(untested.rows)]
+        position = np.argsort(order)
+        self.classifier_ = scorer.model
+        self.scores_, self.tested_ = scores[position], position < len(bound.sample)
+
+    def _details(self) -> list[str]:
+        lines = ["Each tested fold counts as a stratum."] * (self._mode() == "folds")
+        if untested := int((~self.tested_).sum()):
+            lines.append(f"Another {untested:,} rows only trained the classifier.")
+        return lines
+
+    def _recipe(self, rng: np.random.Generator) -> Recipe:
+        """Check the classifier and the statistic, and fix the seed of every training."""
+        classifier, statistic = self.classifier, self.statistic
+        if classifier is not None and not (
+            hasattr(classifier, "get_params") and hasattr(classifier, "predict")
+        ):
+            raise TypeError(
+                "classifier must be a scikit-learn classifier, a pipeline that ends in one, or "
+                f"None; got {classifier!r}."
+            )
+        if isinstance(statistic, BaseTwoSampleTest):
+            if statistic._learns_from_labels() or statistic._labelling_key() != "all rows":
+                raise ValueError(
+                    f"statistic={statistic!r} would learn from the tested labels or draw its own. "
+                    "Use a test such as KolmogorovSmirnovTest()."
+                )
+            statistic = clone(statistic)
+        else:
+            check_option(statistic, "statistic", METRICS, "a test, such as KolmogorovSmirnovTest()")
+        if statistic == "likelihood_ratio":
+            self._check_ratio_is_available()
+        return Recipe(classifier, statistic, int(rng.integers(2**31)))
+
+    def _check_ratio_is_available(self) -> None:
+        if self.classifier is not None and not hasattr(self.classifier, "predict_proba"):
+            raise ValueError(
+                'statistic="likelihood_ratio" needs a classifier with predict_proba. Wrap yours '
+                'in CalibratedClassifierCV, or use statistic="auc".'
+            )
+        if self._mode() == "folds":
+            raise ValueError(
+                f'cv={self.cv} tests ranks, and statistic="likelihood_ratio" needs the scores '
+                f"themselves. Use cv=StratifiedKFold({self.cv}), which trains again for each "
+                'resample; or cv=0.5; or statistic="auc".'
+            )

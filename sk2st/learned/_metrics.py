@@ -1,0 +1,120 @@
+"""Classification metrics of fixed scores, for many labellings at once.
+
+Each is a sum over Y's rows of one term a row, rescaled by the two sizes. All are one-sided: a
+classifier that does worse than chance is no evidence of a difference.
+"""
+
+from abc import abstractmethod
+
+import numpy as np
+from scipy.special import log_ndtr
+from scipy.stats import hypergeom, rankdata
+
+from .._types import Array
+from ..calibration import Statistic
+from ..calibration._combine import standardize
+from ..geometry._label_sums import weighted_sums
+
+
+class Metric(Statistic):
+    """A metric of scores that estimate log[p_Y(x) / p_X(x)].
+
+    Parameters
+    ----------
+    scores : ndarray of shape (rows,)
+        The scores.
+    threshold : float
+        The score above which a row is more likely Y's, given the sizes of the samples.
+    """
+
+    batch_size = 1024
+
+    def __init__(self, scores: Array, threshold: float) -> None:
+        self.terms = self._terms(scores, threshold).astype(np.float64)
+        self.n, self.total = len(scores), self.terms.sum()
+
+    @abstractmethod
+    def _terms(self, scores: Array, threshold: float) -> Array:
+        """Return what each row adds to the sum if it is Y's."""
+
+    @abstractmethod
+    def _of_sum(self, in_y: Array, n_y: Array) -> Array:
+        """Return the metric, an increasing linear function of the sum."""
+
+    def __call__(self, labels: Array) -> Array:
+        in_y, n_y = weighted_sums(labels, np.column_stack([self.terms, np.ones(self.n)])).T
+        return self._of_sum(in_y, n_y)[:, None]
+
+    def limit(self, observed: Array, n_x: int, n_y: int) -> Array:
+        at_zero, at_total = self._of_sum(np.array([0.0, self.n]), np.array(n_y))
+        in_y = self.n * (observed - at_zero) / (at_total - at_zero)
+        return _log_tail_of_sum(in_y, self.terms, n_y)
+
+
+class Accuracy(Metric):
+    """The share of rows that are assigned to their own sample."""
+
+    def _terms(self, scores: Array, threshold: float) -> Array:
+        return scores > threshold
+
+    def _of_sum(self, in_y: Array, n_y: Array) -> Array:
+        return (self.n - n_y - self.total + 2 * in_y) / self.n
+
+
+class Misclassification(Metric):
+    """One minus the mean of the two samples' error rates, with the samples equally likely."""
+
+    def _terms(self, scores: Array, threshold: float) -> Array:
+        return scores > 0
+
+    def _of_sum(self, in_y: Array, n_y: Array) -> Array:
+        return (1 + in_y / n_y - (self.total - in_y) / (self.n - n_y)) / 2
+
+
+class AreaUnderCurve(Metric):
+    """The chance that a row of Y scores higher than a row of X, with ties counted as half."""
+
+    def _terms(self, scores: Array, threshold: float) -> Array:
+        return rankdata(scores)
+
+    def _of_sum(self, in_y: Array, n_y: Array) -> Array:
+        return (in_y - n_y * (n_y + 1) / 2) / (n_y * (self.n - n_y))
+
+
+class LikelihoodRatio(Metric):
+    """The mean estimated log ratio over Y's rows."""
+
+    tolerance = 1e-11
+
+    def _terms(self, scores: Array, threshold: float) -> Array:
+        return scores
+
+    def _of_sum(self, in_y: Array, n_y: Array) -> Array:
+        return in_y / n_y
+
+
+METRICS: dict[str, type[Metric]] = {
+    "auc": AreaUnderCurve,
+    "accuracy": Accuracy,
+    "misclassification": Misclassification,
+    "likelihood_ratio": LikelihoodRatio,
+}
+
+
+def _log_tail_of_sum(observed: Array, terms: Array, size: int) -> Array:
+    """Return the log chance that ``size`` terms, drawn without replacement, reach a sum."""
+    n, (distinct, counts) = len(terms), np.unique(terms, return_counts=True)
+    if len(distinct) == 1:
+        return np.zeros_like(observed)
+    if len(distinct) == 2:
+        high = np.round((observed - size * distinct[0]) / np.ptp(distinct))
+        return np.minimum(hypergeom.logsf(high - 1, n, counts[1], size), 0)
+    # Ties make the sum move in steps, so it is lowered by half of a typical one.
+    step = np.average(np.diff(distinct), weights=np.minimum(counts[1:], counts[:-1]))
+    factor = np.sqrt(size * (n - size) / (n - 1))
+    z = (observed - step / 2 - size * terms.mean()) / (factor * terms.std())
+    skewness = (standardize(terms, terms) ** 3).mean() * (n - 2 * size) / (n - 2) / factor
+    if skewness > 1e-6:
+        # Wilson and Hilferty's cube root, for the gamma law with the sum's first three moments.
+        z = 6 / skewness * (np.cbrt(1 + skewness * z / 2) - 1) + skewness / 6
+    return log_ndtr(-z)

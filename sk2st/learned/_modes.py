@@ -1,0 +1,175 @@
+"""The ways to test more than one split's rows with a classifier, and keep the p-value exact."""
+
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._parallel import spread
+from .._types import Array
+from ..base import BaseTwoSampleTest
+from ..calibration import Statistic
+from ..calibration._base import Bound
+from ..samples import Rows, Sample
+from ..samples._design import crossed
+from ._held_out import OneSided
+from ._metrics import METRICS
+from ._scorer import Scorer, seed_splitter
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a classifier is trained, and how its scores become a statistic."""
+
+    classifier: Any
+    statistic: str | BaseTwoSampleTest
+    seed: int
+
+    def train(self, sample: Sample) -> Scorer:
+        """Fit the classifier."""
+        return Scorer(self.classifier, sample.rows, sample.labels, self.seed)
+
+    def bind(self, scores: Array, threshold: float, labels: Array) -> Statistic:
+        """Return the statistic of fixed scores. Of the labels it sees only how many are Y's."""
+        if isinstance(self.statistic, str):
+            return METRICS[self.statistic](scores, threshold)
+        sample = Sample(Rows(scores[:, None]), labels, np.arange(len(labels)))
+        return OneSided(self.statistic._prepare(sample, self.seed).statistic, scores)
+
+
+class Trained(NamedTuple):
+    """What a classifier test has learned."""
+
+    recipe: Recipe
+    #: The classifier that saw the most rows.
+    scorer: Scorer
+    #: The rows that were only trained on, if any.
+    untested: Sample | None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Scored(Bound):
+    """A bound classifier test, with the score of each tested row."""
+
+    scores: Array
+
+
+def in_sequence(recipe: Recipe, sample: Sample, n_folds: int, rng: np.random.Generator) -> Scored:
+    """Score each fold by a classifier trained on the folds before it, and keep only ranks.
+
+    Given the earlier folds, a fold's labels are in uniformly random order when sorted by score.
+    So the ranks and labels of all folds together have the law of permutations within folds,
+    whatever the classifiers did. That needs ranks whose set is fixed: one for each unit, within
+    its fold and stratum, with ties broken at random.
+    """
+    n_folds = int(np.clip(np.bincount(sample.units()[1]).min(), 2, n_folds))
+    earlier, pairs = replace(sample, order=np.arange(len(sample))), []
+    for left in range(n_folds, 1, -1):
+        earlier, later = earlier.split(1 / left, rng)
+        pairs.append((earlier.order, later.order))
+    work = partial(_train_and_score, recipe, sample)
+    scorers, parts = zip(*spread(work, pairs, "folds", prefer="processes"), strict=True)
+    scores = np.concatenate(parts)
+    tested = sample.take(np.concatenate([later for _, later in pairs]))
+    fold = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+    within = replace(tested, strata=fold if tested.strata is None else crossed(tested.strata, fold))
+
+    unit, label, cell = within.units()
+    unit_scores = np.bincount(unit, scores) / np.bincount(unit)
+    # Where every classifier is constant, broken ties would be all that is left to test.
+    varies = any(np.ptp(part) for part in parts)
+    ranks = _centred_ranks(unit_scores, cell, rng) if varies else np.zeros(len(cell))
+    statistic = recipe.bind(ranks, 0.5 - label.mean(), label)
+    state = Trained(recipe, scorers[0], sample.take(earlier.order))
+    return Scored(state, _OfUnits(statistic, unit), within, scores=scores)
+
+
+def refitted(recipe: Recipe, sample: Sample, splitter: Any) -> Scored:
+    """Test all rows, and train again for each labelling."""
+    scorer, scores = _score_all(recipe, sample, splitter)
+    observed = recipe.bind(scores, scorer.threshold, sample.labels)
+    statistic = _Refit(recipe, sample, splitter, observed)
+    return Scored(Trained(recipe, scorer, None), statistic, sample, scores=scores)
+
+
+class _Wrapper(Statistic):
+    """A statistic whose values are combined and compared as those of another."""
+
+    def __init__(self, inner: Statistic) -> None:
+        self.inner, self.width, self.tolerance = inner, inner.width, inner.tolerance
+
+    def reduce(self, values: Array, reference: Array) -> Array:
+        return self.inner.reduce(values, reference)
+
+
+class _OfUnits(_Wrapper):
+    """A statistic of one label for each unit."""
+
+    def __init__(self, inner: Statistic, unit: Array) -> None:
+        super().__init__(inner)
+        self.first = np.unique(unit, return_index=True)[1]
+
+    def __call__(self, labels: Array) -> Array:
+        return self.inner(labels[self.first])
+
+    def limit(self, observed: Array, n_x: int, n_y: int) -> Array:
+        return self.inner.limit(observed, n_x, n_y)
+
+
+class _Refit(_Wrapper):
+    """The statistic of a classifier that is trained on the very labelling it is judged by."""
+
+    batch_size = 8
+    prefer = "processes"
+
+    def __init__(self, recipe: Recipe, sample: Sample, splitter: Any, observed: Statistic) -> None:
+        super().__init__(observed)
+        self.recipe, self.sample, self.splitter = recipe, sample, splitter
+
+    def __call__(self, labels: Array) -> Array:
+        return np.concatenate([self._one(np.ascontiguousarray(column)) for column in labels.T])
+
+    def _one(self, labels: Array) -> Array:
+        scorer, scores = _score_all(self.recipe, replace(self.sample, labels=labels), self.splitter)
+        return self.recipe.bind(scores, scorer.threshold, labels)(labels[:, None])
+
+
+def _score_all(recipe: Recipe, sample: Sample, splitter: Any) -> tuple[Scorer, Array]:
+    """Score each row in sample, or out of fold; return the last classifier too."""
+    if splitter is None:
+        scorer = recipe.train(sample)
+        return scorer, scorer(sample.rows)
+    splitter = deepcopy(splitter)
+    seed_splitter(splitter, recipe.seed)
+    splits = list(splitter.split(sample.labels[:, None], sample.labels, sample.groups))
+    if not np.array_equal(np.sort(np.concatenate([t for _, t in splits])), np.arange(len(sample))):
+        raise ValueError(
+            f"cv={splitter!r} does not test every row exactly once. Use a splitter that does, "
+            "such as StratifiedKFold, or pass the share of rows to test, as in cv=0.5."
+        )
+    scores = np.empty(len(sample))
+    for train, test in splits:
+        if not np.ptp(sample.labels[train]):
+            raise ValueError(
+                f"cv={splitter!r} left a training fold with rows of one sample only. Use "
+                "StratifiedKFold, or StratifiedGroupKFold with groups."
+            )
+        scorer, scores[test] = _train_and_score(recipe, sample, (train, test))
+    return scorer, scores
+
+
+def _train_and_score(
+    recipe: Recipe, sample: Sample, split: tuple[Array, Array]
+) -> tuple[Scorer, Array]:
+    train, test = split
+    scorer = recipe.train(sample.take(train))
+    return scorer, scorer(sample.rows.take(test))
+
+
+def _centred_ranks(scores: Array, cell: Array, rng: np.random.Generator) -> Array:
+    """Return evenly spaced values in (-½, ½) that order the scores within each cell."""
+    sizes = np.bincount(cell)
+    position = np.argsort(np.lexsort((rng.random(len(cell)), scores, cell)))
+    return (position - (np.cumsum(sizes) - sizes)[cell] + 0.5) / sizes[cell] - 0.5

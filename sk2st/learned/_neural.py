@@ -1,0 +1,206 @@
+"""The likelihood-ratio test with a neural network."""
+
+from collections.abc import Hashable
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit
+
+from .._parameters import check_positive
+from .._types import Array, RandomStateLike
+from ..base import BaseTwoSampleTest
+from ..calibration import Statistic
+from ..calibration._base import Bound, Calibration
+from ..calibration._coins import Coins, Rate
+from ..calibration._outcome import Outcome
+from ..samples import Rows, Sample
+from ._held_out import refuse_weights
+from ._networks import Tensor, as_tensor, check_training, initial_weights, minimize, predict
+from ._scaling import Scaling
+
+# Beyond it a reference row's cost is prohibitive anyway, and squared gradients would overflow.
+_MAX_EXPONENT = 25.0
+_BATCH_CELLS = 2**18
+
+
+class Training(NamedTuple):
+    """All that fixes a fit, except the labels."""
+
+    scaling: Scaling
+    start: list[Array]
+    max_iter: int
+    learning_rate: float
+    clip: float
+
+
+class NeuralNPLMTest(BaseTwoSampleTest):
+    """The new physics learning machine, with a small neural network for the log ratio.
+
+    A network f minimises w Σ_X (e^f - 1) - Σ_Y f, where w scales the reference to the expected
+    size of Y, and the statistic is -2 times the minimum (D'Agnolo and Wulzer, 2019). The loss has
+    no lower bound, so the weights are clipped. It sees excesses and deficits of any shape that
+    the network can draw, in a few columns, and works best with a reference much larger than Y.
+    It misses features sharper than the clipping allows. It needs the ``torch`` extra.
+
+    Each resample trains a network, many at a time. Time grows as distinct rows × weights ×
+    ``max_iter`` × resamples, and memory as rows × hidden units. `NPLMTest` is far faster.
+
+    Parameters
+    ----------
+    hidden_layer_sizes : tuple of int, default=(4,)
+        The widths of the sigmoid layers. They get standardised columns.
+    weight_clip : float, default=9.0
+        Every weight and bias is kept within ± this.
+    n_expected : float or None, default=None
+        The number of rows of Y that the null predicts, which makes a change of rate count as a
+        difference. None tests the shape alone.
+    max_iter : int, default=200
+        The number of gradient steps, each on all rows. The p-value is exact whether or not they
+        converge, since every resample takes the same steps from the same start.
+    learning_rate : float, default=0.1
+        The size of Adam's first steps.
+    calibration, n_resamples, random_state, n_jobs, verbose
+        As in `BaseTwoSampleTest`, which also lists the results.
+
+    Attributes
+    ----------
+    coefs_, intercepts_ : list of ndarray
+        Each layer's weights and biases, as trained on the observed labels.
+    scores_ : ndarray of shape (n_rows,)
+        The learned log ratio at each pooled row, in input order.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sk2st import NeuralNPLMTest
+    >>> rng = np.random.default_rng(0)
+    >>> X, Y = rng.exponential(size=1000), np.r_[rng.exponential(size=170), rng.normal(3, 0.2, 30)]
+    >>> test = NeuralNPLMTest(n_resamples=19, random_state=0).fit(X, Y)
+    >>> test.pvalue_
+    0.05
+    >>> test.log_ratio([0.5, 3]) > 0.5
+    array([False,  True])
+    """
+
+    def __init__(
+        self,
+        hidden_layer_sizes: tuple[int, ...] = (4,),
+        *,
+        weight_clip: float = 9.0,
+        n_expected: float | None = None,
+        max_iter: int = 200,
+        learning_rate: float = 0.1,
+        calibration: str | Calibration = "permutation",
+        n_resamples: int = 999,
+        random_state: RandomStateLike = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        super().__init__(
+            calibration=calibration,
+            n_resamples=n_resamples,
+            random_state=random_state,
+            n_jobs=n_jobs,
+            verbose=verbose,
+        )
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.weight_clip = weight_clip
+        self.n_expected = n_expected
+        self.max_iter = max_iter
+        self.learning_rate = learning_rate
+
+    def log_ratio(self, X: Any) -> Array:
+        """Evaluate the learned log ratio of Y's density to the expected one.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_points, n_features)
+            Where to evaluate it.
+
+        Returns
+        -------
+        ndarray of shape (n_points,)
+            Positive where Y has an excess.
+        """
+        rows = self._read_points(X)
+        self._finish()
+        return self._predict(rows)
+
+    def _labelling_key(self) -> Hashable:
+        if self.n_expected is None:
+            return super()._labelling_key()
+        return Rate(check_positive(self.n_expected, "n_expected", "None"))
+
+    def _learn(self, rows: Rows, rng: np.random.Generator) -> Training:
+        check_training(self)
+        clip = check_positive(self.weight_clip, "weight_clip")
+        start = initial_weights([rows.n_features, *self.hidden_layer_sizes, 1], rng)
+        # Training starts from the null, f = 0.
+        start = [*(array.clip(-clip, clip) for array in start[:-2]), 0 * start[-2], 0 * start[-1]]
+        return Training(Scaling(rows.values), start, self.max_iter, self.learning_rate, clip)
+
+    def _reuse(self, state: Training, sample: Sample) -> Bound:
+        refuse_weights(self, sample)
+        key = self._labelling_key()
+        if not isinstance(key, Rate):
+            return Bound(state, NeuralRatio(state, sample.rows, None), sample)
+        statistic = NeuralRatio(state, sample.rows, key.n_expected / sample.n_x)
+        return Bound(state, statistic, sample, Coins.expecting(key.n_expected, sample))
+
+    def _describe(self, outcome: Outcome) -> None:
+        sample, statistic = outcome.bound.sample, cast(NeuralRatio, outcome.bound.statistic)
+        weights = [array[0] for array in statistic.train(sample.labels[:, None])[1]]
+        self.coefs_, self.intercepts_, self.n_iter_ = weights[::2], weights[1::2], self.max_iter
+        self.scores_ = sample.in_input_order(self._predict(sample.rows))
+
+    def _predict(self, rows: Rows) -> Array:
+        weights = [a for layer in zip(self.coefs_, self.intercepts_, strict=True) for a in layer]
+        return predict(weights, self._state.scaling(rows.values), expit)[:, 0]
+
+
+class NeuralRatio(Statistic):
+    """The statistic t for each labelling, from networks that are trained side by side.
+
+    Adam treats each weight on its own, so the networks of a batch do not affect one another.
+    """
+
+    prefer = "processes"
+    tolerance = 1e-4
+
+    def __init__(self, training: Training, rows: Rows, weight: float | None) -> None:
+        self.training, self.weight = training, weight
+        # Equal rows are counted, not repeated: labellings with equal counts then tie exactly.
+        self.points, point = np.unique(training.scaling(rows.values), axis=0, return_inverse=True)
+        self.members = sparse.csr_array((np.ones(len(rows)), (point, np.arange(len(rows)))))
+        hidden = sum(len(bias) for bias in training.start[1::2])
+        self.batch_size = int(np.clip(_BATCH_CELLS // (hidden * len(self.points)), 1, 256))
+
+    def __call__(self, labels: Array) -> Array:
+        return self.train(labels)[0][:, None]
+
+    def train(self, labels: Array) -> tuple[Array, list[Array]]:
+        """Return t and the trained weights, each with a first axis over the labellings."""
+        in_y = (self.members @ labels).T
+        in_x = self.members.sum(axis=1) - in_y
+        weight = self.weight or in_y.sum(axis=1, keepdims=True) / in_x.sum(axis=1, keepdims=True)
+        points, expected, observed = map(as_tensor, (self.points.T, weight * in_x, in_y))
+
+        def terms(weights: list[Tensor]) -> Tensor:
+            f = _side_by_side(weights, points)
+            return expected * f.clamp(max=_MAX_EXPONENT).exp() - observed * f
+
+        _, start, *schedule = self.training
+        copies = [np.broadcast_to(array, (len(in_y), *array.shape)) for array in start]
+        trained = minimize(lambda weights: terms(weights).sum(), copies, *schedule)
+        losses = (terms(list(map(as_tensor, trained))) - expected).double().sum(dim=1).numpy()
+        # f = 0 is a candidate too.
+        return np.maximum(-2 * losses, 0), trained
+
+
+def _side_by_side(weights: list[Tensor], points: Tensor) -> Tensor:
+    """Evaluate a batch of networks, with the rows in the last, contiguous axis."""
+    values = points.expand(len(weights[0]), -1, -1)
+    for layer, (matrix, bias) in enumerate(zip(weights[::2], weights[1::2], strict=True)):
+        values = bias[:, :, None].baddbmm(matrix.mT, values.sigmoid_() if layer else values)
+    return values.squeeze(1)

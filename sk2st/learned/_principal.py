@@ -1,0 +1,141 @@
+"""The principal difference test."""
+
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.utils import check_scalar
+
+from .._types import Array, RandomStateLike
+from ..calibration import Statistic
+from ..calibration._base import Calibration
+from ..calibration._outcome import Outcome
+from ..samples import Rows, Sample
+from ..univariate._wasserstein import Wasserstein
+from ._directions import best_direction, potential
+from ._held_out import HeldOutTest, OneSided, check_share
+
+
+class Projection(NamedTuple):
+    """A direction, and along it a piecewise linear function that was higher on Y."""
+
+    centre: Array
+    direction: Array
+    knots: Array
+    heights: Array
+
+    def __call__(self, values: Array) -> Array:
+        return (values - self.centre) @ self.direction
+
+
+class PrincipalDifferenceTest(HeldOutTest):
+    """Find the sparse direction along which the samples differ most, and test along it.
+
+    On part of the rows it seeks the unit vector that maximises the 2-Wasserstein distance
+    between the projected samples, less an L1 penalty (Mueller and Jaakkola, 2015). The statistic
+    is the earth mover's distance between the other rows' projections. It sees a change of
+    location, spread or shape along one direction, even among many columns, and names the columns
+    involved. It misses differences that are spread over many directions, and columns in small
+    units: scale them with `make_pipeline`.
+
+    Time grows as rows × (columns + log rows) × ``max_iter``, and memory as rows × columns.
+
+    Parameters
+    ----------
+    alpha : float, default=1.5
+        The L1 penalty on each column, in standard errors of its mean difference. A shift of
+        fewer than that many standard errors leaves a column out. 0 gives a dense direction.
+    test_size : float, default=0.5
+        The share of rows that is tested.
+    max_iter : int, default=30
+        The number of gradient steps from each of up to six starts.
+    calibration, n_resamples, random_state, n_jobs, verbose
+        As in `BaseTwoSampleTest`, which also lists the results. ``statistic_`` is made negative
+        if the tested rows differ in the opposite way to the training rows.
+
+    Attributes
+    ----------
+    direction_ : ndarray of shape (n_features,)
+        The unit vector, with its largest entry positive.
+    support_ : ndarray of bool, of shape (n_features,)
+        The columns that it uses. The p-value is for the direction as a whole, not for each.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sk2st import PrincipalDifferenceTest
+    >>> X, Y = np.random.default_rng(0).normal(size=(2, 400, 50))
+    >>> Y[:, 7] *= 2
+    >>> test = PrincipalDifferenceTest(random_state=0).fit(X, Y)
+    >>> test.pvalue_, int(test.direction_.argmax())
+    (0.001, 7)
+    """
+
+    def __init__(
+        self,
+        alpha: float = 1.5,
+        *,
+        test_size: float = 0.5,
+        max_iter: int = 30,
+        calibration: str | Calibration = "permutation",
+        n_resamples: int = 999,
+        random_state: RandomStateLike = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        super().__init__(
+            calibration=calibration,
+            n_resamples=n_resamples,
+            random_state=random_state,
+            n_jobs=n_jobs,
+            verbose=verbose,
+        )
+        self.alpha = alpha
+        self.test_size = test_size
+        self.max_iter = max_iter
+
+    def project(self, X: Any) -> Array:
+        """Project rows on ``direction_``.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_points, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (n_points,)
+            Their coordinates along it.
+        """
+        return self._read_points(X).values @ self._state.direction
+
+    def _test_size(self) -> float:
+        return check_share(self.test_size, "test_size")
+
+    def _train(self, sample: Sample, rng: np.random.Generator) -> Projection:
+        if not (isinstance(self.alpha, Real) and 0 <= float(self.alpha) < np.inf):
+            raise ValueError(f"alpha must be a number from 0 up; got {self.alpha!r}.")
+        check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
+        centre = np.median(sample.rows.values, axis=0)
+        values = sample.rows.values - centre
+        X, Y = values[sample.labels == 0], values[sample.labels == 1]
+        unit = abs(values).max() or 1.0
+        direction = best_direction(X / unit, Y / unit, self.alpha, self.max_iter, rng)
+        knots, heights = potential(X @ direction / unit, Y @ direction / unit)
+        return Projection(centre, direction, unit * knots, heights)
+
+    def _bind(self, state: Projection, rows: Rows) -> Statistic:
+        projected = state(rows.values)
+        witness = np.interp(projected, state.knots, state.heights)
+        return OneSided(Wasserstein(projected[:, None]), witness)
+
+    def _describe(self, outcome: Outcome) -> None:
+        self.direction_ = outcome.bound.state.direction
+        self.support_ = self.direction_ != 0
+        self.n_iter_ = self.max_iter
+
+    def _details(self) -> list[str]:
+        names, used = self._columns or range(self.n_features_in_), int(self.support_.sum())
+        largest = np.argsort(-abs(self.direction_), kind="stable")[: min(used, 5)]
+        terms = ", ".join(f"{names[j]!r} ({self.direction_[j]:+.2f})" for j in largest)
+        return [f"The direction uses {used} of {len(names)} columns, led by {terms}."]
