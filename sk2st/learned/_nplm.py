@@ -1,3 +1,174 @@
-"""NPLM."""
+"""The New Physics Learning Machine: a likelihood-ratio test against a fitted alternative."""
 
-__all__: list[str] = []
+import math
+from collections.abc import Callable, Hashable, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_scalar
+
+from .._parameters import check_option, check_positive
+from .._types import Array, RandomStateLike
+from ..base import BaseTwoSampleTest
+from ..calibration._base import Bound, Calibration
+from ..calibration._coins import Coins, Rate
+from ..calibration._outcome import Outcome
+from ..geometry._nystrom import choose_landmarks
+from ..geometry._pairs import typical_distance
+from ..samples import Rows, Sample
+from ._nplm_basis import MAX_CELLS, Basis
+from ._nplm_statistics import AgainstReference, LikelihoodRatio, Model
+
+__all__ = ["NPLMTest"]
+
+MAX_CENTRES = 10_000
+
+
+class NPLMTest(BaseTwoSampleTest):
+    """Fit the log density ratio f as a sum of Gaussians, and test the likelihood that it gains.
+
+    Each labelling gets its own logistic fit, with the reference weighted by w to the expected
+    count of the data. The statistic is t = 2 [Σ_Y f - w Σ_X (e^f - 1)] on the same rows, or the
+    fit's penalised deviance where that is larger: t alone can turn negative when the samples
+    differ grossly. With event weights it is t to second order in f.
+
+    It sees small excesses and deficits at the scale of the bandwidth, also in the tails, and
+    is strongest with a reference much larger than the data. It misses structure much finer
+    than the bandwidth, rows far from every centre, and columns in small units: scan bandwidths
+    with `MultiTestAggregator`, and scale columns with `make_pipeline`.
+
+    Time per draw and memory grow as rows × centres; wide kernels need only a few of the centres.
+
+    Parameters
+    ----------
+    bandwidth : float or "auto", default="auto"
+        σ in exp(-‖x - c‖²/2σ²). "auto" is the 90th percentile of the non-zero distances among
+        up to 1000 pooled rows.
+    n_components : int or "auto", default="auto"
+        The number of centres, drawn from the pooled rows. "auto" is the square root of the
+        number of rows, between 50 and 1000.
+    alpha : float, default=1e-6
+        The mean loss is penalised by ``alpha``/2 times the squared kernel norm of f.
+    n_expected : float or None, default=None
+        The mean number of rows of Y under the null. If given, a change in that number counts
+        as a difference. None compares shapes alone.
+    calibration, n_resamples, random_state, n_jobs, verbose
+        As in `BaseTwoSampleTest`, which also lists the results.
+
+    Attributes
+    ----------
+    bandwidth_ : float
+        The σ that was used.
+    n_components_ : int
+        The number of features that were fitted, after dropping those that repeat others or
+        that the penalty would silence.
+
+    References
+    ----------
+    Letizia et al., European Physical Journal C 82, 879 (2022).
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sk2st import NPLMTest
+    >>> rng = np.random.default_rng(0)
+    >>> X, Y = rng.exponential(size=5000), rng.exponential(size=500)
+    >>> Y[:30] = rng.normal(4, 0.1, 30)
+    >>> test = NPLMTest(bandwidth=0.7, n_resamples=99, random_state=0).fit(X, Y)
+    >>> test.pvalue_
+    0.01
+    >>> test.log_ratio([1, 4]) > 1
+    array([False,  True])
+    """
+
+    def __init__(
+        self,
+        bandwidth: float | str = "auto",
+        *,
+        n_components: int | str = "auto",
+        alpha: float = 1e-6,
+        n_expected: float | None = None,
+        calibration: str | Calibration = "permutation",
+        n_resamples: int = 999,
+        random_state: RandomStateLike = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        super().__init__(
+            calibration=calibration,
+            n_resamples=n_resamples,
+            random_state=random_state,
+            n_jobs=n_jobs,
+            verbose=verbose,
+        )
+        self.bandwidth = bandwidth
+        self.n_components = n_components
+        self.alpha = alpha
+        self.n_expected = n_expected
+
+    def log_ratio(self, X: Any) -> Array:
+        """Evaluate the fitted log of Y's density over X's.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_points, n_features)
+            Where to evaluate it.
+
+        Returns
+        -------
+        ndarray of shape (n_points,)
+            Positive where Y has an excess, and 0 far from all rows. With ``n_expected`` it
+            includes the log of the observed count over the expected one.
+        """
+        points = self._read_points(X).values
+        self._finish()
+        return self._state.basis.combine(points, self._coefficients)
+
+    def _prepare(self, sample: Sample, seed: int) -> Bound:
+        rows, rate = sample.rows, self._rate()
+        alpha, n_expected = check_positive(self.alpha, "alpha"), rate and rate.n_expected
+        centres = choose_landmarks(rows.values, self._count_centres(len(rows)))
+        # The basis may depend on Y's size only where every labelling has the same.
+        n_data = n_expected or (sample.n_y if sample.groups is None else len(sample) / 2)
+        basis = Basis(rows, centres, self._choose_bandwidth(rows.values), n_data, alpha)
+        return self._reuse(Model(basis, alpha, n_expected), sample)
+
+    def _reuse(self, state: Model, sample: Sample) -> Bound:
+        scheme = Coins.expecting(state.n_expected, sample) if state.n_expected else None
+        return Bound(state, LikelihoodRatio(state, sample.rows, sample.n_x), sample, scheme)
+
+    def _against(self, state: Model, reference: Rows) -> Callable[[Sequence[Rows], int], Array]:
+        return AgainstReference(state, reference)
+
+    def _labelling_key(self) -> Hashable:
+        return self._rate() or super()._labelling_key()
+
+    def _describe(self, outcome: Outcome) -> None:
+        bound: Any = outcome.bound
+        self.bandwidth_ = bound.state.basis.bandwidth
+        self.n_components_ = len(bound.state.basis.spectrum)
+        self._coefficients = bound.statistic.coefficients(bound.sample)
+
+    def _rate(self) -> Rate | None:
+        if self.n_expected is None:
+            return None
+        return Rate(check_positive(self.n_expected, "n_expected", "None"))
+
+    def _choose_bandwidth(self, values: Array) -> float:
+        if isinstance(self.bandwidth, str) and self.bandwidth == "auto":
+            return typical_distance(values, quantile=0.9)
+        return check_positive(self.bandwidth, "bandwidth", '"auto"')
+
+    def _count_centres(self, n_rows: int) -> int:
+        if isinstance(self.n_components, str):
+            check_option(self.n_components, "n_components", ["auto"], "a number of centres")
+            wanted = int(np.clip(math.ceil(math.sqrt(n_rows)), 50, 1000))
+            return min(wanted, MAX_CELLS // n_rows)
+        check_scalar(self.n_components, "n_components", Integral, min_val=1)
+        if min(self.n_components, n_rows) > MAX_CENTRES:
+            raise ValueError(
+                f"n_components={self.n_components} needs a matrix of that size squared; the "
+                f"limit is {MAX_CENTRES:,}. About the square root of the rows is enough."
+            )
+        return self.n_components

@@ -1,0 +1,91 @@
+"""The functions that NPLM fits: sums of Gaussians, in coordinates that make the fit easy."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.linalg import lapack, solve_triangular
+
+from .._parallel import blocks
+from .._types import Array, DeviceArray
+from ..geometry._pairs import Frame, Pairs, Points
+from ..samples import Rows
+from ..samples._device import Device
+
+# A centre whose Gaussian the others reproduce to this squared norm is lost in float64 rounding.
+_RANK_CUTOFF = 1e-12
+# The share of the degrees of freedom that may be dropped for speed.
+_NEGLIGIBLE = 1e-4
+# Smaller similarities are rounding error, and their float32 products would be denormal.
+_LEAST_EXPONENT = -35.0
+_SPECTRUM_ROWS = 2**18
+MAX_CELLS = 2**30
+
+
+class Basis:
+    """Gaussians at some centres, recombined so that penalty and curvature are both diagonal.
+
+    The features are orthonormal in the kernel's norm and orthogonal over the rows. They are
+    computed in float64, unlike the tiles of the kernel tests, because a small penalty lets the
+    fit use eigenvalues far below float32's reach.
+
+    Attributes
+    ----------
+    spectrum : ndarray of shape (rank,)
+        The mean square of each feature over the rows.
+    dof : float
+        The effective number of parameters.
+    """
+
+    def __init__(
+        self, rows: Rows, centres: Array, bandwidth: float, n_data: float, alpha: float
+    ) -> None:
+        self.bandwidth, self.centres = bandwidth, centres
+        gram = np.vstack([*self._similarities(centres, Device())])
+        np.fill_diagonal(gram, 1)
+        # Pivoting finds the few centres that span all the others when the kernel is wide.
+        factor, pivots, rank, _ = lapack.dpstrf(gram, tol=_RANK_CUTOFF)
+        self.centres = centres[pivots[:rank] - 1]
+        self.projection = solve_triangular(factor[:rank, :rank], np.eye(rank))
+        subset = rows.values[:_SPECTRUM_ROWS]
+        moments = sum(part.T @ part for part in self._projected(subset, rows.device))
+        spectrum, rotation = np.linalg.eigh(rows.device.get(moments) / len(subset))
+        spectrum = np.maximum(spectrum, 0)
+        curvature = n_data / 2 * spectrum
+        shares = np.cumsum(curvature / (curvature + len(rows) * alpha))
+        kept = shares >= _NEGLIGIBLE * shares[-1]
+        self.projection = self.projection @ rotation[:, kept]
+        self.spectrum, self.dof = spectrum[kept], float(shares[-1])
+
+    def features(self, values: Array, device: Device) -> DeviceArray:
+        """Return the float32 features of some rows, as (rows, rank)."""
+        shape, xp = (len(values), len(self.spectrum)), device.xp
+        if shape[0] * shape[1] > MAX_CELLS:
+            raise ValueError(
+                f"NPLM would need {shape[1]:,} features for each of {shape[0]:,} rows, which is "
+                f"over 4 GB. Set n_components to at most {MAX_CELLS // shape[0]:,}."
+            )
+        features, start = xp.empty(shape, dtype=xp.float32, device=device.name), 0
+        for part in self._projected(values, device):
+            features[start : start + part.shape[0]] = part
+            start += part.shape[0]
+        return features
+
+    def combine(self, values: Array, coefficients: Array) -> Array:
+        """Evaluate one combination of the features at some rows."""
+        weights = self.projection @ coefficients
+        parts = [tile @ weights for tile in self._similarities(values, Device())]
+        return np.concatenate([np.empty(0), *parts])
+
+    def _projected(self, values: Array, device: Device) -> Iterator[DeviceArray]:
+        projection = device.put(self.projection)
+        return (tile @ projection for tile in self._similarities(values, device))
+
+    def _similarities(self, values: Array, device: Device) -> Iterator[DeviceArray]:
+        frame, xp = Frame(self.centres, device), device.xp
+        centres = Points(self.centres, frame)
+        rate = min(frame.unit / self.bandwidth, 1e100) ** 2 / 2
+        for block in blocks(len(values), max(512, 2**17 // len(centres))):
+            exponent = Pairs(Points(values[block], frame), centres).squared()
+            exponent *= -float(rate)
+            xp.clip(exponent, _LEAST_EXPONENT, 0.0, out=exponent)
+            yield xp.exp(exponent, out=exponent)

@@ -1,0 +1,178 @@
+"""Many weighted logistic fits at once, as matrix products.
+
+Give each row of the data the weight s = 1 and each row of the reference s = -w, and write
+u = f/2. Less its value at f = 0, the logistic loss is then Σ |s| log cosh u - Σ s u.
+"""
+
+from collections import deque
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from .._types import Array, DeviceArray
+from ..samples._device import Device
+
+MAX_ITERATIONS = 200
+# A fit stops when its next step promises less than this share of its gain so far.
+_TOLERANCE = 1e-6
+_MEMORY = 10
+# Keeps e^f and its sums within float32.
+_LARGEST_EXPONENT = 60.0
+
+
+class Block(NamedTuple):
+    """Some rows of a batch of B fits, on a device."""
+
+    #: Shape (rows, rank) if the fits share the rows, else (B, rows, rank) padded with zeros.
+    features: DeviceArray
+    #: The signed weights, of shape (B, rows) or (B, 1).
+    weights: DeviceArray
+
+    def values(self, coefficients: DeviceArray) -> DeviceArray:
+        """Map coefficients of shape (B, rank) to each row's value, as (B, rows)."""
+        if self.features.ndim == 2:
+            return coefficients @ self.features.T
+        return (self.features @ coefficients[:, :, None])[:, :, 0]
+
+    def sums(self, values: DeviceArray) -> DeviceArray:
+        """Map values of shape (B, rows) to their products with the features, as (B, rank)."""
+        if self.features.ndim == 2:
+            return values @ self.features
+        return (values[:, None, :] @ self.features)[:, 0, :]
+
+    def select(self, fits: DeviceArray) -> "Block":
+        """Keep some of the fits."""
+        shared = self.features.ndim == 2
+        return Block(self.features if shared else self.features[fits], self.weights[fits])
+
+
+class Fits(NamedTuple):
+    """The results of a batch of fits."""
+
+    #: Shape (B, rank): f is the features times these.
+    coefficients: Array
+    #: Shape (B,).
+    statistics: Array
+
+
+def fit_all(
+    blocks: list[Block], spectrum: Array, total_weight: Array, penalty: Array, device: Device
+) -> Fits:
+    """Minimise each fit's logistic loss plus ``penalty``/2 times the squared norm of f."""
+    xp = device.xp
+    excess = _total((b.sums(b.weights * xp.ones_like(b.features[..., 0])) for b in blocks), device)
+    # The curvature at f = 0 is nearly this diagonal whatever the labels, so in these units
+    # the first step is Newton's.
+    units = (total_weight[:, None] * spectrum + 4 * penalty[:, None]) ** -0.5
+    loss = _Loss(blocks, excess, 4 * penalty[:, None], units, device)
+    solution, gain = _minimise(loss, -excess * units)
+    coefficients = 2 * units * solution
+    moved = device.put(coefficients, "float32")
+    curved = _total((_beyond_linear(block, moved, device) for block in blocks), device)
+    t = 2 * (_dot(excess, coefficients) - curved)
+    # One reference row among the data makes e^f huge and t negative, though the samples differ
+    # grossly. The deviance cannot fall so, and is otherwise about half of t or less.
+    return Fits(coefficients, np.maximum(t, 2 * gain))
+
+
+class _Loss(NamedTuple):
+    """The penalised loss of u's coefficients, measured in ``units``."""
+
+    blocks: list[Block]
+    excess: Array
+    penalty: Array
+    units: Array
+    device: Device
+
+    def __call__(self, points: Array) -> tuple[Array, Array]:
+        """Return each fit's value and gradient."""
+        device, xp = self.device, self.device.xp
+        coefficients = points * self.units
+        moved = device.put(coefficients, "float32")
+        value = device.put(_dot(self.penalty / 2 * coefficients - self.excess, coefficients))
+        gradient = device.put(self.penalty * coefficients - self.excess)
+        for block in self.blocks:
+            u, mass = block.values(moved), xp.abs(block.weights)
+            slope = xp.tanh(u)
+            # log cosh u = |u| - log(1 + |tanh u|), which cannot overflow.
+            softened = xp.abs(slope)
+            xp.abs(u, out=u)
+            u -= xp.log1p(softened, out=softened)
+            u *= mass
+            slope *= mass
+            value += xp.sum(u, axis=1)
+            gradient += block.sums(slope)
+        return device.get(value), device.get(gradient) * self.units
+
+    def select(self, fits: Array) -> "_Loss":
+        """Keep some of the fits."""
+        moved = self.device.put(fits)
+        arrays = self.excess[fits], self.penalty[fits], self.units[fits]
+        return _Loss([block.select(moved) for block in self.blocks], *arrays, self.device)
+
+
+def _minimise(loss: _Loss, gradient: Array) -> tuple[Array, Array]:
+    """Run L-BFGS from zero on each fit; return the minima and how much the loss fell.
+
+    No fit's path depends on the others, so each result is a function of its labelling alone.
+    """
+    solution, gain = np.zeros_like(gradient), np.zeros(len(gradient))
+    active, length = np.arange(len(gradient)), np.ones((len(gradient), 1))
+    history: deque[tuple[Array, Array]] = deque(maxlen=_MEMORY)
+    for _ in range(MAX_ITERATIONS):
+        step = -length * _precondition(gradient, history)
+        promised = -_dot(gradient, step)
+        going = np.flatnonzero(promised > _TOLERANCE * gain[active] + 1e-30)
+        if not len(going):
+            break
+        if len(going) < len(active):
+            loss = loss.select(going)
+            history = deque(((s[going], y[going]) for s, y in history), _MEMORY)
+            active, length, gradient = active[going], length[going], gradient[going]
+            step, promised = step[going], promised[going]
+        value, new_gradient = loss(solution[active] + step)
+        # The loss is convex, so a step that is refused still measures its curvature.
+        history.append((step, new_gradient - gradient))
+        better = -value - gain[active] >= 1e-4 * promised
+        solution[active[better]] += step[better]
+        gain[active[better]] = -value[better]
+        gradient = np.where(better[:, None], new_gradient, gradient)
+        length = np.where(better[:, None], 1.0, length / 2)
+    return solution, gain
+
+
+def _precondition(gradient: Array, history: deque[tuple[Array, Array]]) -> Array:
+    """Multiply by the inverse Hessian that past steps imply, by the two-loop recursion."""
+    direction, undo = gradient.copy(), []
+    for step, change in reversed(history):
+        curvature = _dot(step, change)
+        inverse = 1 / np.where(curvature > 0, curvature, np.inf)
+        share = inverse * _dot(step, direction)
+        direction -= share[:, None] * change
+        undo.append((step, change, inverse, share))
+    if undo:
+        step, change, inverse, _ = undo[0]
+        scale = inverse * _dot(change, change)
+        direction /= np.where(scale > 0, scale, 1)[:, None]
+    for step, change, inverse, share in reversed(undo):
+        direction += (share - inverse * _dot(change, direction))[:, None] * step
+    return direction
+
+
+def _beyond_linear(block: Block, coefficients: DeviceArray, device: Device) -> DeviceArray:
+    """Return w Σ (e^f - 1 - f) over the block's reference rows."""
+    xp, f = device.xp, block.values(coefficients)
+    remainder = xp.expm1(xp.clip(f, -np.inf, _LARGEST_EXPONENT))
+    remainder -= f
+    remainder *= xp.clip(block.weights, -np.inf, 0.0)
+    return -xp.sum(remainder, axis=1)
+
+
+def _total(parts: Iterable[DeviceArray], device: Device) -> Array:
+    """Add up float32 arrays in float64."""
+    return device.get(sum(device.xp.astype(part, device.xp.float64) for part in parts))
+
+
+def _dot(left: Array, right: Array) -> Array:
+    return np.einsum("ij,ij->i", left, right)

@@ -1,0 +1,140 @@
+"""NPLM's statistic for relabelled rows, for toys against one reference, and for event weights."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from .._parallel import blocks
+from .._types import Array, DeviceArray
+from ..calibration import Statistic
+from ..geometry._label_sums import column_sums
+from ..samples import Rows, Sample
+from ._nplm_basis import Basis
+from ._nplm_solver import Block, Fits, fit_all
+
+# The float32 arrays that grow with the number of fits in a batch stay within 256 MB.
+_BATCH_CELLS = 2**26
+
+
+class Model(NamedTuple):
+    """All that defines the fit, apart from the rows."""
+
+    basis: Basis
+    alpha: float
+    n_expected: float | None
+
+
+class LikelihoodRatio(Statistic):
+    """The statistic of a logistic fit to each labelling of the pooled rows."""
+
+    def __init__(self, model: Model, rows: Rows, n_reference: int) -> None:
+        self.model, self.rows = model, rows
+        # Under a change of rate the weight belongs to the design, and is not recounted.
+        self.weight = model.n_expected and model.n_expected / n_reference
+        self.batch_size = int(np.clip(_BATCH_CELLS // len(rows), 16, 256))
+        self.tolerance = 1e-4 * model.basis.dof
+
+    @cached_property
+    def features(self) -> DeviceArray:
+        """The rows' features; on demand, since toys bind a test without evaluating it."""
+        return self.model.basis.features(self.rows.values, self.rows.device)
+
+    def __call__(self, labels: Array) -> Array:
+        return self.fit(labels).statistics[:, None]
+
+    def fit(self, labels: Array) -> Fits:
+        """Fit each labelling."""
+        device, (n_rows, count) = self.rows.device, labels.shape
+        n_y = column_sums(labels)
+        weight = np.full(count, self.weight) if self.weight else n_y / (n_rows - n_y)
+        negative = -weight[:, None].astype(np.float32)
+        parts = [
+            Block(self.features[rows], device.put(_signed(labels[rows], negative)))
+            for rows in _row_blocks(n_rows, count)
+        ]
+        total, penalty = n_y + weight * (n_rows - n_y), np.full(count, n_rows * self.model.alpha)
+        return fit_all(parts, self.model.basis.spectrum, total, penalty, device)
+
+    def weighted(self, sample: Sample) -> "QuadraticRatio":
+        return QuadraticRatio(self, sample)
+
+    def coefficients(self, sample: Sample) -> Array:
+        """Return the coefficients of the log ratio that is fitted to the observed sample."""
+        if sample.weights is None:
+            return self.fit(sample.labels[:, None]).coefficients[0]
+        return self.weighted(sample).fit(sample.contrast[:, None]).coefficients[0]
+
+
+class QuadraticRatio(Statistic):
+    """The statistic to second order in f, which is defined for any signed measure.
+
+    The data count is Y's effective size, and the curvature is that of the pooled measure.
+    """
+
+    def __init__(self, unweighted: LikelihoodRatio, sample: Sample) -> None:
+        self.features, self.device = unweighted.features, unweighted.rows.device
+        self.tolerance, masses = unweighted.tolerance, sample.masses
+        sizes = 1 / np.bincount(sample.labels, masses**2)
+        self.n_data, self.penalty = sizes[1], sizes.sum() * unweighted.model.alpha
+        moments = sum(
+            part.T @ (self.device.put(abs(masses[rows, None]) / 2) * part)
+            for rows, part in self._parts()
+        )
+        spectrum, self.rotation = np.linalg.eigh(self.device.get(moments))
+        self.curvature = self.n_data / 2 * np.maximum(spectrum, 0)
+
+    def __call__(self, labels: Array) -> Array:
+        return self.fit(labels).statistics[:, None]
+
+    def fit(self, contrasts: Array) -> Fits:
+        """Take one Newton step from f = 0 for each signed measure."""
+        means = sum(self.device.put(contrasts[rows]).T @ part for rows, part in self._parts())
+        slope = self.n_data / 2 * self.device.get(means) @ self.rotation
+        step = slope / (self.curvature + self.penalty)
+        t = 2 * (step * (2 * slope - self.curvature * step)).sum(axis=1)
+        return Fits(step @ self.rotation.T, t)
+
+    def _parts(self) -> Iterator[tuple[slice, DeviceArray]]:
+        xp = self.device.xp
+        for rows in blocks(self.features.shape[0], 2048):
+            yield rows, xp.astype(self.features[rows], xp.float64)
+
+
+class AgainstReference:
+    """The statistic of many data sets against one reference, whose features they share."""
+
+    def __init__(self, model: Model, reference: Rows) -> None:
+        self.model, self.device = model, reference.device
+        self.features = model.basis.features(reference.values, self.device)
+
+    def __call__(self, data: Sequence[Rows], seed: int) -> Array:
+        cells = max(map(len, data)) * self.features.shape[1]
+        batches = blocks(len(data), max(1, _BATCH_CELLS // cells))
+        return np.concatenate([self._fit(data[batch]).statistics for batch in batches])[:, None]
+
+    def _fit(self, data: Sequence[Rows]) -> Fits:
+        device, xp, (basis, alpha, n_expected) = self.device, self.device.xp, self.model
+        (n_x, rank), n_y = self.features.shape, np.array([len(rows) for rows in data])
+        expected = np.full(len(data), n_expected) if n_expected else n_y
+        own = xp.zeros((len(data), int(n_y.max()), rank), dtype=xp.float32, device=device.name)
+        for index, rows in enumerate(data):
+            own[index, : len(rows)] = basis.features(rows.values, device)
+        negative = device.put(-expected[:, None] / n_x, "float32")
+        parts = [Block(self.features[rows], negative) for rows in _row_blocks(n_x, len(data))]
+        parts += [
+            Block(own[:, rows], xp.ones_like(negative))
+            for rows in _row_blocks(own.shape[1], len(data))
+        ]
+        return fit_all(parts, basis.spectrum, n_y + expected, (n_x + n_y) * alpha, device)
+
+
+def _row_blocks(n_rows: int, n_fits: int) -> list[slice]:
+    """Cut the rows so that a block's values stay in cache and its float32 sums stay short."""
+    return blocks(n_rows, int(np.clip(2**16 // n_fits, 256, 4096)))
+
+
+def _signed(labels: Array, negative: Array) -> Array:
+    """Return weights of shape (B, rows): 1 for the data, ``negative`` for the reference."""
+    return np.where(np.ascontiguousarray(labels.T), np.float32(1), negative)
