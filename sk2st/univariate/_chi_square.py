@@ -1,0 +1,116 @@
+"""The χ² tests of binned counts."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import Tags
+
+from .._parameters import check_option
+from .._types import Array, RandomStateLike
+from ..calibration import Statistic
+from ..calibration._base import Calibration
+from ..samples import Rows
+from ._base import BaseUnivariateTest
+from ._binning import Cuts, assign_bins, learn_cuts, read_bins
+from ._counts import TERMS, Contingency
+
+
+class ChiSquareTest(BaseUnivariateTest):
+    """Compare the counts of two samples in bins or categories, column by column.
+
+    Both samples are treated as random, as in a contingency table. It sees any difference on the
+    scale of a bin, and is the test for categories. It ignores the order of the bins, so it is
+    weaker than the ECDF tests on a smooth shift. It misses what happens inside a bin, and
+    whatever lies between columns.
+
+    Time grows as rows × columns × resamples, and memory as rows × columns.
+
+    Parameters
+    ----------
+    statistic : {"pearson", "neyman", "saturated"}, default="pearson"
+        The sum over both samples' bins of (O - E)² / E, of (O - E)² / max(O, 1), or of
+        2 (E - O + O log(O / E)), which is also called G. Only the first takes event weights.
+    bins : int, array-like or "categories", default=10
+        The number of bins with nearly equal pooled counts; or their edges, with one more bin
+        for the values beyond each end; or a bin for each distinct value. Text and categorical
+        columns always get the last. Tied values share a bin, and empty bins are dropped.
+    calibration, n_resamples, random_state, n_jobs, verbose
+        As in `BaseTwoSampleTest`, which also lists the results.
+
+    Attributes
+    ----------
+    feature_statistics_ : ndarray of shape (n_features,)
+        The statistic of each column.
+    feature_pvalues_, feature_local_pvalues_ : ndarray of shape (n_features,)
+        The p-value of each column, adjusted for having tested them all, and on its own.
+
+    Examples
+    --------
+    >>> from sk2st import ChiSquareTest
+    >>> X = ["red"] * 40 + ["green"] * 40
+    >>> Y = ["green"] * 40 + ["red"] * 20 + ["blue"] * 20
+    >>> test = ChiSquareTest(random_state=0).fit(X, Y)
+    >>> round(test.statistic_, 2), test.pvalue_
+    (26.67, 0.001)
+    """
+
+    def __init__(
+        self,
+        statistic: str = "pearson",
+        *,
+        bins: Any = 10,
+        calibration: str | Calibration = "permutation",
+        n_resamples: int = 999,
+        random_state: RandomStateLike = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        super().__init__(
+            calibration=calibration,
+            n_resamples=n_resamples,
+            random_state=random_state,
+            n_jobs=n_jobs,
+            verbose=verbose,
+        )
+        self.statistic = statistic
+        self.bins = bins
+
+    def _learn(self, rows: Rows, rng: np.random.Generator) -> list[Cuts]:
+        check_option(self.statistic, "statistic", TERMS)
+        return learn_cuts(rows, self.bins)
+
+    def _bind(self, state: list[Cuts], rows: Rows) -> Statistic:
+        return Contingency(assign_bins(rows, state), self.statistic)
+
+    def _one_sample(self, ordered: Array, model: Any) -> Array:
+        return np.concatenate([self._misfit(*self._tally(row, model)) for row in ordered])
+
+    def _tally(self, values: Array, model: Any) -> tuple[Array, Array]:
+        """Return the counts of some values, and a distribution's probabilities, in each bin."""
+        cuts = read_bins(self.bins)
+        if cuts is None:
+            raise ValueError(
+                'bins="categories" needs the model as a dict of expected counts. For a '
+                "distribution, give a number of bins or their edges."
+            )
+        if isinstance(cuts, int):
+            quantiles = np.unique(model.ppf(np.arange(1, cuts) / cuts))
+            cuts, below = np.nextafter(quantiles, np.inf), model.cdf(quantiles)
+        else:
+            edges = np.asarray(self.bins, dtype=np.float64)
+            below = model.cdf(edges) - np.append(model.pmf(edges[:-1]), 0)
+        counts = np.bincount(cuts.searchsorted(values, side="right"), minlength=len(cuts) + 1)
+        return counts, np.maximum(np.diff(below, prepend=0, append=1), 0)
+
+    def _misfit(self, counts: Array, probabilities: Array) -> Array:
+        """Return the one-sample statistic of each row of counts."""
+        check_option(self.statistic, "statistic", TERMS)
+        counts = np.atleast_2d(counts)
+        # A bin that the model rules out counts as very unlikely, which keeps the sum finite.
+        expected = np.maximum(counts.sum(axis=1, keepdims=True) * probabilities, 1e-100)
+        return TERMS[self.statistic](counts, expected).sum(axis=1)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        return tags

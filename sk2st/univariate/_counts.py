@@ -1,0 +1,124 @@
+"""Statistics that compare binned counts with their expectations, and their χ² law."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from scipy.special import kl_div
+
+from .._parallel import blocks
+from .._types import Array
+from ..calibration import Statistic
+from ..calibration._asymptotic import require_rows
+from ..calibration._laws import binomial_deviance, log_chi2, unless_skewed
+from ..geometry._bin_sums import bin_sums
+from ..geometry._label_sums import column_sums
+from ..samples import Sample
+from ._distance import pooled_masses
+
+#: Each cell's term, from its observed and expected counts.
+TERMS: dict[str, Callable[[Array, Array], Array]] = {
+    "pearson": lambda observed, expected: (observed - expected) ** 2 / expected,
+    "neyman": lambda observed, expected: (observed - expected) ** 2 / np.maximum(observed, 1),
+    "saturated": lambda observed, expected: 2 * kl_div(observed, expected),
+}
+
+
+class Histograms:
+    """The occupied bins of several columns, laid end to end."""
+
+    def __init__(self, codes: Array) -> None:
+        self.codes, self.n_bins = codes, codes.max(axis=1).astype(np.intp) + 1
+        self.starts = np.cumsum([0, *self.n_bins])
+        most = int(self.n_bins.max())
+        # A column of ids has as many bins as rows, and their counts must fit in memory.
+        self.batch_size = int(np.clip(2**21 // most, 1, 256))
+        self.block_size = max(1, min(2**8 // most, 2**22 // codes.shape[1]))
+
+    def totals(self, masses: Array | None = None) -> Array:
+        """Return the number or the mass of the rows in each bin."""
+        return np.concatenate([np.bincount(column, masses) for column in self.codes])
+
+    def add_up(self, labels: Array, term: Callable[[Array, slice], Array]) -> Array:
+        """Sum ``term(sums of labels, bins)`` over each column's bins, giving (B, columns)."""
+        return np.concatenate(
+            [np.add.reduceat(term(sums, bins), at) for sums, bins, at in self._sums(labels)]
+        ).T
+
+    def _sums(self, labels: Array) -> Iterator[tuple[Array, slice, Array]]:
+        for block in blocks(len(self.codes), self.block_size):
+            starts = self.starts[block.start : block.stop + 1]
+            local = starts - starts[0]
+            yield bin_sums(labels, self.codes[block], local), slice(*starts[[0, -1]]), local[:-1]
+
+
+class Contingency(Statistic):
+    """A statistic of each column's table of two samples by bins."""
+
+    def __init__(self, codes: Array, kind: str) -> None:
+        self.histograms, self.kind = Histograms(codes), kind
+        self.counts = self.histograms.totals()
+        self.width, self.batch_size = len(codes), self.histograms.batch_size
+        self.tolerance = 1e-14 * codes.shape[1]
+
+    def __call__(self, labels: Array) -> Array:
+        n_y, cell = column_sums(labels), TERMS[self.kind]
+
+        def both_cells(in_y: Array, bins: slice) -> Array:
+            counts = self.counts[bins, None]
+            expected = counts * n_y / len(labels)
+            return cell(in_y, expected) + cell(counts - in_y, counts - expected)
+
+        return self.histograms.add_up(labels, both_cells)
+
+    def weighted(self, sample: Sample) -> Statistic:
+        if self.kind != "pearson":
+            raise ValueError(
+                f"statistic={self.kind!r} is defined on counts, so it cannot honour "
+                'sample_weight. Use statistic="pearson".'
+            )
+        return _OfContrasts(self.histograms, sample)
+
+    def limit(self, observed: Array, n_x: int, n_y: int) -> Array:
+        share = min(n_x, n_y) / (n_x + n_y)
+        least = share * np.minimum.reduceat(self.counts, self.histograms.starts[:-1])
+        return log_count_tail(self.kind, observed, self.histograms.n_bins, least, share)
+
+
+class _OfContrasts(Statistic):
+    """Pearson's statistic of a signed measure, with variances from the pooled measure."""
+
+    def __init__(self, histograms: Histograms, sample: Sample) -> None:
+        masses, size = pooled_masses(sample)
+        shares = histograms.totals(masses)
+        self.histograms, self.precisions = histograms, size / np.where(shares > 0, shares, np.inf)
+        self.width, self.batch_size = len(histograms.codes), min(histograms.batch_size, 64)
+        self.tolerance = 1e-12
+
+    def __call__(self, labels: Array) -> Array:
+        return self.histograms.add_up(labels, lambda sums, at: self.precisions[at, None] * sums**2)
+
+
+def log_count_tail(kind: str, observed: Array, n_bins: Array, least: Array, share: float) -> Array:
+    """Return log p-values by the χ² law, refusing counts that are too small for it.
+
+    ``least`` is each table's smallest expected count, and ``share`` the smaller sample's part of
+    the pooled rows.
+    """
+    # Small counts bias each cell's term, and the biases add up faster than the law widens.
+    factor = {"pearson": 0.5, "saturated": 3, "neyman": 20}[kind]
+    needed = np.where(n_bins > 1, np.maximum(5, factor * np.sqrt(n_bins)), 0)
+    worst = np.argmin(least - needed)
+    require_rows(least[worst], needed[worst], "rows of each sample expected in every bin")
+    law = log_chi2(observed, n_bins - 1)
+    if kind == "saturated":
+        return law
+    # The likeliest way to a large value is for the smallest count alone to stray.
+    rest = np.minimum(np.maximum(n_bins - 2, 0), observed)
+    term, others = observed - rest, least * (1 - share) / share
+    if kind == "pearson":
+        excess = np.sqrt(term * least * (1 - share))
+    else:
+        # The negative root of term = excess² (1 / (least + excess) + 1 / (others - excess)).
+        a, b, c = least + others + term, term * (others - least), term * least * others
+        excess = (b - np.sqrt(b**2 + 4 * a * c)) / (2 * a)
+    return unless_skewed(law, log_chi2(rest + binomial_deviance(excess, least, share), n_bins - 1))

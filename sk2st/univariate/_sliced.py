@@ -1,0 +1,166 @@
+"""One-dimensional tests on random projections."""
+
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.special import logsumexp
+from sklearn.utils import check_scalar
+
+from .._parameters import check_option
+from .._types import Array, RandomStateLike
+from ..base import BaseTwoSampleTest
+from ..calibration import Statistic
+from ..calibration._base import Bound, Calibration
+from ..calibration._outcome import Outcome
+from ..samples import Rows, Sample
+from ._base import BaseUnivariateTest
+from ._chi_square import ChiSquareTest
+from ._wasserstein import WassersteinTest
+
+MAX_PROJECTED_CELLS = 2**28
+
+
+class Slices(NamedTuple):
+    """Unit directions, the point that projects to 0, and what the 1D test learned."""
+
+    directions: Array
+    origin: Array
+    inner: Any = None
+
+    def project(self, rows: Rows) -> Rows:
+        """Return the rows' coordinates along the directions."""
+        if len(rows) * len(self.directions) > MAX_PROJECTED_CELLS:
+            raise ValueError(
+                f"{len(self.directions):,} projections of {len(rows):,} rows would take over "
+                f"5 GB. Use n_projections={max(MAX_PROJECTED_CELLS // len(rows), 1)} or fewer."
+            )
+        columns = np.ascontiguousarray(self.directions.T)
+        if sparse.issparse(rows.matrix):
+            return Rows(rows.matrix @ columns - self.origin @ columns)
+        # Unlike a BLAS product, einsum rounds equal rows alike, so that they stay tied.
+        return Rows(np.einsum("ij,jk->ik", rows.matrix - self.origin, columns))
+
+
+class SlicedTest(BaseTwoSampleTest):
+    """Run a one-dimensional test along random directions, and take the mean or the maximum.
+
+    It sees shifts, changes of spread and changes of correlation, as far as some direction
+    shows them. It misses fine structure, differences in a few of many columns, and columns in
+    small units: scale those with `make_pipeline`.
+
+    Time grows as rows × projections × (resamples + columns), and memory as rows × projections,
+    which may be at most 2²⁸.
+
+    Parameters
+    ----------
+    test : one-dimensional test or None, default=None
+        A `KolmogorovSmirnovTest`, `CramerVonMisesTest`, `AndersonDarlingTest`, `MoranTest`,
+        `ChiSquareTest` or `WassersteinTest`. None is the last, which gives the sliced
+        Wasserstein distance of order 1. Only its statistic is used.
+    n_projections : int, default=100
+        The number of directions, which are uniform on the sphere.
+    combine : {"mean", "max"}, default="mean"
+        The maximum suits a difference that few directions show.
+    calibration, n_resamples, random_state, n_jobs, verbose
+        As in `BaseTwoSampleTest`, which also lists the results.
+
+    Attributes
+    ----------
+    directions_ : ndarray of shape (n_projections, n_features)
+        The unit directions.
+    projection_statistics_ : ndarray of shape (n_projections,)
+        The statistic along each.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sk2st import SlicedTest
+    >>> x, y, noise = np.random.default_rng(0).normal(size=(3, 200))
+    >>> X, Y = np.c_[x, noise + x], np.c_[y, noise - y]
+    >>> test = SlicedTest(random_state=0).fit(X, Y)
+    >>> test.pvalue_, test.directions_[test.projection_statistics_.argmax()].shape
+    (0.001, (2,))
+    """
+
+    def __init__(
+        self,
+        test: BaseUnivariateTest | None = None,
+        n_projections: int = 100,
+        *,
+        combine: str = "mean",
+        calibration: str | Calibration = "permutation",
+        n_resamples: int = 999,
+        random_state: RandomStateLike = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        super().__init__(
+            calibration=calibration,
+            n_resamples=n_resamples,
+            random_state=random_state,
+            n_jobs=n_jobs,
+            verbose=verbose,
+        )
+        self.test = test
+        self.n_projections = n_projections
+        self.combine = combine
+
+    def _inner(self) -> BaseUnivariateTest:
+        test = WassersteinTest() if self.test is None else self.test
+        if not isinstance(test, BaseUnivariateTest):
+            raise TypeError(
+                "test must be a one-dimensional test, such as KolmogorovSmirnovTest() or "
+                f"WassersteinTest(); got {test!r}."
+            )
+        if test.calibration != "permutation" and repr(test.calibration) != repr(self.calibration):
+            raise ValueError(
+                f"The inner test has calibration={test.calibration!r}, but the projections are "
+                "calibrated together. Set that calibration on SlicedTest instead."
+            )
+        return test
+
+    def _learn(self, rows: Rows, rng: np.random.Generator) -> Slices:
+        check_scalar(self.n_projections, "n_projections", Integral, min_val=1)
+        check_option(self.combine, "combine", ["mean", "max"])
+        directions = rng.normal(size=(self.n_projections, rows.n_features))
+        directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+        test = self._inner()
+        # Measuring from a row keeps the digits of columns that lie far from 0. Bins with given
+        # edges refer to the plain projections.
+        has_edges = isinstance(test, ChiSquareTest) and np.ndim(test.bins) > 0
+        plain = has_edges or sparse.issparse(rows.matrix)
+        slices = Slices(directions, np.zeros(rows.n_features) if plain else rows.matrix[0].copy())
+        if not isinstance(test, ChiSquareTest):
+            return slices
+        return slices._replace(inner=test._learn(slices.project(rows), rng))
+
+    def _bind(self, state: Slices, rows: Rows) -> Statistic:
+        return Sliced(self._inner()._bind(state.inner, state.project(rows)), self.combine)
+
+    def _describe(self, outcome: Outcome) -> None:
+        bound: Any = outcome.bound
+        self.directions_ = bound.state.directions
+        self.projection_statistics_ = Bound(None, bound.statistic.each, bound.sample).observed()[0]
+
+
+class Sliced(Statistic):
+    """The mean or the maximum of a statistic that has a value for each projection."""
+
+    def __init__(self, each: Statistic, combine: str) -> None:
+        self.each, self.combine = each, combine
+        self.batch_size, self.tolerance = each.batch_size, float(np.max(each.tolerance))
+
+    def __call__(self, labels: Array) -> Array:
+        return getattr(np, self.combine)(self.each(labels), axis=1, keepdims=True)
+
+    def weighted(self, sample: Sample) -> Statistic:
+        return Sliced(self.each.weighted(sample), self.combine)
+
+    def limit(self, observed: Array, n_x: int, n_y: int) -> Array:
+        if self.combine == "mean":
+            return super().limit(observed, n_x, n_y)
+        # The union bound holds however the projections depend on each other.
+        laws = self.each.limit(np.repeat(observed, self.each.width), n_x, n_y)
+        return np.minimum(logsumexp(laws, keepdims=True), 0)
