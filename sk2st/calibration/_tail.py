@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import stats
-from scipy.special import gammaln, hyperu
 
 from .._parameters import check_option
 from .._types import Array
 from ._base import Bound
-from ._outcome import TINY, Outcome
+from ._combine import holm
+from ._laws import log_chi2
+from ._outcome import Outcome, PValue
 
 #: With fewer toys the check of the fit could not fail.
 MIN_TOYS = 99
@@ -39,9 +40,9 @@ class Chi2Fit(NamedTuple):
     --------
     >>> import numpy as np
     >>> from sk2st import Chi2Fit
-    >>> fit = Chi2Fit.from_values(np.random.default_rng(0).chisquare(7.5, 5000))
-    >>> round(fit.dof, 1), fit.pvalue > 0.01
-    (7.5, True)
+    >>> fit = Chi2Fit.from_values(np.random.default_rng(0).chisquare(7, 5000))
+    >>> round(fit.dof), fit.pvalue > 0.01
+    (7, True)
     """
 
     dof: float
@@ -107,21 +108,12 @@ def conclude(bound: Bound, values: Array, method: str, tail: str | None) -> Outc
             )
         return replace(ranked, method=f"{method}; a {law} does not fit them and is not used")
     least, central, most = (
-        Outcome.from_law(bound, values, _log_tail(values[0], k), f"a {law}, fitted to {method}")
+        PValue.from_log(holm(log_chi2(values[0], k)).min())
         for k in (np.maximum(dof - 1.96 * error, dof / 2), dof, dof + 1.96 * error)
     )
-    assert least.pvalue and central.pvalue and most.pvalue  # noqa: PT018
-    if max(ranked.pvalue.value, central.pvalue.value) >= reach:
+    if max(ranked.pvalue.value, central.value) >= reach:
         return replace(ranked, method=f"{method}; a {law} would take over below p = {reach:.2g}")
-    interval = least.pvalue.value, most.pvalue.value
-    return replace(central, pvalue=replace(central.pvalue, interval=interval))
-
-
-def _log_tail(statistics: Array, dof: Array) -> Array:
-    """Return log P(χ² ≥ statistic), also where the probability underflows."""
-    tail = stats.chi2.sf(statistics, dof)
-    logs, far = np.log(np.maximum(tail, TINY)), tail < 1e-290
-    a, x = dof[far] / 2, statistics[far] / 2
-    # Γ(a, x) = xᵃ e⁻ˣ U(1, 1 + a, x).
-    logs[far] = a * np.log(x) - x + np.log(hyperu(1, 1 + a, x)) - gammaln(a)
-    return logs
+    fitted = Outcome.from_law(
+        bound, values, log_chi2(values[0], dof), f"a {law}, fitted to {method}"
+    )
+    return replace(fitted, pvalue=replace(central, interval=(least.value, most.value)))

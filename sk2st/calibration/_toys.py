@@ -66,7 +66,7 @@ class Toys(Calibration):
         reference, data = separate(sample)
         source = Source(self.sampler, reference, toy_size(test, len(data)), seed)
         judge = Judge(test, reference, source.draw(0), seed)
-        bound, observed = judge.observe(sample, data)
+        bound, observed = judge.observe(sample)
         values = np.vstack([observed, judge.null(source, n_resamples)])
         return conclude(bound, values, f"{n_resamples} toys", self.tail)
 
@@ -77,12 +77,7 @@ class Source:
     def __init__(self, sampler: Any, reference: Rows, size: int | Rate, seed: int) -> None:
         self.sampler, self.size, self.seed = sampler, size, seed
         self.like = reference.take(np.arange(1))
-
-    @property
-    def cells(self) -> float:
-        """The typical number of values in a toy."""
-        n_rows = self.size.n_expected if isinstance(self.size, Rate) else self.size
-        return n_rows * self.like.n_features
+        self.mean_size = size.n_expected if isinstance(size, Rate) else size
 
     def draw(self, index: int) -> Rows:
         """Return one toy, with its columns matched to the reference's."""
@@ -113,7 +108,7 @@ class Judge:
         if self.refits:
             self.against, self.prefer = partial(_refit_each, test, reference), "processes"
         else:
-            bound = test._prepare(_pooled(reference, pilot, seed), seed)
+            bound = test._prepare(pooled(reference, pilot, seed), seed)
             self.state, self.prefer = bound.state, bound.statistic.prefer
             self.against = test._against(bound.state, reference)
 
@@ -121,16 +116,20 @@ class Judge:
         """Return the values on some data sets, as (len(data), width)."""
         return checked(self.against(data, self.seed))
 
-    def observe(self, sample: Sample, data: Rows) -> tuple[Bound, Array]:
-        """Return the test bound to a sample, and its values on ``data``, that sample's Y."""
-        if self.refits:
-            bound = self.test._prepare(sample, self.seed)
-            return bound, bound.observed()
-        return self.test._reuse(self.state, sample), self([data])
+    def observe(self, sample: Sample) -> tuple[Bound, Array]:
+        """Return the test bound to a sample that holds this reference, and its values on Y."""
+        reference, data = separate(sample)
+        if not self.refits:
+            return self.test._reuse(self.state, sample), self([data])
+        # Shuffled as a toy is, so that the same rows of the reference are held out.
+        shuffle = pooled(reference, data, self.seed).order
+        bound = self.test._prepare(sample.take(_stacked(sample)[shuffle]), self.seed)
+        return bound, bound.observed()
 
     def null(self, source: Source, count: int) -> Array:
         """Return the values on toys 1 to ``count``; toy 0 is kept for a pilot."""
-        size = 4 if self.refits else int(np.clip(_BATCH_CELLS // source.cells, 1, 64))
+        cells = source.mean_size * source.like.n_features
+        size = 4 if self.refits else int(np.clip(_BATCH_CELLS // cells, 1, 64))
         batch = partial(_judge_batch, self.against, source)
         return np.concatenate(list(spread(batch, blocks(count, size), "toys", prefer=self.prefer)))
 
@@ -156,7 +155,7 @@ def separate(sample: Sample) -> tuple[Rows, Rows]:
             "Toys are independent, unweighted rows, so they cannot honour sample_weight, groups "
             'or strata. Use calibration="permutation".'
         )
-    index = np.lexsort((sample.order, sample.labels))
+    index = _stacked(sample)
     return sample.rows.take(index[: sample.n_x]), sample.rows.take(index[sample.n_x :])
 
 
@@ -174,14 +173,20 @@ def _poisson_size(mean: float, rng: np.random.Generator) -> int:
     return int(size)
 
 
-def _pooled(reference: Rows, data: Rows, seed: int) -> Sample:
+def _stacked(sample: Sample) -> Array:
+    """Return the positions of X's rows and then of Y's, each in input order."""
+    return np.lexsort((sample.order, sample.labels))
+
+
+def pooled(reference: Rows, data: Rows, seed: int) -> Sample:
+    """Return a reference and one data set as a shuffled sample on the reference's device."""
     sample = read_sample(reference.table, Y=data.table, seed=seed)
     return replace(sample, rows=replace(sample.rows, device=reference.device))
 
 
 def _refit_each(test: Procedure, reference: Rows, data: Sequence[Rows], seed: int) -> Array:
     # One seed for Y and for all toys, so that each holds out the same rows of the reference.
-    return np.vstack([test._prepare(_pooled(reference, Y, seed), seed).observed() for Y in data])
+    return np.vstack([test._prepare(pooled(reference, Y, seed), seed).observed() for Y in data])
 
 
 def _judge_batch(

@@ -47,7 +47,7 @@ class NPLMTest(BaseTwoSampleTest):
         up to 1000 pooled rows.
     n_components : int or "auto", default="auto"
         The number of centres, drawn from the pooled rows. "auto" is the square root of the
-        number of rows, between 50 and 1000.
+        number of rows, between 25 and 1000.
     alpha : float, default=1e-6
         The mean loss is penalised by ``alpha``/2 times the squared kernel norm of f.
     n_expected : float or None, default=None
@@ -163,7 +163,7 @@ class NPLMTest(BaseTwoSampleTest):
     def _count_centres(self, n_rows: int) -> int:
         if isinstance(self.n_components, str):
             check_option(self.n_components, "n_components", ["auto"], "a number of centres")
-            wanted = int(np.clip(math.ceil(math.sqrt(n_rows)), 50, 1000))
+            wanted = int(np.clip(math.ceil(math.sqrt(n_rows)), 25, 1000))
             return min(wanted, MAX_CELLS // n_rows)
         check_scalar(self.n_components, "n_components", Integral, min_val=1)
         if min(self.n_components, n_rows) > MAX_CENTRES:

@@ -14,7 +14,7 @@ from ..samples._device import Device
 # A centre whose Gaussian the others reproduce to this squared norm is lost in float64 rounding.
 _RANK_CUTOFF = 1e-12
 # The share of the degrees of freedom that may be dropped for speed.
-_NEGLIGIBLE = 1e-4
+_NEGLIGIBLE = 1e-3
 # Smaller similarities are rounding error, and their float32 products would be denormal.
 _LEAST_EXPONENT = -35.0
 _SPECTRUM_ROWS = 2**18

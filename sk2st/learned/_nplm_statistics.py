@@ -14,8 +14,8 @@ from ..samples import Rows, Sample
 from ._nplm_basis import Basis
 from ._nplm_solver import Block, Fits, fit_all
 
-# The float32 arrays that grow with the number of fits in a batch stay within 256 MB.
-_BATCH_CELLS = 2**26
+# The float32 arrays that grow with the number of fits in a batch stay within 128 MB.
+_BATCH_CELLS = 2**25
 
 
 class Model(NamedTuple):
