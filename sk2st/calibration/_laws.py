@@ -71,6 +71,8 @@ def binomial_deviance(excess: Array, expected: Array, share: float) -> Array:
     the square of the excess.
     """
     others = expected * (1 - share) / share
+    # A count reaches an integer as soon as its smooth approximation passes half way there.
+    excess = excess - np.clip(excess, -0.5, 0.5)
     within = np.clip(excess, -expected, others)
     deviance = rel_entr(expected + within, expected) + rel_entr(others - within, others)
     return 2 * deviance * np.maximum(excess / np.where(excess > 0, others, -expected), 1) ** 2

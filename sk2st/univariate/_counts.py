@@ -105,8 +105,8 @@ def log_count_tail(kind: str, observed: Array, n_bins: Array, least: Array, shar
     the pooled rows.
     """
     # Small counts bias each cell's term, and the biases add up faster than the law widens.
-    factor = {"pearson": 0.5, "saturated": 3, "neyman": 20}[kind]
-    needed = np.where(n_bins > 1, np.maximum(5, factor * np.sqrt(n_bins)), 0)
+    floor, factor = {"pearson": (5, 0.5), "saturated": (10, 5), "neyman": (100, 30)}[kind]
+    needed = np.where(n_bins > 1, np.maximum(floor, factor * np.sqrt(n_bins)), 0)
     worst = np.argmin(least - needed)
     require_rows(least[worst], needed[worst], "rows of each sample expected in every bin")
     law = log_chi2(observed, n_bins - 1)

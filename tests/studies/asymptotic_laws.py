@@ -22,6 +22,7 @@ TESTS = {
     "CvM": sk2st.CramerVonMisesTest(),
     "AD": sk2st.AndersonDarlingTest(),
     "Pearson": sk2st.ChiSquareTest("pearson"),
+    "Pearson, 50 bins": sk2st.ChiSquareTest("pearson", bins=50),
     "Neyman": sk2st.ChiSquareTest("neyman"),
     "saturated": sk2st.ChiSquareTest("saturated"),
 }
@@ -31,7 +32,7 @@ COLUMNS = {
     "90% zeros": lambda u: np.where(u < 0.9, 0, u),
     "2% ones": lambda u: u > 0.98,
 }
-SIZES = [(20, 20), (100, 100), (700, 700), (1000, 20), (1000, 55), (2000, 280)]
+SIZES = [(20, 20), (160, 160), (1000, 1000), (1000, 20), (1000, 55), (2000, 280)]
 
 
 def excess_rates(null, log_pvalue):
@@ -75,7 +76,7 @@ def table(heading, names, rows):
         print(f"| {title} | {' | '.join(cells)} |", flush=True)
 
 
-def main(draws=300_000):
+def main(draws=200_000):
     print(f"Rejection rate over level, at levels {LEVELS}, from {draws:,} draws a cell.")
     cases = [(kind, *sizes) for kind in COLUMNS for sizes in SIZES]
     table(
@@ -92,7 +93,7 @@ def main(draws=300_000):
     tests = TESTS | {"Moran": sk2st.MoranTest()}
     rows = (
         (f"{n} rows", [one_sample_cell(test, n, draws) for test in tests.values()])
-        for n in (20, 100, 700)
+        for n in (20, 160, 1000)
     )
     table("one sample", tests, rows)
 
