@@ -23,7 +23,8 @@ class Heaps:
     """The k best rows so far for each query, whose own row is left out if ``skips_own``."""
 
     def __init__(self, positions: Array, n_rows: int, k: int, skips_own: bool) -> None:
-        self.starts, self.n_rows, self.least_turn = positions % n_rows, n_rows, int(skips_own)
+        # A new point's neighbours must not depend on its place among the queries.
+        self.starts, self.n_rows, self.least_turn = positions * skips_own, n_rows, int(skips_own)
         self.distances = np.full((len(positions), k), np.inf)
         self.turns = np.full((len(positions), k), n_rows, np.int32)
 

@@ -1,3 +1,5 @@
-"""Localize."""
+"""Where two samples differ: local discrepancy, clustered into regions with p-values."""
 
-__all__: list[str] = []
+from ._localizer import DiscrepancyLocalizer
+
+__all__ = ["DiscrepancyLocalizer"]

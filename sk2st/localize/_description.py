@@ -1,0 +1,56 @@
+"""The columns that set a region apart, in words."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._types import Array
+from ..samples import Rows
+
+_MOST_COLUMNS = 4
+
+
+class Describer:
+    """Compares some of the rows with all the others, column by column."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.names, self.matrix = rows.names, rows.matrix
+        # Moments are taken about a central value and in each column's own unit, so that they
+        # neither cancel nor overflow.
+        if sparse.issparse(self.matrix):
+            unit = abs(self.matrix).max(axis=0).toarray().ravel()
+            self.matrix = self.matrix @ sparse.diags(1 / np.where(unit > 0, unit, 1))
+        else:
+            self.matrix = self.matrix - np.median(self.matrix[:1000], axis=0)
+            unit = np.abs(self.matrix).max(axis=0)
+            self.matrix /= np.where(unit > 0, unit, 1)
+        self.mean, self.variance = _moments(self.matrix)
+
+    def __call__(self, members: Array) -> tuple[list[Any], str]:
+        """Return the columns that stand out most on these rows, and a phrase for them."""
+        mean, variance = _moments(self.matrix[members])
+        overall = np.where(self.variance > 1e-15, self.variance, np.inf)
+        others = max(self.matrix.shape[0] - len(members), 1) / self.matrix.shape[0]
+        shifts = (mean - self.mean) / others / np.sqrt(overall)
+        strength, words = np.abs(shifts), (shifts > 0, "high", "low")
+        if strength.max() < 0.5:
+            # A core or a shell differs in spread alone.
+            ratios = np.where(np.isfinite(overall), variance / overall, 1)
+            strength, words = np.abs(np.log(ratios + 1e-3)), (ratios > 1, "extreme", "central")
+        strong = np.flatnonzero(strength >= max(0.5, strength.max() / 2))
+        chosen = strong[np.argsort(-strength[strong], kind="stable")[:_MOST_COLUMNS]].tolist()
+        columns = [self.names[column] for column in chosen] if self.names else chosen
+        is_more, more, less = words
+        phrases = [
+            f"{name if isinstance(name, str) else f'x{name}'} {more if is_more[column] else less}"
+            for name, column in zip(columns, chosen, strict=True)
+        ]
+        return columns, ", ".join(phrases) or "no single column"
+
+
+def _moments(matrix: Any) -> tuple[Array, Array]:
+    ones = np.full(matrix.shape[0], 1 / matrix.shape[0])
+    mean = ones @ matrix
+    squares = matrix.multiply(matrix) if sparse.issparse(matrix) else matrix * matrix
+    return mean, np.maximum(ones @ squares - mean**2, 0)

@@ -1,0 +1,118 @@
+"""Regressors of the label on the position, and their shares for many labellings at once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+
+from .._random import stream
+from .._types import Array
+from ._divergence import reweigh
+from ._neighborhoods import Neighborhoods, Sites
+
+#: `nearest_neighbors` with its options set.
+Search = Callable[..., tuple[Array, Array]]
+
+
+class NeighborRegressor(BaseEstimator):
+    """Y's share of the k nearest rows."""
+
+    def __init__(self, k: int, search: Search) -> None:
+        self.k, self.search = k, search
+
+    def fit(self, Z: Any, y: Array) -> Self:
+        return self.fit_sites(Sites(Z), y)
+
+    def fit_sites(self, sites: Sites, y: Array) -> Self:
+        self.sites_, self.counts_ = sites, sites.count(y[:, None].astype(np.uint8))
+        return self
+
+    def predict(self, points: Any) -> Array:
+        sites, k = self.sites_, min(self.k, len(self.sites_.of_row))
+        nearest, _ = self.search(sites.values, min(k, len(sites)), queries=points)
+        return Neighborhoods(nearest, sites, k).shares(self.counts_)[:, 0]
+
+
+class Multiplexer(BaseEstimator):
+    """The median of regressors, each fitted on rows dealt from the two samples by a fair coin.
+
+    Predictions are brought back to the prior of all the rows, like any other regressor's.
+    """
+
+    def __init__(self, regressor: Any, n_repeats: int, seed: int) -> None:
+        self.regressor, self.n_repeats, self.seed = regressor, n_repeats, seed
+
+    def fit(self, Z: Any, y: Array) -> Self:
+        rng = stream(self.seed, "multiplexer")
+        hands = (_deal(y, rng) for _ in range(self.n_repeats))
+        self.regressors_ = [clone(self.regressor).fit(Z[hand], y[hand]) for hand in hands]
+        self.prior_ = y.mean()
+        return self
+
+    def predict(self, points: Any) -> Array:
+        shares = np.median([predict_shares(each, points) for each in self.regressors_], axis=0)
+        return reweigh(shares, 0.5, self.prior_)
+
+
+@dataclass(frozen=True, eq=False)
+class Counted:
+    """Shares at each site by counting neighbours, which are the same for every labelling."""
+
+    sites: Sites
+    neighborhoods: Neighborhoods
+    prefer = "threads"
+
+    @property
+    def batch_size(self) -> int:
+        return 32 * int(np.clip(2**19 // len(self.sites.of_row), 1, 8))
+
+    def __call__(self, labels: Array) -> Array:
+        return self.neighborhoods.shares(self.sites.count(labels))
+
+
+@dataclass(frozen=True, eq=False)
+class Refitted:
+    """Shares at each site from a regressor that is fitted again for every labelling."""
+
+    sites: Sites
+    matrix: Any
+    regressor: Any
+    prefer = "processes"
+    batch_size = 16
+
+    def fit(self, labels: Array) -> Any:
+        return clone(self.regressor).fit(self.matrix, labels.astype(np.float64))
+
+    def __call__(self, labels: Array) -> Array:
+        return np.column_stack([predict_shares(self.fit(y), self.sites.values) for y in labels.T])
+
+
+def predict_shares(regressor: Any, points: Any) -> Array:
+    """Return a fitted regressor's predictions as shares."""
+    shares = np.asarray(regressor.predict(points), dtype=np.float64).ravel()
+    if np.isnan(shares).any():
+        raise ValueError("The regressor predicted NaN. Use one that is defined at every row.")
+    return np.clip(shares, 0, 1)
+
+
+def seeded(regressor: Any, seed: int) -> Any:
+    """Return a copy whose unset random states are fixed, so that all labellings meet one rule."""
+    unset = [
+        name
+        for name, value in regressor.get_params().items()
+        if name.rpartition("__")[2] == "random_state" and value is None
+    ]
+    state = int(stream(seed, "regressor").integers(2**31))
+    return clone(regressor).set_params(**dict.fromkeys(unset, state))
+
+
+def _deal(y: Array, rng: np.random.Generator) -> Array:
+    """Let a coin choose the sample that gives the next row, until one has run out."""
+    heads = np.cumsum(rng.integers(2, size=len(y)))
+    tails, n_y = np.arange(1, len(y) + 1) - heads, np.count_nonzero(y)
+    end = np.argmax((heads == n_y) | (tails == len(y) - n_y))
+    order = rng.permutation(len(y))
+    is_y = y[order] > 0
+    return np.sort(np.concatenate([order[is_y][: heads[end]], order[~is_y][: tails[end]]]))

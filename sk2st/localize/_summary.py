@@ -1,0 +1,58 @@
+"""A fitted localizer in words."""
+
+from typing import TYPE_CHECKING, Any
+
+from ..base._summary import describe_pvalue, describe_sample
+
+if TYPE_CHECKING:
+    from ._localizer import DiscrepancyLocalizer
+
+_MOST_REGIONS = 12
+
+
+def summarize(fitted: "DiscrepancyLocalizer") -> str:
+    """Return the samples, the divergence, the test and the regions."""
+    sample = fitted._survey.sample
+    lines = [
+        f"{type(fitted).__name__}: {describe_sample(sample)}",
+        f"Jensen-Shannon divergence = {fitted.js_divergence_corrected_:.3f} bits "
+        f"({fitted.js_divergence_:.3f} before correcting its bias)",
+    ]
+    if fitted._withheld:
+        lines.append(f"No p-value. {fitted._withheld}")
+    else:
+        pvalue = fitted._pvalue
+        said = describe_pvalue(pvalue, fitted._method, fitted.local_pvalue_, fitted.n_trials_)
+        if pvalue.at_floor and pvalue.interval[0] < pvalue.interval[1]:
+            said[-1] = "This is the floor for that many draws; raise n_resamples to go lower."
+        lines += said
+    if hasattr(fitted, "regions_"):
+        lines += _describe_regions(fitted.regions_, fitted._thresholds()[2], sample.names)
+    return "\n".join(lines)
+
+
+def _describe_regions(
+    regions: dict[str, Any], level: float | None, names: tuple[str, str]
+) -> list[str]:
+    count = len(regions["label"])
+    rule = "above the thresholds" if level is None else f"with p ≤ {level:g}"
+    if not count:
+        return [f"No region {rule}."]
+    width = max(6, *map(len, names))
+    lines = [
+        f"{count} region{'s' * (count > 1)} {rule}:",
+        f"region  {'excess':{width}}     n_x     n_y   mass  contribution       p  set apart by",
+    ]
+    for i in range(min(count, _MOST_REGIONS)):
+        excess = names[int(regions["direction"][i] > 0)]
+        pvalue = f"{regions['pvalue'][i]:.3g}" if "pvalue" in regions else "-"
+        lines.append(
+            f"{i:6}  {excess:{width}} {regions['n_x'][i]:7} {regions['n_y'][i]:7} "
+            f"{regions['mass'][i]:6.3f} {regions['contribution'][i]:13.3f} {pvalue:>7}  "
+            f"{regions['description'][i]}"
+        )
+    if count > _MOST_REGIONS:
+        lines.append(f"regions_ has {count - _MOST_REGIONS} more.")
+    if "pvalue" in regions:
+        lines.append("These p-values pay for the search, under the null that nothing differs.")
+    return lines
