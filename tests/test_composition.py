@@ -133,6 +133,7 @@ def test_blind_and_frozen_steps_keep_the_pvalue(samples):
     Z, y = pool(*samples)
     for step in Centre(), PCA(2), FrozenEstimator(SelectKBest(k=2).fit(Z, y)):
         assert stock.make_pipeline(step, mmd()).fit(Z, y)[-1].pvalue_ == 0.01
+        assert make_pipeline(step, mmd()).fit(*samples).pvalue_ == 0.01
 
 
 @pytest.mark.parametrize("form", ["two samples", "labels"])

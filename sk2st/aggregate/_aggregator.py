@@ -7,17 +7,19 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.utils import Tags
 
 from .._parameters import check_option
 from .._types import Array, RandomStateLike
 from ..base import BaseTwoSampleTest
 from ..base._estimator import resamples_for
 from ..calibration._base import Bound, Calibration
-from ..calibration._combine import RULES, holm, step_down
+from ..calibration._combine import holm, step_down
 from ..calibration._outcome import TINY, Outcome
 from ..samples import Rows, Sample
 from ._joint import Joint
 from ._members import Member, list_members
+from ._portfolio._test import portfolio
 
 
 class MultiTestAggregator(BaseTwoSampleTest):
@@ -33,14 +35,16 @@ class MultiTestAggregator(BaseTwoSampleTest):
     ----------
     tests : test, pipeline, list or None, default=None
         The members, as they are or as (name, test) pairs. Their own ``n_resamples`` and
-        ``random_state`` give way to the aggregator's. None is a portfolio that needs no
-        preparation of the columns.
+        ``random_state`` give way to the aggregator's. None is a portfolio of seven lenses
+        (shift, spread, shape, tails, dependence, structure, clusters) that takes any table as it
+        is, at a cost close to linear in the rows.
     param_grid : dict or list of dict, optional
         Parameter values to try on each test, as in `sklearn.model_selection.GridSearchCV`.
-    combine : {"min_p", "product", "mean", "smooth_max"}, default="min_p"
+    combine : {"auto", "min_p", "product", "mean", "smooth_max"}, default="auto"
         What is ranked: the least local p-value, their product, their mean, or the
         log-mean-exp of the standardised statistics. The first suits a difference that one
-        member sees, and the next two a difference that most see.
+        member sees, and the next two a difference that most see. "auto" is "min_p" for your
+        own tests; the portfolio adds up its members' evidence.
     calibration, n_resamples, random_state, n_jobs, verbose
         As in `BaseTwoSampleTest`, which also lists the results. ``pvalue_`` is the global one.
 
@@ -77,7 +81,7 @@ class MultiTestAggregator(BaseTwoSampleTest):
         tests: Any = None,
         param_grid: Any = None,
         *,
-        combine: str = "min_p",
+        combine: str = "auto",
         calibration: str | Calibration = "permutation",
         n_resamples: int = 999,
         random_state: RandomStateLike = None,
@@ -96,21 +100,27 @@ class MultiTestAggregator(BaseTwoSampleTest):
         self.combine = combine
 
     def _members(self) -> list[Member]:
-        check_option(self.combine, "combine", RULES)
-        if self.tests is None:
-            from ..kernel import EnergyTest, MMDTest
+        check_option(self.combine, "combine", ["auto", "min_p", "product", "mean", "smooth_max"])
+        if self.tests is None and self.param_grid is not None:
+            raise ValueError("param_grid needs tests to apply to, as in tests=MMDTest().")
+        tests = portfolio() if self.tests is None else self.tests
+        return list_members(tests, self.param_grid, self.calibration)
 
-            return list_members([MMDTest(), EnergyTest()], self.param_grid, self.calibration)
-        return list_members(self.tests, self.param_grid, self.calibration)
+    def _joint(self, parts: list[Bound]) -> Joint:
+        usual = "sum" if self.tests is None else "min_p"
+        return Joint(parts, usual if self.combine == "auto" else self.combine)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = self.tests is None
+        return tags
 
     def _prepare(self, sample: Sample, seed: int) -> Bound:
         members = self._members()
         parts = [member.test._prepare(sample, seed) for member in members]
         if len(_sharing(members)) > 1:
             # Only for the statistic alone and for new rows: `_run` calibrates these apart.
-            return _Apart(
-                _state(members, parts), Joint(parts, self.combine), sample, None, (*parts,)
-            )
+            return _Apart(_state(members, parts), self._joint(parts), sample, None, (*parts,))
         return self._join(members, parts, sample)
 
     def _reuse(self, state: Any, sample: Sample) -> Bound:
@@ -120,7 +130,7 @@ class MultiTestAggregator(BaseTwoSampleTest):
     def _join(self, members: list[Member], parts: list[Bound], sample: Sample) -> Bound:
         tested = sample.narrowed_to(parts[0].sample)
         scheme = parts[0].scheme if len(_sharing(members)) == 1 else None
-        return Bound(_state(members, parts), Joint(parts, self.combine), tested, scheme, (*parts,))
+        return Bound(_state(members, parts), self._joint(parts), tested, scheme, (*parts,))
 
     def _against(self, state: Any, reference: Rows) -> Callable[[Sequence[Rows], int], Array]:
         return partial(_side_by_side, [m.test._against(learned, reference) for m, learned in state])

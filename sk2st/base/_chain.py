@@ -99,7 +99,10 @@ def fit_blind(steps: list[Any], table: Table) -> tuple[list[Any], Table]:
         if _is_active(step):
             step = clone(step)
             try:
-                table = step.fit_transform(table)
+                at_once = hasattr(step, "fit_transform")
+                table = (
+                    step.fit_transform(table) if at_once else step.fit(table, None).transform(table)
+                )
             except (TypeError, ValueError) as error:
                 if not may_use_labels(step):
                     raise

@@ -56,6 +56,19 @@ def surprise(values: Array, reference: Array) -> Array:
     return np.log(len(reference)) - log_rank
 
 
+def smooth_surprise(values: Array, reference: Array) -> Array:
+    """Return -log p by rank, but from a fitted exponential tail where ranks are coarse."""
+    ordered = np.sort(reference, axis=0)
+    n_tail = min(max(len(reference) // 25, 4), len(reference) - 1)
+    start = ordered[-n_tail - 1]
+    # The largest is left out of the fit, as it may be the observed value and far from the rest.
+    excess = np.minimum(ordered[-n_tail:], ordered[-2]).sum(axis=0) - n_tail * start
+    scale = np.maximum(excess / max(n_tail - 1, 1), 0.25 * reference.std(axis=0))
+    tail = np.log(len(reference) / n_tail) + (values - start) / np.where(scale > 0, scale, np.inf)
+    bulk = np.log(len(reference) / np.maximum(ranks(values, reference), 1))
+    return np.where(values > start, tail, bulk)
+
+
 def _log_pvalues(values: Array, reference: Array) -> Array:
     """Return log p by rank, continued by an exponential tail beyond the reference."""
     top = standardize(reference.max(axis=0), reference)
@@ -72,6 +85,8 @@ RULES: dict[str, Callable[[Array, Array], Array]] = {
     "product": lambda values, reference: -_log_pvalues(values, reference).sum(axis=1),
     "mean": lambda values, reference: -_log_mean_exp(_log_pvalues(values, reference)),
     "smooth_max": lambda values, reference: _log_mean_exp(standardize(values, reference)),
+    # Only for values that are already on one scale of evidence, as the default portfolio's are.
+    "sum": lambda values, reference: values.sum(axis=1),
 }
 
 

@@ -26,3 +26,27 @@ def _weighted_sums(labels: Array, values: Array) -> Array:
             for b in range(len(row)):
                 total[b] += value * row[b]
     return sums
+
+
+@njit(nogil=True, cache=True)
+def set_sums(bounds: Array, rows: Array, columns: Array) -> Array:
+    """Sum ``columns`` in float32 over each set ``rows[bounds[s]:bounds[s + 1]]``."""
+    sums = np.zeros((len(bounds) - 1, columns.shape[1]), np.float32)
+    for s in range(len(sums)):
+        total, at, stop = sums[s], bounds[s], bounds[s + 1]
+        # Four rows a pass, since the cost is in loading and storing the total.
+        while at + 4 <= stop:
+            p, q, r, t = (
+                columns[rows[at]],
+                columns[rows[at + 1]],
+                columns[rows[at + 2]],
+                columns[rows[at + 3]],
+            )
+            for b in range(len(total)):
+                total[b] += np.float32(p[b] + q[b] + r[b] + t[b])
+            at += 4
+        for rest in range(at, stop):
+            p = columns[rows[rest]]
+            for b in range(len(total)):
+                total[b] += np.float32(p[b])
+    return sums

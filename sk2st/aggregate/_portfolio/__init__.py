@@ -1,0 +1,1 @@
+"""The default members of `MultiTestAggregator`: a few lenses that suit any table."""

@@ -1,0 +1,285 @@
+"""Seven lenses, each for one kind of difference.
+
+A lens returns a few statistics, typically one for a difference in a single feature and one
+for a difference spread over many. Their ``priors`` say how much each counts.
+"""
+
+from abc import abstractmethod
+from copy import copy
+from functools import partial
+from itertools import combinations
+from typing import ClassVar
+
+import numpy as np
+from scipy.optimize import brentq
+
+from ..._types import Array
+from ...calibration import Statistic
+from ...calibration._combine import merge_ties, smooth_surprise
+from ...geometry._kernels import Exponential
+from ...geometry._nystrom import choose_landmarks
+from ...geometry._pairs import Frame, Pairs, Points
+from ...samples import Sample
+from ...samples._device import Device
+from ._probes import Balls, Batch, Features, Histogram, Measure, likelihood, soft_max
+from ._views import SUBSET, Views, mid_quantiles, principal_axes
+
+MAX_PAIRS = 1024
+
+
+class Probing(Statistic):
+    """A statistic that is read from probes of a table's views."""
+
+    batch_size = 1024
+    tolerance = 1e-5
+
+    def __init__(self, views: Views) -> None:
+        self.views = views
+        self._build(Measure.uniform(len(views.values)))
+
+    @abstractmethod
+    def _build(self, measure: Measure) -> None:
+        """Make the probes."""
+
+    @abstractmethod
+    def _read(self, batch: Batch) -> Array | list[Array]:
+        """Return ``width`` statistics, each of shape (B,)."""
+
+    def __call__(self, labels: Array) -> Array:
+        return np.asarray(self._read(Batch.of(labels)), dtype=np.float64).T
+
+    def weighted(self, sample: Sample) -> Statistic:
+        weighted = copy(self)
+        weighted._build(Measure.of(sample))
+        return weighted
+
+
+class Lens(Probing):
+    """A few statistics, reduced to the evidence that at least one of them sees something."""
+
+    priors: ClassVar[tuple[float, ...]]
+
+    def __init__(self, views: Views) -> None:
+        super().__init__(views)
+        self.width = len(self.priors)
+
+    def reduce(self, values: Array, reference: Array) -> Array:
+        # log(1 + prior/p) ignores unremarkable p-values, as min p does, and adds up remarkable
+        # ones, as their product does.
+        surprise = smooth_surprise(*merge_ties(values, reference, self.tolerance))
+        return np.round(np.logaddexp(0, surprise + np.log(self.priors)).sum(axis=1), 10)
+
+
+class Shift(Lens):
+    """Means: of one column, of many, across correlations, or of all in the same direction."""
+
+    priors = 0.15, 0.02, 0.03, 0.01
+
+    def _build(self, measure: Measure) -> None:
+        self.features = Features(self._make, measure)
+
+    def _make(self, rows: slice) -> Array:
+        views = self.views
+        together = views.values[rows].sum(axis=1, keepdims=True)
+        return np.hstack([views.scores[rows], views.components[rows], together])
+
+    def _read(self, batch: Batch) -> list[Array]:
+        columns, components, together = np.split(
+            self.features(batch), [len(self.views.sources), -1]
+        )
+        return [soft_max(columns), columns.mean(axis=0), _mean(components), together[0]]
+
+
+class Spread(Lens):
+    """Variances: of one column, of many, or along a principal axis."""
+
+    priors = 0.015, 0.015, 0.015
+
+    def _build(self, measure: Measure) -> None:
+        scores = self.views.scores
+        self.skews = np.einsum("ij,ij,ij->j", scores, scores, scores, dtype=float) / len(scores)
+        self.features = Features(self._make, measure)
+
+    def _make(self, rows: slice) -> Array:
+        scores = self.views.scores[rows]
+        # Less its linear part, the square of a two-valued column is constant.
+        squares = scores * (scores - self.skews.astype(np.float32))
+        return np.hstack([squares, self.views.components[rows] ** 2])
+
+    def _read(self, batch: Batch) -> list[Array]:
+        columns, components = np.split(self.features(batch), [len(self.skews)])
+        return [soft_max(columns), columns.mean(axis=0), soft_max(components)]
+
+
+class Shape(Lens):
+    """Skew and kurtosis of the columns, and bumps or gaps in any one of them."""
+
+    priors = 0.015, 0.015
+
+    def _build(self, measure: Measure) -> None:
+        self.histograms = [Histogram(column, measure) for column in self.views.quantiles]
+
+    def _read(self, batch: Batch) -> list[Array]:
+        shapes, bumps = np.zeros((2, batch.columns.shape[1]))
+        for histogram in self.histograms:
+            orders, intervals = histogram(batch)
+            shapes += orders[2:].sum(axis=0)
+            bumps += likelihood(intervals) / len(intervals)
+        return [shapes / len(self.histograms), np.log(bumps)]
+
+
+class Tails(Lens):
+    """How far rows lie from the centre, and how isolated or clumped they are."""
+
+    priors = 0.015, 0.015, 0.015, 0.02, 0.02
+
+    def _build(self, measure: Measure) -> None:
+        components, near = self.views.components, self.views.neighbourhoods
+        summaries = np.einsum("ij,ij->i", components, components), near.isolation, near.looseness
+        self.histograms = [Histogram(mid_quantiles(values), measure) for values in summaries]
+
+    def _read(self, batch: Batch) -> list[Array]:
+        readings = [histogram(batch) for histogram in self.histograms]
+        ends = [
+            soft_max(intervals[histogram.is_tail])
+            for histogram, (_, intervals) in zip(self.histograms, readings, strict=True)
+        ]
+        return [*readings[0][0][:2], *ends]
+
+
+class Dependence(Lens):
+    """Correlations of one pair of columns or of many, and third-order interactions."""
+
+    priors = 0.025, 0.008, 0.012
+
+    def _build(self, measure: Measure) -> None:
+        scores = self.views.scores
+        self.pairs = ColumnPairs(scores, self.views.sources)
+        self.base = scores if scores.shape[1] <= 10 else self.views.components[:, :8]
+        indices = range(self.base.shape[1])
+        curved = [(i, i, k) for i in indices for k in indices if k != i]
+        self.triples = np.array([*curved, *combinations(indices, 3)], int).reshape(-1, 3).T
+        head = self.base[:SUBSET]
+        self.means = (head.T @ head / len(head))[*self.triples[:2]]
+        self.features = Features(self._make, measure)
+
+    def _make(self, rows: slice) -> Array:
+        first, second, third = np.ascontiguousarray(self.base[rows].T)[self.triples]
+        return np.vstack([self.pairs(rows).T, (first * second - self.means[:, None]) * third]).T
+
+    def _read(self, batch: Batch) -> list[Array]:
+        pairs, triples = np.split(self.features(batch), [len(self.pairs.first)])
+        return [soft_max(pairs), _mean(pairs), soft_max(triples)]
+
+
+class Structure(Lens):
+    """Smooth differences of any form, through a Gaussian kernel's leading eigenfunctions.
+
+    The first three statistics are kernel Fisher discriminants with ever smaller ridges.
+    """
+
+    priors = 0.025, 0.04, 0.02, 0.015
+    N_LANDMARKS, N_FUNCTIONS, RIDGE_RANKS = 192, 96, (12, 32, 64)
+
+    def _build(self, measure: Measure) -> None:
+        values = self.views.values
+        landmarks = choose_landmarks(values, self.N_LANDMARKS).astype(np.float64)
+        self.landmarks = Points(landmarks, Frame(landmarks, Device()))
+        self.kernel = Exponential(self._bandwidth(values))
+        head = self._similarities(slice(SUBSET))
+        # A landmark's similarity to itself would be an outlier among its similarities to others.
+        self.caps = np.partition(head, -2, axis=0)[-2]
+        head = np.minimum(head, self.caps).astype(np.float64)
+        variances, axes = principal_axes(head - head.mean(axis=0), self.N_FUNCTIONS)
+        # The similarities' variances are the squares of the kernel's eigenvalues.
+        eigenvalues = np.sqrt(np.maximum(variances, 1e-8 * variances[0] + 1e-12))
+        self.axes = (axes / eigenvalues).astype(np.float32)
+        ridges = eigenvalues[np.minimum(self.RIDGE_RANKS, len(eigenvalues) - 1), None]
+        self.filters = (eigenvalues / (eigenvalues + ridges)) / len(eigenvalues)
+        self.features = Features(self._make, measure)
+
+    def _bandwidth(self, values: Array) -> float:
+        """Return the σ at which unequal rows have a mean similarity of a tenth."""
+        frame = self.landmarks.frame
+        squared = Pairs(Points(values[-128:], frame), self.landmarks).squared().ravel()
+        squared = squared[squared > 1e-9]
+        if not len(squared):
+            return frame.unit
+        excess = partial(_mean_similarity, squared, 0.1)
+        return frame.unit * np.exp(brentq(excess, -15, 30, xtol=0.01))
+
+    def _similarities(self, rows: slice) -> Array:
+        points = Points(self.views.values[rows], self.landmarks.frame)
+        return self.kernel.tile(Pairs(points, self.landmarks))
+
+    def _make(self, rows: slice) -> Array:
+        return np.minimum(self._similarities(rows), self.caps) @ self.axes
+
+    def _read(self, batch: Batch) -> list[Array]:
+        evidence = self.features(batch)
+        return [*(self.filters @ evidence), soft_max(evidence)]
+
+
+class Clusters(Lens):
+    """An excess or a hole among a few neighbouring rows, in one place or in many."""
+
+    priors = 0.025, 0.015, 0.008, 0.008, 0.008, 0.008
+
+    def _build(self, measure: Measure) -> None:
+        self.balls = [Balls(members, measure) for members in self.views.neighbourhoods.balls]
+
+    def _read(self, batch: Batch) -> Array:
+        ratios, means = np.zeros((2, len(self.balls), batch.columns.shape[1]))
+        for balls, ratio, mean in zip(self.balls, ratios, means, strict=True):
+            for evidence in balls(batch):
+                ratio += likelihood(evidence)
+                mean += evidence.sum(axis=0) / len(balls.members)
+        return np.vstack([np.log1p(ratios), means])
+
+
+class ColumnPairs:
+    """For pairs of standardised columns, what each row adds to their correlation.
+
+    Of too many pairs, it keeps those that the pooled rows show to be most dependent: a
+    correlation in one sample leaves a trace in the pool, and so do opposite ones, in the squares.
+    """
+
+    def __init__(self, scores: Array, sources: Array) -> None:
+        # Of thousands of columns, the least sparse.
+        columns = np.argsort(-np.abs(scores[:SUBSET]).mean(axis=0))[:2048]
+        head = scores[:SUBSET, columns]
+        correlation = head.T @ head / len(head)
+        first, second = np.nonzero(sources[columns, None] < sources[columns])
+        if len(first) > MAX_PAIRS:
+            sizes = np.abs(head) - np.abs(head).mean(axis=0)
+            sizes /= np.maximum(sizes.std(axis=0), 1e-6)
+            trace = correlation**2 + (sizes.T @ sizes / len(head)) ** 2
+            kept = np.argpartition(-trace[first, second], MAX_PAIRS)[:MAX_PAIRS]
+            first, second = first[kept], second[kept]
+        self.scores, self.first, self.second = scores, columns[first], columns[second]
+        self.halves = correlation[first, second, None] / 2
+
+    def __call__(self, rows: slice) -> Array:
+        """Return features of shape (rows, pairs) that a change of spread alone leaves as they are."""
+        columns = np.ascontiguousarray(self.scores[rows].T)
+        a, b = columns[self.first], columns[self.second]
+        return (a * b - self.halves * (a * a + b * b)).T
+
+
+def _mean(evidence: Array) -> Array:
+    return evidence.sum(axis=0) / max(len(evidence), 1)
+
+
+def _mean_similarity(squared: Array, target: float, log_sigma: float) -> float:
+    return np.exp(np.maximum(-0.5 * squared * np.exp(-2 * log_sigma), -60)).mean() - target
+
+
+LENSES: dict[str, type[Lens]] = {
+    "shift": Shift,
+    "spread": Spread,
+    "shape": Shape,
+    "tails": Tails,
+    "dependence": Dependence,
+    "structure": Structure,
+    "clusters": Clusters,
+}

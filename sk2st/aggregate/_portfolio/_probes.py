@@ -1,0 +1,222 @@
+"""How surprising it is that Y's share of a feature's total is what it is.
+
+A probe holds label-free features of the rows. For a batch of labellings it returns each
+feature's *evidence*: its squared standardised sum over Y, which averages 1 under the null.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from scipy.special import ndtri
+
+from ..._parallel import blocks
+from ..._types import Array
+from ...geometry._label_sums import column_sums, set_sums
+from ...samples import Sample
+
+
+class Measure(NamedTuple):
+    """For each row, its share of the pooled distribution and of a sum's variance."""
+
+    mass: Array
+    variance: Array
+
+    @classmethod
+    def uniform(cls, n_rows: int) -> "Measure":
+        """Return the measure of unweighted rows."""
+        return cls(np.full(n_rows, 1 / n_rows), np.ones(n_rows))
+
+    @classmethod
+    def of(cls, sample: Sample) -> "Measure":
+        """Return the measure of weighted rows."""
+        return cls(sample.masses / 2, sample.masses**2)
+
+
+class Batch(NamedTuple):
+    """Labellings or signed contrasts, with what centres, scales and skews a sum over each."""
+
+    columns: Array
+    share: Array
+    gain: Array
+    tilt: Array
+
+    @classmethod
+    def of(cls, columns: Array) -> "Batch":
+        """Describe uint8 labels or float contrasts."""
+        if columns.dtype != np.uint8:
+            zeros = np.zeros(columns.shape[1], np.float32)
+            return cls(columns.astype(np.float32), zeros, zeros + 1, zeros)
+        share = column_sums(columns) / len(columns)
+        gain = 1 / np.sqrt(share * (1 - share))
+        return cls(columns, *np.array([share, gain, (1 - 2 * share) * gain / 3], np.float32))
+
+
+class Moments(NamedTuple):
+    """For each feature: its total, the inverse spread of its sum, and that sum's skew."""
+
+    total: Array
+    precision: Array
+    skew: Array
+
+    @classmethod
+    def of(cls, total: Array, second: Array, third: Array, least: float | Array) -> "Moments":
+        """Build from central moments; a feature that varies less than ``least`` is silenced."""
+        precision = (second > least) / np.sqrt(np.where(second > least, second, 1))
+        return cls(*np.array([total, precision, third * precision**3], np.float32))
+
+    def evidence(self, sums: Array, batch: Batch, chosen: slice = slice(None)) -> Array:
+        """Turn sums of shape (features, B) into evidence, in place."""
+        _evidence(sums, *(moment[chosen] for moment in self), *batch[1:])
+        return sums
+
+
+class Features:
+    """Dense features of order one, made a block of rows at a time."""
+
+    def __init__(self, make: Callable[[slice], Array], measure: Measure) -> None:
+        self.make, n_rows = make, len(measure.mass)
+        head = make(slice(0, 256))
+        # Sums of powers cancel less about a rough centre.
+        self.origin = head.mean(axis=0)
+        self.blocks = blocks(n_rows, int(np.clip(2**19 // max(head.shape[1], 1), 256, 1024)))
+        mean, powers = np.zeros(head.shape[1]), np.zeros((3, head.shape[1]))
+        for block in self.blocks:
+            features = self._block(block)
+            variance, squares = measure.variance[block].astype(np.float32), features * features
+            mean += measure.mass[block].astype(np.float32) @ features
+            powers += [variance @ features, variance @ squares, variance @ (squares * features)]
+        whole, (first, second, third) = measure.variance.sum(), powers
+        third = third - 3 * mean * second + 3 * mean**2 * first - mean**3 * whole
+        second = second - 2 * mean * first + mean**2 * whole
+        self.moments = Moments.of(mean * n_rows, second, third, 1e-8 * whole + 1e-5 * powers[1])
+
+    def __call__(self, batch: Batch) -> Array:
+        """Return the evidence of each feature, as (features, B)."""
+        sums = np.zeros((len(self.origin), batch.columns.shape[1]))
+        for block in self.blocks:
+            sums += self._block(block).T @ batch.columns[block].astype(np.float32, copy=False)
+        return self.moments.evidence(sums.astype(np.float32), batch)
+
+    def _block(self, block: slice) -> Array:
+        return self.make(block) - self.origin
+
+
+class Balls:
+    """The indicators of sets of rows that all have one size."""
+
+    def __init__(self, members: Array, measure: Measure) -> None:
+        self.members, n_rows = members, len(measure.mass)
+        mass, inside = np.empty((2, len(members)))
+        for block in blocks(len(members), 4096):
+            mass[block], inside[block] = (values[members[block]].sum(axis=1) for values in measure)
+        outside = measure.variance.sum() - inside
+        second, third = (inside * (1 - mass) ** k + outside * (-mass) ** k for k in (2, 3))
+        self.moments = Moments.of(mass * n_rows, second, third, 1e-9 * measure.variance.mean())
+
+    def __call__(self, batch: Batch) -> Iterator[Array]:
+        """Yield the evidence of a few balls at a time."""
+        for block in blocks(len(self.members), 128):
+            members = self.members[block]
+            bounds = np.arange(len(members) + 1) * members.shape[1]
+            sums = set_sums(bounds, members.ravel(), batch.columns)
+            yield self.moments.evidence(sums, batch, block)
+
+
+class Histogram:
+    """Functions of one column's quantile bin: four polynomials, then intervals of all widths."""
+
+    N_ORDERS = 4
+
+    def __init__(self, quantiles: Array, measure: Measure) -> None:
+        codes = np.searchsorted(_cuts(len(quantiles)), quantiles).astype(np.uint8)
+        counts = np.bincount(codes)
+        filled = np.flatnonzero(counts)
+        self.rows = np.argsort(codes, kind="stable").astype(np.int32)
+        self.bounds = np.cumsum([0, *counts[filled]])
+        mass, variance = (np.bincount(codes, values)[filled] for values in measure)
+        intervals = _intervals(len(filled))
+        #: Which intervals reach an end of the column.
+        self.is_tail = intervals[:, 0] | intervals[:, -1]
+        basis = np.vstack([_polynomials(self.bounds / len(codes), self.N_ORDERS), intervals])
+        basis -= (basis @ mass)[:, None]
+        squares = basis * basis
+        self.basis = basis.astype(np.float32)
+        self.moments = Moments.of(
+            np.zeros(len(basis)),
+            squares @ variance,
+            (squares * basis) @ variance,
+            1e-9 * variance.sum(),
+        )
+
+    def __call__(self, batch: Batch) -> tuple[Array, Array]:
+        """Return the evidence of the polynomials, and that of the intervals."""
+        sums = self.basis @ set_sums(self.bounds, self.rows, batch.columns)
+        evidence = self.moments.evidence(sums, batch)
+        return evidence[: self.N_ORDERS], evidence[self.N_ORDERS :]
+
+
+def soft_max(evidence: Array) -> Array:
+    """Return the log of the features' mean likelihood ratio, which the strongest few decide."""
+    return np.log(likelihood(evidence) / len(evidence)) if len(evidence) else evidence.sum(axis=0)
+
+
+@njit(nogil=True, cache=True, fastmath=True)
+def likelihood(evidence: Array) -> Array:
+    """Sum (1 + e/64)^32 over the features: exp(e/2), but it cannot overflow."""
+    total = np.zeros(evidence.shape[1])
+    for f in range(len(evidence)):
+        row = evidence[f]
+        for b in range(len(row)):
+            term = 1 + row[b] / 64
+            for _ in range(5):
+                term *= term
+            total[b] += term
+    return total
+
+
+@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+def _evidence(
+    sums: Array, total: Array, precision: Array, skew: Array, share: Array, gain: Array, tilt: Array
+) -> None:
+    one, zero = np.float32(1), np.float32(0)
+    for f in range(len(sums)):
+        row, own_total, own_precision, own_skew = sums[f], total[f], precision[f], skew[f]
+        for b in range(len(row)):
+            z = (row[b] - share[b] * own_total) * own_precision * gain[b]
+            # Bernstein's correction, or rare features of a small sample would drown the rest.
+            row[b] = z * z / (one + max(own_skew * tilt[b] * z, zero))
+
+
+@lru_cache(8)
+def _cuts(n_rows: int) -> Array:
+    """Return the quantiles between bins: even in the bulk, and halving towards both ends."""
+    n_bins = int(np.clip(min(2 * n_rows**0.5, n_rows / 8), 4, 128))
+    ends = 0.5 ** np.arange(1, 12) / n_bins
+    ends = ends[ends * n_rows >= 3]
+    return np.concatenate([ends[::-1], np.arange(1, n_bins) / n_bins, 1 - ends])
+
+
+@cache
+def _intervals(n_bins: int) -> Array:
+    """Return which bins each interval covers. Wider intervals start less often."""
+    spans = [
+        (start, start + width)
+        for width in (1, 2, 3, 4, 6, 9, 14, 20)
+        if width == 1 or 2 * width <= n_bins
+        for start in {*range(0, n_bins - width, max(1, width // 2)), n_bins - width}
+    ]
+    starts, stops = np.array(spans).T[:, :, None]
+    return (starts <= np.arange(n_bins)) & (np.arange(n_bins) < stops)
+
+
+def _polynomials(edges: Array, count: int) -> Array:
+    """Return orthonormal polynomials of a score between the rank and the normal score."""
+    middle, root = (edges[1:] + edges[:-1]) / 2, np.sqrt(np.diff(edges))
+    score = ndtri(middle) / 2 + 3**0.5 * (middle - 0.5)
+    powers = np.vander(score, min(count + 1, len(score)), increasing=True)
+    polynomials = np.zeros((count, len(score)))
+    polynomials[: powers.shape[1] - 1] = np.linalg.qr(powers * root[:, None])[0].T[1:] / root
+    return polynomials

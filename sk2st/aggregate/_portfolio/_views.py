@@ -1,0 +1,92 @@
+"""The label-free views of a table that the lenses share, each made once."""
+
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from scipy.special import ndtri
+from sklearn.utils.extmath import randomized_svd
+
+from ..._types import Array
+from ...geometry._cells import Neighbourhoods, neighbourhoods
+from ...samples import Rows, TableEncoder
+
+#: Rows enough to estimate a covariance. They are a random subset, since rows are shuffled.
+SUBSET = 4096
+BALL_SIZES = 16, 48, 144
+
+_MADE: WeakKeyDictionary[Rows, "Views"] = WeakKeyDictionary()
+
+
+class Views:
+    """A table as encoded numbers, normal scores, principal components and neighbourhoods."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.encoder = TableEncoder()
+        encoded = self.encoder.fit_transform(rows.table)
+        varies = np.ptp(encoded, axis=0) > 0
+        # One column stays even if all are constant, so that no lens needs a special case.
+        varies[0] |= not varies.any()
+        self.values = np.ascontiguousarray(encoded.astype(np.float32)[:, varies])
+        self.sources = self.encoder.sources_[varies]
+
+    @classmethod
+    def of(cls, rows: Rows) -> "Views":
+        """Return the views of these rows, which live as long as the rows do."""
+        if rows not in _MADE:
+            _MADE[rows] = cls(rows)
+        return _MADE[rows]
+
+    @cached_property
+    def quantiles(self) -> Array:
+        """Mid-ranks in (0, 1), one row for each column."""
+        return np.array([mid_quantiles(column) for column in self.values.T])
+
+    @cached_property
+    def scores(self) -> Array:
+        """Standardised normal scores."""
+        return normal_scores(self.quantiles)
+
+    @cached_property
+    def components(self) -> Array:
+        """The leading principal components of the scores, each of unit variance."""
+        subset = self.scores[:SUBSET].astype(np.float64)
+        count = min(subset.shape[1], max(len(subset) // 6, 2), 96)
+        if subset.shape[1] > 256:
+            _, singular, axes = randomized_svd(subset, count, n_iter=2, random_state=0)
+            variances, axes = singular**2 / len(subset), axes.T
+        else:
+            variances, axes = principal_axes(subset, count)
+        kept = variances > 1e-6
+        return self.scores @ (axes[:, kept] / np.sqrt(variances[kept])).astype(np.float32)
+
+    @cached_property
+    def neighbourhoods(self) -> Neighbourhoods:
+        """Balls of several sizes, and how crowded each row's surroundings are."""
+        largest = len(self.values) // 4
+        sizes = [max(2, min(size, largest)) for size in BALL_SIZES]
+        return neighbourhoods(self.values, sizes)
+
+
+def mid_quantiles(values: Array) -> Array:
+    """Return each value's mid-rank as a share of the rows; equal values get equal ones."""
+    order = np.argsort(values)
+    ordered = values[order]
+    bounds = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
+    quantiles = np.empty(len(values), np.float32)
+    quantiles[order] = np.repeat((bounds[1:] + bounds[:-1]) / (2 * len(values)), np.diff(bounds))
+    return quantiles
+
+
+def normal_scores(quantiles: Array) -> Array:
+    """Map quantiles of shape (columns, rows) to standardised scores of shape (rows, columns)."""
+    scores = ndtri(np.minimum(quantiles, np.float32(1 - 1e-7)))
+    scores -= scores.mean(axis=1, keepdims=True)
+    scores /= np.maximum(scores.std(axis=1, keepdims=True), 1e-6)
+    return np.ascontiguousarray(scores.T)
+
+
+def principal_axes(centred: Array, count: int) -> tuple[Array, Array]:
+    """Return the largest variances of some centred columns, and their directions."""
+    variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))
+    return variances[::-1][:count], axes[:, ::-1][:, :count]
