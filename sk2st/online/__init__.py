@@ -1,3 +1,6 @@
-"""Online."""
+"""Tests for rows that arrive in chunks: too many for memory, or watched as they come."""
 
-__all__: list[str] = []
+from ._sequential import SequentialTest
+from ._streaming import StreamingMMDTest
+
+__all__ = ["SequentialTest", "StreamingMMDTest"]

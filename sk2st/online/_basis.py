@@ -1,0 +1,122 @@
+"""Nyström features at several bandwidths: summed over units of rows, and compared."""
+
+from collections.abc import Sequence
+from functools import partial, reduce
+from itertools import pairwise
+from operator import iadd
+from typing import Any
+
+import numpy as np
+
+from .._parallel import blocks, spread
+from .._types import Array
+from ..calibration import Statistic
+from ..geometry._nystrom import Nystrom, choose_landmarks
+from ..geometry._pairs import Pairs, Points, typical_distance
+from ..kernel._mmd import exponential_kernel
+from ..samples._device import Device
+from ..samples._tables import as_table
+from ._chunks import Side, is_lazy
+from ._units import Deal, add_rows
+
+_BLOCK_ROWS, _BLOCK_CELLS, _TILE_CELLS = 2**16, 2**23, 2**15
+_FAN_IN = 4
+
+
+class Basis:
+    """Gaussian kernels that share landmarks, and so distances, learned from shuffled rows."""
+
+    MEDIAN_MULTIPLES = (1 / 9, 1 / 3, 1, 3)
+
+    def __init__(self, values: Array, bandwidths: Sequence[float] | None, count: int) -> None:
+        if bandwidths is None:
+            bandwidths = [typical_distance(values) * multiple for multiple in self.MEDIAN_MULTIPLES]
+        self.bandwidths, self.landmarks = np.array(bandwidths), choose_landmarks(values, count)
+        # Features are differences between landmarks. With one far from all rows, they also see
+        # mass that moves to where the first rows of the stream never were.
+        far = self.landmarks.max(axis=0) + 10 * self.bandwidths.max()
+        self.maps = [
+            Nystrom(
+                exponential_kernel(values, sigma, False), np.vstack([self.landmarks, far]), Device()
+            )
+            for sigma in bandwidths
+        ]
+        self.width = len(self.maps) * len(self.maps[0].landmarks)
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Basis)
+            and np.array_equal(self.landmarks, other.landmarks)
+            and [own.kernel for own in self.maps] == [own.kernel for own in other.maps]
+        )
+
+    def sum_units(self, side: Side, deal: Deal) -> Array:
+        """Return each unit's sum of similarities to the landmarks, in one pass over the rows."""
+        if is_lazy(side.table):
+            return self._sum_with_dask(side, deal)
+        parts = blocks(len(side), _block_rows(side))
+        work = partial(self._sum_block, side, deal, 0)
+        return reduce(iadd, spread(work, parts, "blocks", require="sharedmem"))
+
+    def features(self, means: Array) -> list[Array]:
+        """Turn rows of mean similarities into features, for each bandwidth."""
+        parts = np.split(means, len(self.maps), axis=1)
+        return [part @ own.whitening for part, own in zip(parts, self.maps, strict=True)]
+
+    def _sum_block(self, side: Side, deal: Deal, offset: int, rows: slice) -> Array:
+        values, units = side.values(rows), deal.units(offset + rows.start, offset + rows.stop)
+        landmarks, sums = self.maps[0].landmarks, np.zeros((len(deal.room), self.width))
+        # Unit by unit, so that the sums being added to stay in cache.
+        order = np.argsort(units)
+        for tile in blocks(len(order), max(64, _TILE_CELLS // len(landmarks))):
+            pairs = Pairs(Points(values.take(order[tile], axis=0), landmarks.frame), landmarks)
+            for k, own in enumerate(self.maps):
+                add_rows(sums, k * len(landmarks), units[order[tile]], own.kernel.tile(pairs))
+        return sums
+
+    def _sum_with_dask(self, side: Side, deal: Deal) -> Array:
+        from dask import delayed
+
+        table = side.table.rechunk({1: -1})
+        basis, shared = (delayed(item, traverse=False) for item in (self, deal))
+        starts = np.cumsum([0, *table.chunks[0]]).tolist()
+        tasks = [
+            delayed(_sum_partition)(basis, shared, block, side.label, start)
+            for block, (start, stop) in zip(
+                table.to_delayed().ravel(), pairwise(starts), strict=True
+            )
+            if stop > start
+        ]
+        while len(tasks) > 1:
+            tasks = [delayed(sum)(tasks[group]) for group in blocks(len(tasks), _FAN_IN)]
+        return tasks[0].compute()
+
+
+def _sum_partition(basis: Basis, deal: Deal, block: Any, label: int, offset: int) -> Array:
+    side = Side(as_table(block, "XY"[label]), label)
+    parts = blocks(len(side), _block_rows(side))
+    return reduce(iadd, (basis._sum_block(side, deal, offset, rows) for rows in parts))
+
+
+def _block_rows(side: Side) -> int:
+    return max(64, min(_BLOCK_ROWS, _BLOCK_CELLS // side.table.shape[1]))
+
+
+class UnitDiscrepancy(Statistic):
+    """The biased MMD² at each bandwidth, between units of equal size."""
+
+    batch_size = 1024
+
+    def __init__(self, basis: Basis, means: Array) -> None:
+        # Subtracting a row, unlike a mean, leaves equal rows exactly zero.
+        self.features = basis.features(means - means[0])
+        self.width = len(self.features)
+        variances = np.array([features.var(axis=0).sum() for features in self.features])
+        # The similarities were rounded to float32.
+        self.tolerance = 1e-6 * variances / len(means)
+
+    def __call__(self, labels: Array) -> Array:
+        n_y = labels.sum(axis=0)
+        n_x = len(labels) - n_y
+        contrast = np.where(labels, 1 / n_y, -1 / n_x).T
+        return np.column_stack([np.square(contrast @ part).sum(axis=1) for part in self.features])

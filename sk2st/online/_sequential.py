@@ -1,0 +1,145 @@
+"""A test that may be read after every row."""
+
+import math
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from sklearn.utils import check_scalar
+
+from .._types import RandomStateLike
+from ..base._summary import describe_pvalue
+from ..calibration._outcome import PValue
+from ._base import BaseOnlineTest
+from ._chunks import Chunk
+from ._experts import Memory
+from ._martingale import Martingale
+
+if TYPE_CHECKING:
+    from ..plot._evidence import EvidenceDisplay
+
+_MAX_MEMORY = 100_000
+
+
+class SequentialTest(BaseOnlineTest):
+    """A nearest-neighbour martingale test, whose p-value is valid whenever one stops.
+
+    Experts with few and with many neighbours bet on each row's sample, knowing only earlier
+    rows. The bets are fair under the null, so the chance that the wealth ever reaches 1/p is at
+    most p. It sees any difference that neighbours reveal, also one that begins late. It misses
+    columns in small units, and needs more rows than a test of fixed size.
+
+    For monitoring, pass the reference once and then ``partial_fit(Y=batch)``. When the
+    reference has been used up, new rows are ranked against a reserved part of it and against
+    earlier batches, which stays valid without end.
+
+    Time is linear in the rows, and memory is that of the largest chunk plus a constant.
+
+    Parameters
+    ----------
+    level : float, default=0.05
+        The p-value at which ``stopping_time_`` is recorded.
+    memory_size : int, default=2048
+        The latest rows of each sample that the experts consult. More finds fainter
+        differences, at a cost per row in proportion.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the order in which a chunk's rows are bet on.
+
+    Attributes
+    ----------
+    pvalue_, log_pvalue_, zscore_ : float
+        One over the greatest wealth so far, its logarithm, and Φ⁻¹(1 - p). It never rises.
+    statistic_ : float
+        The logarithm of the greatest wealth so far.
+    stopping_time_ : int or None
+        How many rows had been bet on when p first reached ``level``; None if it has not.
+    stopping_batch_ : int or None
+        The call in which that happened, counting from 1 the calls that brought rows of Y.
+    evidence_ : dict of columns
+        The path of the wealth at up to 4100 points: ``n_rows`` and ``log_wealth``.
+    n_x_, n_y_ : int
+        The rows taken from each sample.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sk2st import SequentialTest
+    >>> rng = np.random.default_rng(0)
+    >>> test = SequentialTest(random_state=0).partial_fit(rng.normal(size=(1000, 2)))
+    >>> for day in range(1, 21):
+    ...     batch = rng.normal(2.0 if day >= 15 else 0.0, size=(200, 2))
+    ...     if test.partial_fit(Y=batch).pvalue_ <= 0.05:
+    ...         break
+    >>> test.stopping_batch_
+    15
+    """
+
+    def __init__(
+        self, *, level: float = 0.05, memory_size: int = 2048, random_state: RandomStateLike = None
+    ) -> None:
+        self.level = level
+        self.memory_size = memory_size
+        self.random_state = random_state
+
+    def plot(self, ax: Any = None) -> "EvidenceDisplay":
+        """Draw the evidence against the number of rows.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            Where to draw; by default, a new figure.
+
+        Returns
+        -------
+        EvidenceDisplay
+            The display.
+        """
+        from ..plot._evidence import EvidenceDisplay
+
+        return EvidenceDisplay.from_estimator(self, ax=ax)
+
+    def _start(self) -> None:
+        check_scalar(self.level, "level", Real, min_val=0, max_val=1, include_boundaries="neither")
+        check_scalar(self.memory_size, "memory_size", Integral, min_val=2, max_val=_MAX_MEMORY)
+        self._martingale: Martingale | None = None
+        self._n_batches = 0
+        self.stopping_batch_: int | None = None
+
+    def _absorb(self, chunk: Chunk, whole: bool) -> None:
+        x, y = (side.values() for side in chunk.sides)
+        if self._martingale is None:
+            memory = Memory(x[:0].copy(), y[:0].copy(), self.memory_size)
+            self._martingale = Martingale(memory, self.level / self._callers.n_trials, self._seed)
+        self._martingale.update(x, y, whole)
+        self._n_batches += bool(len(y))
+        wealth = self._martingale.wealth
+        self.statistic_, self._withheld = wealth.peak, self._objection
+        if self._objection:
+            vars(self).pop("stopping_batch_", None)
+            return
+        self._note_pvalue(PValue.from_log(-wealth.peak), self._callers.n_trials)
+        self._score = _in_deviations(wealth.logs[-1])
+        self.evidence_ = {"n_rows": wealth.rows, "log_wealth": wealth.logs}
+        self.stopping_time_ = wealth.crossing
+        if wealth.crossing is not None and self.stopping_batch_ is None:
+            self.stopping_batch_ = self._n_batches
+
+    def _score_new(self, chunk: Chunk) -> float:
+        assert self._martingale is not None
+        martingale = Martingale(self._martingale.memory, self.level, self._seed)
+        martingale.update(chunk.sides[0].values(), chunk.sides[1].values(), whole=True)
+        return _in_deviations(martingale.wealth.logs[-1])
+
+    def _details(self) -> list[str]:
+        method = "a martingale, so it is valid whenever one stops"
+        lines = describe_pvalue(self._pvalue, method, self.local_pvalue_, self.n_trials_)
+        if self.stopping_time_ is None:
+            rows = self.evidence_["n_rows"][-1]
+            return [*lines, f"p has not reached {self.level:g} in bets on {rows:,} rows."]
+        when = f"after bets on {self.stopping_time_:,} rows, in batch {self.stopping_batch_}"
+        return [*lines, f"p reached {self.level:g} {when}."]
+
+
+def _in_deviations(log_wealth: float) -> float:
+    """Return the z at which a normal likelihood ratio would equal the wealth."""
+    return float(np.sign(log_wealth)) * math.sqrt(2 * abs(log_wealth))
