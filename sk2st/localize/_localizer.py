@@ -20,9 +20,8 @@ from ..calibration._outcome import Outcome
 from ..calibration._permutation import permute
 from ..geometry._neighbors import Metric, nearest_neighbors
 from ..samples import Sample
-from ._evidence import Noise, PatchEvidence
-from ._persistence import Landscape
-from ._regions import Regions, patches
+from ._evidence import Noise, PatchEvidence, rank_among_maxima
+from ._regions import Regions
 from ._regressors import seeded
 from ._summary import summarize
 from ._survey import Plan, Survey
@@ -58,8 +57,8 @@ class DiscrepancyLocalizer(
         in each direction under permutation; it is lower for rows with many copies.
     min_persistence : float or "auto", default="auto"
         ρ: a peak that stands less than this above its saddle merges with its neighbour. "auto"
-        is the most that the noise seen in permutations can move δ̂, and merges nothing across
-        rows below ``min_discrepancy``.
+        is the most that the noise seen in permutations can move δ̂. It merges nothing across
+        rows below δ_max, and parts significant populations that share no mutual neighbours.
     level : float or "auto", default="auto"
         Regions with a larger p-value are dropped. "auto" is 0.05, but keeps all regions if both
         thresholds are numbers, which is the published algorithm, or if ``n_resamples=0``.
@@ -288,12 +287,9 @@ class DiscrepancyLocalizer(
             As ``regions_`` by falling mass, without direction, persistence and p-value.
         """
         self._require("min_discrepancy_")
-        limit, survey = _fraction(max_discrepancy, "max_discrepancy"), self._survey
-        heights = np.abs(survey.signed)
-        low = (heights == 0) | (heights < (self.min_discrepancy_ if limit is None else limit))
-        regions = Regions.from_clusters(survey, patches(low, survey.graph))
-        by_mass = np.argsort(-regions.total(survey.sample.masses), kind="stable")
-        return regions.take(by_mass[regions.total()[by_mass] >= survey.k]).table()
+        limit = _fraction(max_discrepancy, "max_discrepancy")
+        limit = self.min_discrepancy_ if limit is None else limit
+        return Regions.of_agreement(self._survey, limit).table()
 
     def summary(self) -> str:
         """Return the divergence, the p-value and the main regions as text."""
@@ -357,20 +353,18 @@ class DiscrepancyLocalizer(
             return
         statistic = PatchEvidence(survey, noise, height)
         evidence = statistic.by_site(survey.shares[:, None], np.array([survey.prior]))[0]
-        landscape = survey.landscape
-        if persistence is None:
-            landscape = Landscape(survey.signed * (evidence != 0), survey.graph)
-        clusters = np.where(evidence != 0, landscape.clusters(self.min_persistence_), -1)
-        regions, tested = Regions.from_clusters(survey, clusters), {}
-        if not self._withheld:
-            count = resamples_for(self.n_resamples, self._n_trials)
-            outcome = self._permute(statistic, survey, count)
-            self._note_test(outcome)
-            pvalues = np.minimum(1, self._n_trials * regions.pvalues(evidence, outcome))
-            pvalues = np.maximum(pvalues, self.pvalue_)
-            kept = np.flatnonzero(pvalues <= (1 if level is None else level))
-            regions, tested = regions.take(kept), {"pvalue": pvalues[kept]}
-        self._note_regions(regions, tested)
+        explicit = persistence is not None
+        regions = Regions.of_discrepancy(survey, evidence != 0, self.min_persistence_, explicit)
+        if self._withheld:
+            return self._note_regions(regions, {})
+        count = resamples_for(self.n_resamples, self._n_trials)
+        self._note_test(outcome := self._permute(statistic, survey, count))
+        pvalue_of = partial(rank_among_maxima, outcome.statistics, self._n_trials)
+        if level is not None and not explicit:
+            regions = regions.split_at_bridges(evidence, lambda sums: pvalue_of(sums) <= level)
+        pvalues = pvalue_of(regions.heaviest_parts(evidence))
+        kept = np.flatnonzero(pvalues <= (1 if level is None else level))
+        self._note_regions(regions.take(kept), {"pvalue": pvalues[kept]})
 
     def _note_discrepancy(self, bias: float) -> None:
         survey = self._survey

@@ -1,12 +1,14 @@
 """From δ̂ and thresholds to numbered regions and their table."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components, dijkstra
 
 from .._types import Array
-from ..calibration._outcome import Outcome
 from ._description import Describer
 from ._persistence import Landscape
 from ._survey import Survey
@@ -25,9 +27,28 @@ class Regions:
 
     @classmethod
     def from_clusters(cls, survey: Survey, clusters: Array) -> "Regions":
-        """Number some clusters by falling contribution to the divergence; -1 is no cluster."""
+        """Order clusters by falling contribution to the divergence; -1 is no cluster."""
         regions = cls(survey, np.unique(np.append(clusters, -1), return_inverse=True)[1][:-1] - 1)
         return regions.take(np.argsort(-regions.contributions(), kind="stable"))
+
+    @classmethod
+    def of_discrepancy(
+        cls, survey: Survey, passes: Array, min_persistence: float, merges_below: bool
+    ) -> "Regions":
+        """Cluster by persistence, and keep the sites that pass the threshold on δ̂."""
+        landscape = (
+            survey.landscape if merges_below else Landscape(survey.signed * passes, survey.graph)
+        )
+        return cls.from_clusters(survey, np.where(passes, landscape.clusters(min_persistence), -1))
+
+    @classmethod
+    def of_agreement(cls, survey: Survey, max_discrepancy: float) -> "Regions":
+        """Return the connected sets of at least k rows under a δ̂, by falling mass."""
+        heights = np.abs(survey.signed)
+        low = (heights == 0) | (heights < max_discrepancy)
+        regions = cls.from_clusters(survey, Landscape(low * 1.0, survey.graph).clusters(np.inf))
+        by_mass = np.argsort(-regions.total(survey.sample.masses), kind="stable")
+        return regions.take(by_mass[regions.total()[by_mass] >= survey.k])
 
     def take(self, chosen: Array) -> "Regions":
         """Keep some regions, numbered in the order given."""
@@ -70,21 +91,35 @@ class Regions:
         }
 
     def persistences(self) -> Array:
-        """Return the persistence of each region's most persistent peak."""
-        landscape = self.survey.landscape
-        return self.largest(np.append(landscape.births - landscape.deaths(), 0)[landscape.basins])
+        """Return the persistence of each region's most persistent peak; 0 if it holds none."""
+        landscape, values = self.survey.landscape, np.zeros(len(self.of_site))
+        values[landscape.peaks] = landscape.births - landscape.deaths()
+        return self.largest(values)
 
-    def pvalues(self, evidence: Array, outcome: Outcome) -> Array:
-        """Rank each region's heaviest connected part among the heaviest patch of each labelling.
+    def heaviest_parts(self, evidence: Array) -> Array:
+        """Return the evidence in each region's heaviest connected part."""
+        part = connected_components(self._edges(), directed=False)[1]
+        return self.largest(np.bincount(part, np.abs(evidence))[part])
 
-        No part outweighs the observed labelling's heaviest, so none beats the global p-value.
+    def split_at_bridges(
+        self, evidence: Array, stands_alone: Callable[[Array], Array]
+    ) -> "Regions":
+        """Part the populations that only stray rows hold together.
+
+        δ̂ can be near 1 on two distinct populations and on a row between them, which leaves no
+        valley for persistence to see. Such a row is seldom the neighbour of its own neighbours.
+        So each set of mutual neighbours whose evidence stands alone becomes a region, and takes
+        the sites that are fewest steps from it.
         """
-        parts = patches(np.sign(evidence), self.survey.graph) * (len(self) + 1) + self.of_site + 1
-        part = np.unique(parts, return_inverse=True)[1]
-        weights = self.largest(np.bincount(part, np.abs(evidence))[part])
-        maxima = np.sort(outcome.values[:, 0])
-        lighter = np.searchsorted(maxima, weights * (1 - 1e-10) - outcome.bound.statistic.tolerance)
-        return (len(maxima) - lighter) / len(maxima)
+        edges = self._edges()
+        core = connected_components(edges.minimum(edges.T), directed=False)[1]
+        is_seed = stands_alone(np.bincount(core, np.abs(evidence)))[core] & (self.of_site >= 0)
+        if len(np.unique(core[is_seed])) == len(np.unique(self.of_site[is_seed])):
+            return self
+        seeds = np.flatnonzero(is_seed)
+        source = dijkstra(edges, False, seeds, return_predecessors=True, min_only=True)[2]
+        clusters = np.where(source < 0, self.of_site, len(self) + core[source.clip(0)])
+        return self.from_clusters(self.survey, clusters)
 
     def assign(self, points: Any) -> Array:
         """Give each point the region of its nearest neighbour whose lowest δ̂ it reaches."""
@@ -100,7 +135,9 @@ class Regions:
             labels[new] = np.where(joins, near, -1)[range(len(near)), joins.argmax(axis=1)]
         return labels
 
-
-def patches(signs: Array, graph: Array) -> Array:
-    """Number the connected sets of sites with one sign; sites without a sign get -1."""
-    return Landscape(signs.astype(np.float64), graph).clusters(np.inf)
+    def _edges(self) -> sparse.csr_array:
+        """Return the directed edges of the neighbour graph that stay within a region."""
+        graph, region = self.survey.graph, self.of_site.astype(np.int32)
+        within = (region[graph] == region[:, None]) & (region[:, None] >= 0)
+        bounds = np.append(0, np.cumsum(within.sum(axis=1))).astype(np.int32)
+        return sparse.csr_array((np.ones(bounds[-1]), graph[within], bounds), (len(graph),) * 2)
