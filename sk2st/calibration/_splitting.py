@@ -1,0 +1,265 @@
+"""Far-tail permutation p-values by adaptive multilevel splitting."""
+
+import math
+from dataclasses import replace
+from functools import partial
+from numbers import Integral, Real
+
+import numpy as np
+from numba import njit
+from scipy.special import stdtrit
+from sklearn.utils import check_scalar
+
+from .._parallel import stages
+from .._random import draw_seed, stream
+from .._types import Array
+from ..samples import Sample
+from ._base import Procedure, evaluate
+from ._outcome import Outcome, PValue, clopper_pearson
+from ._permutation import Permutation, permute
+from ._schemes import Exchange
+
+# Plain permutations have resolved a p-value once this many of them reach the observed value.
+_RESOLVED = 10
+# How many levels in a row may find nothing above a tie before the climb is given up.
+_PATIENCE = 4
+_ACCEPTANCE = 0.35
+
+
+class Splitting(Permutation):
+    """Estimate permutation p-values far below 1 / n_resamples, for any test.
+
+    Plain permutations run first, and their p-value stands if ten of them reach the observed
+    statistic. Otherwise a population of labellings climbs to it: the lower half is replaced by
+    copies of the upper half, all swap labels at random without falling below that level, and so
+    on. Each level halves the probability, so 5σ takes about 250,000 evaluations of the statistic.
+
+    The result is an estimate. ``pvalue_interval_`` comes from the population's family tree, and
+    widens when copies stay alike. If the climb stops early, at ``min_pvalue`` or on a tie with
+    nothing in reach above it, the p-value is an upper bound. ``null_distribution_``, ``score()``
+    and the p-values of single columns or members come from the plain permutations.
+
+    Memory is two bytes for each row and labelling. Event weights and ``n_expected`` are refused.
+
+    Parameters
+    ----------
+    n_labellings : int, default=1024
+        The size of the population. Four times as many halve the error.
+    n_sweeps : int, default=12
+        The moves tried on each labelling at the tenth level. Deeper levels take more, and
+        earlier ones fewer.
+    min_pvalue : float, default=1e-15
+        Stop on showing that p is about this small, or smaller.
+    block_size : int, "auto" or None, default=None
+        As in `Permutation`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sk2st import EnergyTest
+    >>> X, Y = np.random.default_rng(0).normal(size=(2, 40))
+    >>> test = EnergyTest(calibration="splitting", random_state=0).fit(X, Y + 1)
+    >>> test.pvalue_ < 1e-5
+    True
+    """
+
+    def __init__(
+        self,
+        n_labellings: int = 1024,
+        *,
+        n_sweeps: int = 12,
+        min_pvalue: float = 1e-15,
+        block_size: int | str | None = None,
+    ) -> None:
+        super().__init__(block_size)
+        self.n_labellings = n_labellings
+        self.n_sweeps = n_sweeps
+        self.min_pvalue = min_pvalue
+
+    def run(self, test: Procedure, sample: Sample, n_resamples: int, seed: int) -> Outcome:
+        """Prepare the test, permute, and climb to the observed statistic if that is not enough."""
+        check_scalar(self.n_labellings, "n_labellings", Integral, min_val=64)
+        check_scalar(self.n_sweeps, "n_sweeps", Integral, min_val=4)
+        check_scalar(self.min_pvalue, "min_pvalue", Real, min_val=1e-300, max_val=1)
+        if sample.weights is not None:
+            raise ValueError(
+                "Splitting moves labels, and rows with event weights are not exchangeable. Use "
+                'calibration="permutation" with a larger n_resamples.'
+            )
+        bound = test._prepare(sample, seed)
+        scheme = bound.scheme or Exchange(bound.sample)
+        if not isinstance(scheme, Exchange):
+            raise ValueError(
+                "Splitting needs labels that are exchanged at fixed counts, which they are not "
+                'with n_expected. Leave it out, or use Toys(sampler, tail="chi2").'
+            )
+        pilot = permute(bound, n_resamples, seed)
+        assert pilot.pvalue is not None
+        if pilot.complete or round(pilot.pvalue.value * len(pilot.values)) > _RESOLVED:
+            return pilot
+        population = _Population(pilot, scheme, self.n_labellings, stream(seed, "splitting"))
+        pvalue, ending = self._climb(population)
+        method = f"{pilot.method}; tail by splitting, {population.evaluations:,} evaluations"
+        return replace(pilot, pvalue=pvalue, method=method + ending)
+
+    def _climb(self, population: "_Population") -> tuple[PValue, str]:
+        """Return the p-value, and the reason if the climb stopped short of the observed value."""
+        least = max(self.min_pvalue, math.exp(-population.scheme.log_count) / 1e3)
+        pvalue, barren = population.pvalue(), 0
+        with stages("levels") as tick:
+            while population.arrived.mean() < 1 / 8:
+                if pvalue.value <= least:
+                    return pvalue, f", stopped at p ≤ {least:.3g}"
+                if barren == _PATIENCE:
+                    return pvalue, ", stopped on a tie"
+                population.split()
+                # Steps shrink as 1/Z, and Z² grows with the depth.
+                for _ in range(math.ceil(self.n_sweeps * (population.depth + 5) / 15)):
+                    population.move()
+                # On a plateau the tie-break alone would climb for ever, and prove nothing.
+                barren = 0 if (population.values > population.level).any() else barren + 1
+                if barren <= 1:
+                    pvalue = population.pvalue()
+                tick()
+        return pvalue, ""
+
+
+class _Population:
+    """Labellings drawn uniformly from those above a level.
+
+    Each carries an exponential variable that breaks ties, so that a discrete statistic can be
+    halved like any other. Only the levels use it: all ties with the observed value count.
+    """
+
+    def __init__(
+        self, pilot: Outcome, scheme: Exchange, size: int, rng: np.random.Generator
+    ) -> None:
+        self.statistic, self.scheme, self.size, self.rng = pilot.bound.statistic, scheme, size, rng
+        self.n_rows, self.evaluations = len(pilot.bound.sample), len(pilot.values)
+        # Judged against the null draws alone, several values are a fixed function of a labelling.
+        self.observed, self.reference = pilot.values[:1], pilot.values[1:]
+        self.slack = self.statistic.tolerance + 1e-11 * np.abs(pilot.values).max(axis=0)
+        self.target = self.statistic.reduce(self.observed, self.reference)[0]
+        self.level, self.level_tie, self.depth, self.log_mass = -math.inf, 0.0, 0, 0.0
+        units = np.diff(scheme.bounds)
+        self.stratum = np.repeat(np.arange(len(units)), units)
+        self.movable = np.flatnonzero(((0 < scheme.quotas) & (scheme.quotas < units))[self.stratum])
+        self.most_swaps = self.swaps = float(np.minimum(scheme.quotas, units - scheme.quotas).sum())
+        self.labels = scheme.draw(draw_seed(rng), range(size))
+        if scheme.unit is not None:
+            self.labels = self.labels[np.unique(scheme.unit, return_index=True)[1]]
+        self.values, self.ties = self._evaluate(self.labels), rng.exponential(size=size)
+        self.family = np.arange(size)
+
+    @property
+    def arrived(self) -> Array:
+        """Which labellings reach the observed value."""
+        return self.values >= self.target
+
+    def split(self) -> None:
+        """Raise the level to the median, and replace what is not above it with copies."""
+        order = np.lexsort((self.ties, self.values))
+        kept = order[self.size // 2 :]
+        median = order[self.size // 2 - 1]
+        self.level, self.level_tie = self.values[median], self.ties[median]
+        # The expected share above an order statistic; the same +1 keeps a permutation p valid.
+        self.log_mass += math.log((len(kept) + 1) / (self.size + 1))
+        self.depth += 1
+        parents = np.resize(self.rng.permutation(kept), self.size)
+        self.labels, self.family = self.labels.take(parents, axis=1), self.family[parents]
+        self.values, self.ties = self._level_ties(self.values[parents]), self.ties[parents]
+
+    def move(self) -> None:
+        """Swap some labels in each labelling, and keep the result if it is above the level."""
+        self._draw_ties()
+        swaps = self.rng.geometric(1 / self.swaps, self.size)
+        proposed = self.labels.copy()
+        _swap(proposed, swaps, self.movable, self.stratum, self.scheme.bounds, self.rng)
+        values = self._level_ties(self._evaluate(proposed))
+        kept = (values > self.level) | ((values == self.level) & (self.ties > self.level_tie))
+        # A masked copy without branches: labels ^ (labels ^ proposed) is proposed.
+        proposed ^= self.labels
+        proposed &= kept.view(np.uint8)
+        self.labels ^= proposed
+        self.values[kept] = values[kept]
+        self._draw_ties()
+        swaps_next = self.swaps * math.exp(2 * (kept.mean() - _ACCEPTANCE))
+        self.swaps = min(max(swaps_next, 1), self.most_swaps)
+
+    def pvalue(self) -> PValue:
+        """Return the mass above the level, times the share of it that has arrived."""
+        count = int(self.arrived.sum())
+        if not self.depth:
+            return PValue.from_ranks(np.append(self.target, self.values))
+        mass, least = math.exp(self.log_mass), math.exp(-self.scheme.log_count)
+        floor = max(mass / (self.size + 1), least)
+        value = max(mass * (count + 1) / (self.size + 1), least)
+        if count >= self.size / 8:
+            factor = self._error_factor(self.family[self.arrived])
+            low, high = value / factor, value * factor
+        else:
+            factor = self._error_factor(self.family)
+            low, high = clopper_pearson(count, self.size)
+            low, high = mass * low / factor, max(mass * high, least) * factor
+        return PValue(value, math.log(value), (max(low, least), min(high, 1)), floor)
+
+    def _error_factor(self, families: Array) -> float:
+        """Return the half-width of a 95% interval, as a factor, from the first ancestors.
+
+        The relative variance of the estimate is about the chance that two labellings share a
+        first ancestor. Copies that stay alike survive together, which raises that chance.
+        """
+        kinship = float(np.square(np.bincount(families) / len(families)).sum())
+        if kinship > 0.5:
+            return math.exp(-self.log_mass)
+        if_independent = (self.depth - 1) / self.size + 1 / len(families)
+        variance = max(-math.log1p(-kinship), if_independent)
+        return math.exp(stdtrit(1 / kinship - 1, 0.975) * math.sqrt(variance))
+
+    def _evaluate(self, labels: Array) -> Array:
+        self.evaluations += self.size
+        draw = partial(_columns, self.scheme, labels)
+        values = evaluate(self.statistic, draw, self.size, self.n_rows)
+        return self.statistic.reduce(_snap(values, self.observed, self.slack), self.reference)
+
+    def _level_ties(self, values: Array) -> Array:
+        """Make values that are within rounding of the level equal to it."""
+        slack = self.slack[0] if self.statistic.width == 1 else 1e-9
+        return np.where(values < self.target, _snap(values, self.level, slack), values)
+
+    def _draw_ties(self) -> None:
+        """Draw the tie-breaks afresh, given that each labelling is above the level."""
+        floor = np.where(self.values == self.level, self.level_tie, 0)
+        self.ties = floor + self.rng.exponential(size=self.size)
+
+
+def _snap(values: Array, anchor: Array | float, slack: Array | float) -> Array:
+    return np.where(abs(values - anchor) <= slack, anchor, values)
+
+
+def _columns(scheme: Exchange, labels: Array, indices: range) -> Array:
+    return np.ascontiguousarray(scheme.to_rows(labels[:, indices.start : indices.stop]))
+
+
+@njit(nogil=True, cache=True)
+def _swap(
+    labels: Array,
+    counts: Array,
+    movable: Array,
+    stratum: Array,
+    bounds: Array,
+    rng: np.random.Generator,
+) -> None:
+    """Swap a random unit of Y with a random unit of X in its stratum, so many times in each column.
+
+    The counts in each stratum never change, so a swap is as likely as its reverse.
+    """
+    for b in range(len(counts)):
+        for _ in range(counts[b]):
+            i = movable[int(rng.random() * len(movable))]
+            while not labels[i, b]:
+                i = movable[int(rng.random() * len(movable))]
+            start, stop, j = bounds[stratum[i]], bounds[stratum[i] + 1], i
+            while labels[j, b]:
+                j = start + int(rng.random() * (stop - start))
+            labels[i, b], labels[j, b] = 0, 1

@@ -1,0 +1,167 @@
+"""The kernel Fisher discriminant test."""
+
+from copy import copy
+
+import numpy as np
+
+from .._parameters import check_positive
+from .._types import Array, RandomStateLike
+from ..base import BaseTwoSampleTest
+from ..calibration import Statistic
+from ..calibration._asymptotic import require_rows
+from ..calibration._base import Calibration
+from ..calibration._laws import binomial_deviance, log_chi2_mixture, unless_skewed
+from ..calibration._outcome import Outcome
+from ..geometry._label_sums import column_sums
+from ..geometry._nystrom import Nystrom, choose_landmarks
+from ..samples import Rows, Sample
+from ..univariate._distance import pooled_masses
+from ._base import MAX_LANDMARKS, Embedding, count_landmarks
+from ._discrepancy import NystromDiscrepancy
+from ._mmd import exponential_kernel
+
+_LEAST_DEFAULT_LANDMARKS = 256
+_MIN_ROWS_FOR_LAW = 20
+
+
+class KernelFisherTest(BaseTwoSampleTest):
+    """The difference of two kernel mean embeddings, whitened by their pooled covariance.
+
+    With δ the difference and Σ the covariance of a Gaussian kernel's features, the statistic is
+    (n_X n_Y / n) δᵀ(Σ + α tr Σ)⁻¹δ, a regularised Hotelling's T². Whitening lifts the faint
+    directions that `MMDTest` neglects, so at one bandwidth it sees more of the tails, the
+    spread and the correlations. It pays with some power against a plain shift, and like MMD it
+    misses structure much finer than the bandwidth, and columns in small units.
+
+    With m landmarks, time grows as rows × m × (m + resamples), and memory as rows + m².
+
+    Parameters
+    ----------
+    bandwidth : float or "median", default="median"
+        σ in exp(-‖x - y‖²/2σ²), as in `MMDTest`.
+    alpha : float, default=1e-3
+        The ridge α, as a share of the features' total variance. Large values give MMD.
+    n_components : int, "auto" or None, default="auto"
+        The number of Nyström landmarks. "auto" takes 256 to 512, and None takes every row.
+    calibration, n_resamples, random_state, n_jobs, verbose
+        As in `BaseTwoSampleTest`, which also lists the results.
+
+    Attributes
+    ----------
+    bandwidth_ : float
+        The σ that was used.
+    n_components_ : int
+        The number of distinct landmarks.
+    landmarks_ : ndarray
+        The landmarks.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sk2st import KernelFisherTest
+    >>> X, Y = np.random.default_rng(0).normal(size=(2, 200, 2))
+    >>> Y[:, 1] = 0.8 * Y[:, 0] + 0.6 * Y[:, 1]
+    >>> KernelFisherTest(random_state=0).fit(X, Y).pvalue_
+    0.001
+    """
+
+    def __init__(
+        self,
+        *,
+        bandwidth: float | str = "median",
+        alpha: float = 1e-3,
+        n_components: int | str | None = "auto",
+        calibration: str | Calibration = "permutation",
+        n_resamples: int = 999,
+        random_state: RandomStateLike = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        super().__init__(
+            calibration=calibration,
+            n_resamples=n_resamples,
+            random_state=random_state,
+            n_jobs=n_jobs,
+            verbose=verbose,
+        )
+        self.bandwidth = bandwidth
+        self.alpha = alpha
+        self.n_components = n_components
+
+    def _learn(self, rows: Rows, rng: np.random.Generator) -> Embedding:
+        check_positive(self.alpha, "alpha")
+        asked = len(rows) if self.n_components is None else self.n_components
+        if isinstance(asked, int) and min(asked, len(rows)) > MAX_LANDMARKS:
+            raise ValueError(
+                f"n_components={self.n_components} needs the covariance of over "
+                f'{MAX_LANDMARKS:,} features. Use fewer landmarks, or n_components="auto".'
+            )
+        count = count_landmarks(asked, len(rows)) or _LEAST_DEFAULT_LANDMARKS
+        kernel = exponential_kernel(rows.values, self.bandwidth, laplacian=False)
+        return Embedding(kernel, choose_landmarks(rows.values, count))
+
+    def _bind(self, state: Embedding, rows: Rows) -> Statistic:
+        assert state.landmarks is not None
+        return _Fisher(rows, Nystrom(state.kernel, state.landmarks, rows.device), self.alpha)
+
+    def _describe(self, outcome: Outcome) -> None:
+        kernel, self.landmarks_ = outcome.bound.state
+        self.bandwidth_, self.n_components_ = kernel.bandwidth, len(self.landmarks_)
+
+
+class _Fisher(Statistic):
+    """MMD² on whitened features. The pooled covariance ignores labels, so it is found once."""
+
+    batch_size = NystromDiscrepancy.batch_size
+
+    def __init__(
+        self, rows: Rows, nystrom: Nystrom, alpha: float, weighted: Sample | None = None
+    ) -> None:
+        self.rows, self.nystrom, self.alpha = rows, nystrom, alpha
+        uniform = np.full(len(rows), 1 / len(rows))
+        mass, self.size = (uniform, None) if weighted is None else pooled_masses(weighted)
+        variances, axes = np.linalg.eigh(_covariance(rows, nystrom, mass))
+        variances = np.maximum(variances, 0)
+        regularised = variances + (alpha * variances.sum() or 1)
+        #: The variance that is left along each axis after whitening.
+        self.eigenvalues = (variances / regularised)[variances > 0]
+        whitened = copy(nystrom)
+        whitened.whitening, whitened.unit = nystrom.whitening @ axes / np.sqrt(regularised), 1.0
+        self.discrepancy = NystromDiscrepancy(rows, whitened, unbiased=False)
+        self.tolerance = self.discrepancy.tolerance * len(rows)
+
+    def __call__(self, labels: Array) -> Array:
+        if self.size is not None:
+            embedded = self.discrepancy.embed(labels, np.zeros(labels.shape[1]))
+            return self.size * np.square(embedded).sum(axis=1, keepdims=True)
+        n_y = column_sums(labels)[:, None]
+        return n_y * (1 - n_y / len(labels)) * self.discrepancy(labels)
+
+    def weighted(self, sample: Sample) -> Statistic:
+        return _Fisher(self.rows, self.nystrom, self.alpha, sample)
+
+    def limit(self, observed: Array, n_x: int, n_y: int) -> Array:
+        require_rows(min(n_x, n_y), _MIN_ROWS_FOR_LAW)
+        if not self.eigenvalues.any():
+            return np.zeros(1)
+        n, mean = n_x + n_y, self.eigenvalues.sum()
+        # A row of leverage h is as rare as a bin of n / h rows, whose count is skewed if the
+        # sizes differ. At worst, all of the excess comes from the rarest such bin.
+        share = min(n_x, n_y) / n
+        expected = share * n / self.discrepancy._spreads().max()
+        excess = np.sqrt(np.maximum(observed - mean, 0) * expected * (1 - share))
+        deflated = np.minimum(observed, mean + binomial_deviance(excess, expected, share))
+        laws = log_chi2_mixture(np.append(observed, deflated) * (n - 1) / n, self.eigenvalues)
+        return unless_skewed(laws[:1], laws[1:])
+
+
+def _covariance(rows: Rows, nystrom: Nystrom, mass: Array) -> Array:
+    """Return the covariance of the features under a measure on the rows."""
+    device, rank = rows.device, nystrom.whitening.shape[1]
+    mean, second = np.zeros(rank), np.zeros((rank, rank))
+    for block, features in nystrom.features(rows.values):
+        root = device.put(np.sqrt(mass[block]), "float32")
+        features *= root[:, None]
+        mean += device.get(root @ features)
+        second += device.get(features.T @ features)
+    return second - np.outer(mean, mean)

@@ -1,0 +1,213 @@
+"""The cross-entropy test of Roca et al. (2023) for t-SNE and UMAP embeddings."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array, check_scalar
+
+from .._parameters import check_option, check_positive
+from .._random import seeded_clone, stream
+from .._types import Array, RandomStateLike
+from ..base import BaseTwoSampleTest
+from ..calibration._base import Bound, Calibration
+from ..calibration._outcome import Outcome
+from ..geometry._duplicates import distinct_rows
+from ..geometry._neighbors import nearest_neighbors
+from ..samples import Rows, Sample, pool
+from ..univariate._kolmogorov_smirnov import KolmogorovSmirnov
+from ._entropies import default_embedding, fitting, tsne_entropies, umap_entropies
+
+_NO_NEW_ROWS = (
+    "embedding holds the coordinates of the fitted rows, so it cannot place others, such as toys "
+    "or new samples. Pass a transformer as embedding."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class _Layout:
+    """Some rows in an embedding, and their cross entropies; all in input order."""
+
+    seed: int
+    transformer: Any
+    values: Array
+    coordinates: Array
+    entropies: Array
+
+
+class CrossEntropyTest(BaseTwoSampleTest):
+    """Compare two samples by how well one shared t-SNE or UMAP embedding keeps their neighbours.
+
+    Each row gets the cross entropy between its similarities to its neighbours in the data and
+    in the embedding. The statistic is the Kolmogorov-Smirnov distance between the two samples'
+    cross entropies. It sees a sample that favours tighter or looser parts of the map, such as
+    a new or expanded population of cells. It misses mass that moves between clusters of the same
+    shape, and so even a large shift of a whole sample: pair it with `MMDTest`.
+
+    The embedding takes most of the time. After it and a neighbour search, time grows as
+    rows × (neighbours + resamples), and memory as rows × neighbours.
+
+    Parameters
+    ----------
+    embedding : array-like, pair of them, transformer or None, default=None
+        The coordinates of the pooled rows in input order, or as a tuple (X's, Y's); or a
+        transformer with ``fit_transform``, such as ``umap.UMAP()``. Coordinates must come from
+        one embedding of both samples that did not see their labels. None runs scikit-learn's
+        t-SNE, for either method, on up to 50,000 rows.
+    method : {"tsne", "umap"}, default="tsne"
+        Whose similarities and cross entropy to use.
+    perplexity : float, default=30.0
+        For t-SNE, which takes three times as many neighbours. It shrinks to fit few rows.
+    n_neighbors : int, default=15
+        For UMAP. It shrinks to fit few rows.
+    a, b : float, default=1.577 and 0.895
+        UMAP's similarity 1 / (1 + a d^2b). The defaults are those of ``min_dist=0.1``.
+    calibration, n_resamples, random_state, n_jobs, verbose
+        As in `BaseTwoSampleTest`, which also lists the results.
+
+    Attributes
+    ----------
+    embedding_ : ndarray of shape (n_rows, n_dimensions)
+        The coordinates of the pooled rows, in input order.
+    cross_entropy_ : ndarray of shape (n_rows,)
+        Their cross entropies. Equal rows get their mean.
+
+    See Also
+    --------
+    cross_entropy_table : All pairs of several samples in one embedding.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sk2st import CrossEntropyTest
+    >>> X, Y = np.random.default_rng(0).normal(size=(2, 150, 4))
+    >>> Y[:75] *= 0.2
+    >>> coordinates = np.vstack([X, Y])[:, :2]
+    >>> CrossEntropyTest(coordinates, random_state=0).fit(X, Y).pvalue_
+    0.001
+    """
+
+    def __init__(
+        self,
+        embedding: Any = None,
+        *,
+        method: str = "tsne",
+        perplexity: float = 30.0,
+        n_neighbors: int = 15,
+        a: float = 1.577,
+        b: float = 0.895,
+        calibration: str | Calibration = "permutation",
+        n_resamples: int = 999,
+        random_state: RandomStateLike = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        super().__init__(
+            calibration=calibration,
+            n_resamples=n_resamples,
+            random_state=random_state,
+            n_jobs=n_jobs,
+            verbose=verbose,
+        )
+        self.embedding = embedding
+        self.method = method
+        self.perplexity = perplexity
+        self.n_neighbors = n_neighbors
+        self.a = a
+        self.b = b
+
+    # Coordinates come in input order, which a sample knows and its shuffled rows do not.
+
+    def _prepare(self, sample: Sample, seed: int) -> Bound:
+        check_option(self.method, "method", ["tsne", "umap"])
+        check_scalar(self.perplexity, "perplexity", Real, min_val=1)
+        check_scalar(self.n_neighbors, "n_neighbors", Integral, min_val=2)
+        for name in ("perplexity", "a", "b"):
+            check_positive(getattr(self, name), name)
+        if self._has_coordinates():
+            layout = self._lay_out(sample, self._coordinates(sample), None, seed)
+        else:
+            layout = self._embed(sample, seed)
+        return _bound(layout, sample)
+
+    def _reuse(self, state: _Layout, sample: Sample) -> Bound:
+        first, codes = distinct_rows(np.vstack([state.values, sample.rows.values]))
+        if first[-1] < len(state.values):
+            # Fitted rows, as in a bootstrap, keep their entropies.
+            entropies = state.entropies[first[codes[len(state.values) :]]]
+            return Bound(state, KolmogorovSmirnov(entropies[:, None]), sample)
+        if self._has_coordinates():
+            raise ValueError(_NO_NEW_ROWS)
+        if not hasattr(state.transformer, "transform"):
+            return _bound(self._embed(sample, state.seed), sample)
+        coordinates = state.transformer.transform(sample.rows.table)
+        return _bound(self._lay_out(sample, coordinates, state.transformer, state.seed), sample)
+
+    def _against(self, state: Any, reference: Rows) -> Callable[[Sequence[Rows], int], Array]:
+        if self._has_coordinates():
+            raise ValueError(_NO_NEW_ROWS)
+        return super()._against(state, reference)
+
+    def _describe(self, outcome: Outcome) -> None:
+        layout = outcome.bound.state
+        self.embedding_, self.cross_entropy_ = layout.coordinates, layout.entropies
+
+    def _has_coordinates(self) -> bool:
+        return self.embedding is not None and not hasattr(self.embedding, "fit_transform")
+
+    def _coordinates(self, sample: Sample) -> Array:
+        """Return the user's coordinates in the order of the shuffled rows."""
+        given, paired = self.embedding, isinstance(self.embedding, tuple)
+        if isinstance(given, str) or not hasattr(given, "__len__") or (paired and len(given) != 2):
+            raise ValueError(
+                "embedding must be coordinates, a tuple of X's and Y's, a transformer with "
+                f"fit_transform, or None; got {given!r}."
+            )
+        sizes = [len(part) for part in given] if paired else [len(given)]
+        if sizes != ([sample.n_x, sample.n_y] if paired else [len(sample)]):
+            raise ValueError(
+                f"embedding has {' and '.join(map(str, sizes))} rows, but the samples have "
+                f"{sample.n_x} and {sample.n_y}. Give coordinates for every row of both, in input "
+                "order; or a transformer, if rows are to be split or drawn."
+            )
+        if paired:
+            return _checked(pool(*given)[0])[np.argsort(np.lexsort((sample.order, sample.labels)))]
+        return _checked(given)[np.argsort(np.argsort(sample.order))]
+
+    def _embed(self, sample: Sample, seed: int) -> _Layout:
+        values = sample.rows.values
+        if self.embedding is None:
+            first, codes = distinct_rows(values)
+            coordinates = default_embedding(values[first], self.perplexity, seed)[codes]
+            return self._lay_out(sample, coordinates, None, seed)
+        transformer = seeded_clone(self.embedding, stream(seed, "embedding"))
+        coordinates = transformer.fit_transform(sample.rows.table)
+        return self._lay_out(sample, coordinates, transformer, seed)
+
+    def _lay_out(self, sample: Sample, coordinates: Any, transformer: Any, seed: int) -> _Layout:
+        """Find the cross entropies, given the coordinates of the shuffled rows."""
+        values, coordinates = sample.rows.values, _checked(coordinates)
+        if self.method == "tsne":
+            perplexity = fitting(self.perplexity, len(values))
+            found = nearest_neighbors(values, min(int(3 * perplexity), len(values) - 1), seed=seed)
+            entropies = tsne_entropies(*found, coordinates, perplexity)
+        else:
+            found = nearest_neighbors(values, min(self.n_neighbors, len(values) - 1), seed=seed)
+            entropies = umap_entropies(*found, coordinates, self.a, self.b)
+        # An embedding of X stacked above Y may have parted equal rows by sample.
+        _, codes = distinct_rows(values)
+        entropies = (np.bincount(codes, entropies) / np.bincount(codes))[codes]
+        arrays = map(sample.in_input_order, (values, coordinates, entropies))
+        return _Layout(seed, transformer, *arrays)
+
+
+def _bound(layout: _Layout, sample: Sample) -> Bound:
+    entropies = layout.entropies[np.argsort(np.argsort(sample.order))]
+    return Bound(layout, KolmogorovSmirnov(entropies[:, None]), sample)
+
+
+def _checked(coordinates: Any) -> Array:
+    matrix = check_array(coordinates, dtype=np.float64, ensure_2d=False, input_name="embedding")
+    return matrix.reshape(len(matrix), -1)

@@ -1,0 +1,113 @@
+"""The nearest-neighbour graph of the pooled rows, and its edge counts under relabelling."""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+from scipy import sparse
+
+from .._parallel import blocks
+from .._types import Array
+from ..geometry._duplicates import distinct_rows
+from ..geometry._label_sums import weighted_sums
+from ..geometry._neighbors import nearest_neighbors
+
+# About a tenth of a second of compiled work for a batch of labellings.
+_EDGES_AT_ONCE = 2**20
+
+
+class NeighborGraph:
+    """Edges from each row to its k nearest, with weights that sum to one.
+
+    Equal rows form one node. Where only some of a node's rows fit among the k, all of them share
+    those places, so that no tie is broken.
+    """
+
+    def __init__(self, data: Any, k: int, **search: Any) -> None:
+        first, self.node = distinct_rows(data)
+        sizes = np.bincount(self.node)
+        self.has_ties = len(first) < len(self.node)
+        self.neighbors = np.arange(len(first), dtype=np.int32)[:, None]
+        if len(first) > 1:
+            nearest, _ = nearest_neighbors(data[first], min(k, len(first) - 1), **search)
+            self.neighbors = np.hstack([self.neighbors, nearest])
+        # Column 0 is the node itself, where a row's copies are its nearest neighbours.
+        offered = sizes[self.neighbors]
+        offered[:, 0] -= 1
+        taken = np.clip(k - offered.cumsum(axis=1) + offered, 0, offered)
+        #: The weight of the edge from one row of a node to one row of each neighbour.
+        self.weights = taken / np.maximum(offered, 1) / (k * len(self))
+        incoming = np.bincount(self.neighbors.ravel(), (self.weights * sizes[:, None]).ravel())
+        self.degrees = (1 / len(self) + incoming - self.weights[:, 0])[self.node]
+
+    def __len__(self) -> int:
+        return len(self.node)
+
+    def count(self, labels: Array) -> tuple[Array, Array]:
+        """Return for each labelling the weight of the edges within Y, and of the ends in Y."""
+        counts = np.ascontiguousarray(labels)
+        if self.has_ties:
+            counts = _count_by_node(counts, self.node, len(self.neighbors))
+        parts = blocks(len(counts), max(1, _EDGES_AT_ONCE // self.neighbors.shape[1]))
+        within = np.zeros(labels.shape[1])
+        for part in parts:
+            within += _within(counts, self.neighbors[part], self.weights[part])
+        return within, weighted_sums(labels, self.degrees[:, None])[:, 0]
+
+    def cumulants(self, n_y: int, weight: float) -> tuple[float, float, float]:
+        """Return three cumulants of (edges within Y) - weight × (ends in Y), if no rows are equal.
+
+        It is a quadratic form in the labels plus a linear one. The mean and the variance are
+        exact under permutation; the third cumulant takes the labels to be independent.
+        """
+        n, k = len(self), self.neighbors.shape[1] - 1
+        share, edge = n_y / n, 1 / (n * k)
+        spread = share * (1 - share)
+        skew = (1 - 2 * share) / np.sqrt(spread)
+        starts = np.arange(0, n * k + 1, k)
+        directed = sparse.csr_array(
+            (np.full(n * k, edge), self.neighbors[:, 1:].ravel(), starts), shape=(n, n)
+        )
+        A = (directed + directed.T) / 2
+        hubs, squares = self.degrees - 2 / n, A.power(2).sum(axis=1)
+        linear = ((n_y - 1) / (n - 2) - weight) * hubs * np.sqrt(spread)
+        mean = n_y * (n_y - 1) / (n * (n - 1)) - 2 * weight * share
+        pairs = n_y * (n_y - 1) * (n - n_y) * (n - n_y - 1) / (n * (n - 1) * (n - 2) * (n - 3))
+        quadratic = 2 * squares.sum() - hubs @ hubs / (n - 2) - 2 / (n * (n - 1))
+        variance = pairs * quadratic + linear @ linear * n / (n - 1)
+        triangles = sum((A[part] @ A).multiply(A[part]).sum() for part in blocks(n, 1024))
+        third = (
+            spread**3 * (8 * triangles + 4 * skew**2 * (A.data**3).sum())
+            + 12 * skew * spread**2 * linear @ squares
+            + 6 * spread * linear @ (A @ linear)
+            + skew * (linear**3).sum()
+        )
+        return mean, variance, third
+
+
+@njit(nogil=True, cache=True)
+def _count_by_node(labels: Array, node: Array, n_nodes: int) -> Array:
+    counts = np.zeros((n_nodes, labels.shape[1]), np.int32)
+    for i in range(len(labels)):
+        row, total = labels[i], counts[node[i]]
+        for b in range(len(row)):
+            total[b] += row[b]
+    return counts
+
+
+@njit(nogil=True, cache=True)
+def _within(counts: Array, neighbors: Array, weights: Array) -> Array:
+    """Sum weight × count × neighbour's count over some nodes, leaving out each row with itself."""
+    totals, near = np.zeros(counts.shape[1]), np.empty(counts.shape[1])
+    for i in range(len(neighbors)):
+        for b in range(len(near)):
+            near[b] = -weights[i, 0]
+        for j in range(neighbors.shape[1]):
+            weight, other = weights[i, j], counts[neighbors[i, j]]
+            if weight:
+                for b in range(len(near)):
+                    near[b] += weight * other[b]
+        own = counts[neighbors[i, 0]]
+        for b in range(len(near)):
+            totals[b] += near[b] * own[b]
+    return totals

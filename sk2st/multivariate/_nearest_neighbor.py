@@ -1,0 +1,150 @@
+"""The nearest-neighbour test of Schilling and Henze."""
+
+import math
+from numbers import Integral
+
+import numpy as np
+from sklearn.utils import check_scalar
+
+from .._parameters import check_option
+from .._random import draw_seed
+from .._types import Array, RandomStateLike
+from ..base import BaseTwoSampleTest
+from ..calibration import Statistic
+from ..calibration._asymptotic import require_rows
+from ..calibration._base import Calibration
+from ..calibration._laws import log_chi2
+from ..calibration._outcome import Outcome
+from ..geometry._label_sums import column_sums
+from ..geometry._neighbors import Metric
+from ..samples import Rows
+from ._graph import NeighborGraph
+
+_MAX_EDGES = 2**29
+_MIN_ROWS_FOR_LAW = 100
+
+
+class NearestNeighborTest(BaseTwoSampleTest):
+    """The share of each row's nearest neighbours that come from its own sample.
+
+    Its scale adapts to the density, so it sees local structure, clumps and differences along a
+    manifold without a bandwidth. It is weaker than `MMDTest` against a small, smooth change such
+    as a shift, and it misses columns in small units. The test is one-sided: a sample that
+    repeats the other's rows does not reject. Equal rows share their places among the neighbours.
+
+    After the neighbour search, time grows as rows × neighbours × resamples, and memory as
+    rows × neighbours.
+
+    Parameters
+    ----------
+    n_neighbors : int or "auto", default="auto"
+        "auto" is the square root of the number of pooled rows, up to 20. A number shrinks to the
+        rows that there are.
+    balanced : bool, default=False
+        Whether to weigh the pairs within each sample by the size of the other. This changes
+        nothing at equal sizes, and at unequal ones removes noise that comes from hubs.
+    metric : str or callable, default="euclidean"
+        A metric of `sklearn.metrics.pairwise_distances`.
+    algorithm : {"auto", "exact", "pynndescent"}, default="auto"
+        The neighbour search. The p-value is exact with an approximate search too.
+    calibration, n_resamples, random_state, n_jobs, verbose
+        As in `BaseTwoSampleTest`, which also lists the results.
+
+    Attributes
+    ----------
+    n_neighbors_ : int
+        The number of neighbours that was used.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sk2st import NearestNeighborTest
+    >>> X, Y = np.random.default_rng(0).normal(size=(2, 200, 2))
+    >>> Y /= np.linalg.norm(Y, axis=1, keepdims=True)
+    >>> NearestNeighborTest(random_state=0).fit(X, Y).pvalue_
+    0.001
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int | str = "auto",
+        *,
+        balanced: bool = False,
+        metric: Metric = "euclidean",
+        algorithm: str = "auto",
+        calibration: str | Calibration = "permutation",
+        n_resamples: int = 999,
+        random_state: RandomStateLike = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        super().__init__(
+            calibration=calibration,
+            n_resamples=n_resamples,
+            random_state=random_state,
+            n_jobs=n_jobs,
+            verbose=verbose,
+        )
+        self.n_neighbors = n_neighbors
+        self.balanced = balanced
+        self.metric = metric
+        self.algorithm = algorithm
+
+    def _learn(self, rows: Rows, rng: np.random.Generator) -> tuple[int, int]:
+        if self.balanced not in (True, False):
+            raise ValueError(f"balanced must be True or False; got {self.balanced!r}.")
+        if isinstance(self.n_neighbors, str):
+            check_option(self.n_neighbors, "n_neighbors", ["auto"], "a positive integer")
+            return min(math.isqrt(len(rows)), 20), draw_seed(rng)
+        k = min(check_scalar(self.n_neighbors, "n_neighbors", Integral, min_val=1), len(rows) - 1)
+        if k * len(rows) > _MAX_EDGES:
+            raise ValueError(
+                f"{k:,} neighbours for each of {len(rows):,} rows would take over 6 GB. Lower "
+                "n_neighbors, or use MMDTest for differences at a large scale."
+            )
+        return k, draw_seed(rng)
+
+    def _bind(self, state: tuple[int, int], rows: Rows) -> Statistic:
+        k, seed = state
+        search = {"metric": self.metric, "algorithm": self.algorithm, "seed": seed}
+        return _SameSample(
+            NeighborGraph(rows.matrix, min(k, len(rows) - 1), **search), self.balanced
+        )
+
+    def _describe(self, outcome: Outcome) -> None:
+        self.n_neighbors_ = outcome.bound.state[0]
+
+
+class _SameSample(Statistic):
+    """The share of edges within a sample, from the edges within Y and the degrees of its rows."""
+
+    tolerance = 1e-12
+
+    def __init__(self, graph: NeighborGraph, balanced: bool) -> None:
+        self.graph, self.balanced = graph, balanced
+
+    def __call__(self, labels: Array) -> Array:
+        within_y, ends_in_y = self.graph.count(labels)
+        weight = self._weight_of_x(column_sums(labels))
+        return (2 * (weight * (1 - ends_in_y) + within_y))[:, None]
+
+    def limit(self, observed: Array, n_x: int, n_y: int) -> Array:
+        require_rows(min(n_x, n_y), _MIN_ROWS_FOR_LAW)
+        if self.graph.has_ties:
+            raise ValueError(
+                "Some rows are equal, and the asymptotic law of the nearest-neighbour test does "
+                'not hold under ties. Use calibration="permutation" or "splitting".'
+            )
+        weight = self._weight_of_x(n_y)
+        mean, variance, third = self.graph.cumulants(n_y, weight)
+        if variance < 1e-20:
+            return np.zeros(1)
+        # Neighbours share neighbours, which skews the count far more than a normal tail allows.
+        # The shifted χ² with the same three cumulants tends to the normal law as rows are added.
+        z = (observed / 2 - weight - mean) / math.sqrt(variance)
+        dof = 8 / max(third / variance**1.5, 1e-3) ** 2
+        return log_chi2(dof + z * math.sqrt(2 * dof), dof)
+
+    def _weight_of_x(self, n_y: Array | int) -> Array | float:
+        """Return the weight of the edges within X; those within Y have the rest."""
+        return (n_y - 1) / max(len(self.graph) - 2, 1) if self.balanced else 0.5

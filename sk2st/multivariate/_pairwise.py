@@ -1,0 +1,137 @@
+"""The cross-entropy test for every pair of several samples."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from scipy.cluster.hierarchy import linkage
+from scipy.spatial.distance import squareform
+
+from .._parallel import workers
+from .._random import draw_seed
+from .._types import Array
+from ..base._estimator import resamples_for
+from ..calibration._combine import holm
+from ..calibration._names import as_calibration
+from ..samples import pool
+from ..samples._read import read_sample
+from ..univariate import KolmogorovSmirnovTest
+from ._cross_entropy import CrossEntropyTest
+
+
+@dataclass(frozen=True, eq=False)
+class CrossEntropyTable:
+    """The result of `cross_entropy_table`; print it for the table.
+
+    Attributes
+    ----------
+    names : list
+        The samples' names.
+    results : dict of columns
+        For each pair: ``first``, ``second``, the Kolmogorov-Smirnov ``statistic``, its
+        ``local_pvalue``, and Holm's ``adjusted_pvalue``.
+    cross_entropies, embeddings : dict
+        Each sample's cross entropies and coordinates, in input order.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sk2st import CrossEntropyTest, cross_entropy_table
+    >>> samples = np.random.default_rng(0).normal(size=(3, 50, 2))
+    >>> table = cross_entropy_table(samples, CrossEntropyTest(np.vstack(samples)))
+    >>> table.distances.shape, table.linkage.shape
+    ((3, 3), (2, 4))
+    """
+
+    names: list[Any]
+    results: dict[str, Any]
+    cross_entropies: dict[Any, Array]
+    embeddings: dict[Any, Array]
+
+    @property
+    def distances(self) -> Array:
+        """The square matrix of the statistics."""
+        return squareform(self.results["statistic"])
+
+    @property
+    def linkage(self) -> Array:
+        """The complete linkage of those distances, for `scipy.cluster.hierarchy.dendrogram`."""
+        return linkage(self.results["statistic"], "complete")
+
+    def __str__(self) -> str:
+        rows = list(zip(*self.results.values(), strict=True))
+        pairs = [f"{first} against {second}" for first, second, *_ in rows]
+        width = max(map(len, pairs))
+        lines = [f"{'':{width}}  statistic   local p  adjusted p"]
+        for pair, (*_, statistic, local, adjusted) in zip(pairs, rows, strict=True):
+            lines.append(f"{pair:{width}} {statistic:10.3f} {local:9.3g} {adjusted:11.3g}")
+        return "\n".join(lines)
+
+
+def cross_entropy_table(
+    samples: Mapping[Any, Any] | Sequence[Any], test: CrossEntropyTest | None = None
+) -> CrossEntropyTable:
+    """Embed several samples together, and compare the cross entropies of every pair.
+
+    Parameters
+    ----------
+    samples : dict or list of array-like
+        Two or more samples of independent rows, with the same columns.
+    test : CrossEntropyTest, optional
+        The embedding, the method and the calibration. Coordinates cover the samples stacked in
+        order. Resamples are raised until p = 0.01 is in reach after Holm's correction.
+
+    Returns
+    -------
+    CrossEntropyTable
+        The p-values, and the distances for a dendrogram.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.decomposition import PCA
+    >>> from sk2st import CrossEntropyTest, cross_entropy_table
+    >>> A, B, C = np.random.default_rng(0).normal(size=(3, 100, 4))
+    >>> test = CrossEntropyTest(PCA(2), random_state=0)
+    >>> table = cross_entropy_table({"a": A, "b": B, "tight": C / 3}, test)
+    >>> table.results["adjusted_pvalue"] < 0.01
+    array([False,  True,  True])
+    """
+    test = CrossEntropyTest() if test is None else test
+    if not isinstance(test, CrossEntropyTest):
+        raise TypeError(f"test must be a CrossEntropyTest; got {test!r}. See also compare_many.")
+    named = dict(samples if isinstance(samples, Mapping) else enumerate(samples))
+    sizes = [np.shape(table)[0] if np.shape(table) else 0 for table in named.values()]
+    if len(sizes) < 2 or min(sizes) < 2:
+        raise ValueError(f"samples must hold at least 2 samples of at least 2 rows; got {sizes}.")
+    if not test.n_resamples or as_calibration(test.calibration).draws_rows:
+        raise ValueError("The table needs n_resamples above 0, and a calibration other than toys.")
+    first, *others = named.values()
+    seed = draw_seed(test.random_state)
+    sample = read_sample(first, Y=reduce(lambda A, B: pool(A, B)[0], others), seed=seed)
+    with workers(test.n_jobs, test.verbose):
+        layout = test._prepare(sample, seed).state
+    entropies, embeddings = (
+        dict(zip(named, np.split(array, np.cumsum(sizes)[:-1]), strict=True))
+        for array in (layout.entropies, layout.coordinates)
+    )
+    pairs = list(combinations(named, 2))
+    ks = KolmogorovSmirnovTest(
+        calibration=test.calibration,
+        n_resamples=resamples_for(test.n_resamples, len(pairs)),
+        random_state=seed,
+        n_jobs=test.n_jobs,
+    )
+    fits = (ks.fit(entropies[a], Y=entropies[b]) for a, b in pairs)
+    statistics, local, logs = np.array([(f.statistic_, f.pvalue_, f.log_pvalue_) for f in fits]).T
+    results = {
+        "first": [a for a, _ in pairs],
+        "second": [b for _, b in pairs],
+        "statistic": statistics,
+        "local_pvalue": local,
+        "adjusted_pvalue": np.maximum(np.exp(holm(logs)), local),
+    }
+    return CrossEntropyTable(list(named), results, entropies, embeddings)

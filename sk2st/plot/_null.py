@@ -1,0 +1,122 @@
+"""The null distribution of a test, with the observed value."""
+
+from typing import Any, Self
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from .._types import Array
+
+
+class NullDistributionDisplay:
+    """A histogram of the statistic under the null, and a line at the observed value.
+
+    Parameters
+    ----------
+    null_distribution : ndarray
+        The statistic on each draw from the null.
+    statistic, pvalue, zscore : float
+        The observed value, and its significance.
+    name : str, optional
+        The test's name, for the title.
+
+    Attributes
+    ----------
+    bars_, line_ : matplotlib artists
+        The histogram and the observed value.
+    ax_, figure_ : matplotlib Axes and Figure
+        Where they are drawn.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sk2st import EnergyTest
+    >>> from sk2st.plot import NullDistributionDisplay
+    >>> X, Y = np.random.default_rng(0).normal(size=(2, 100))
+    >>> display = NullDistributionDisplay.from_estimator(EnergyTest().fit(X, Y + 0.3))
+    >>> display.ax_.get_title()
+    'EnergyTest'
+    """
+
+    def __init__(
+        self,
+        null_distribution: Array,
+        *,
+        statistic: float,
+        pvalue: float,
+        zscore: float,
+        name: str | None = None,
+    ) -> None:
+        self.null_distribution = null_distribution
+        self.statistic = statistic
+        self.pvalue = pvalue
+        self.zscore = zscore
+        self.name = name
+
+    @classmethod
+    def from_estimator(cls, test: Any, *, name: str | None = None, **options: Any) -> Self:
+        """Draw the null distribution of a fitted test.
+
+        Parameters
+        ----------
+        test : fitted test, or a pipeline that ends in one
+            Its calibration must have drawn from the null.
+        name : str, optional
+            The title; by default the test's class.
+        **options
+            Passed to `plot`.
+
+        Returns
+        -------
+        NullDistributionDisplay
+            The drawn display.
+        """
+        test = last_step(test)
+        if not len(test.null_distribution_):
+            raise ValueError(
+                'An asymptotic test has no null draws to show. Use calibration="permutation".'
+            )
+        observed = {"statistic": test.statistic_, "pvalue": test.pvalue_, "zscore": test.zscore_}
+        name = name or type(test).__name__
+        return cls(test.null_distribution_, name=name, **observed).plot(**options)
+
+    def plot(self, ax: Axes | None = None, *, bins: Any = 30) -> Self:
+        """Draw the display.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            Where to draw; by default a new figure.
+        bins : int or array-like, default=30
+            The bins of the histogram.
+
+        Returns
+        -------
+        NullDistributionDisplay
+            This display.
+        """
+        self.ax_ = ax = ax or plt.subplots(layout="constrained")[1]
+        self.figure_ = ax.figure
+        null = np.asarray(self.null_distribution)
+        # Draws that differ only by rounding would leave no room for bins.
+        margin = 0 if np.ptp(null) > 1e-9 * abs(null).max() else abs(null).max() / 10 or 0.5
+        span = null.min() - margin, null.max() + margin
+        *_, self.bars_ = ax.hist(null, bins, span, color="0.7", label=f"{len(null):,} null draws")
+        label = f"observed: p = {self.pvalue:.3g}, Z = {self.zscore:.2f}"
+        self.line_ = ax.axvline(self.statistic, color="C3", linewidth=2, label=label)
+        ax.set(xlabel="statistic", ylabel="draws")
+        ax.margins(y=0.25)
+        ax.set_title(self.name or "", parse_math=False)
+        ax.legend(loc="upper center", framealpha=1)
+        return self
+
+
+def last_step(estimator: Any) -> Any:
+    """Return a fitted estimator, or the one at the end of a pipeline."""
+    if isinstance(estimator, Pipeline):
+        return last_step(estimator[-1])
+    check_is_fitted(estimator)
+    return estimator

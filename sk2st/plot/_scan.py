@@ -1,0 +1,114 @@
+"""The local and global p-values of a scan."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+
+from ..aggregate import MultiTestAggregator
+from ._null import last_step
+
+
+class ScanDisplay:
+    """Each member's p-value before and after the trial factor, beside the global p-value.
+
+    Parameters
+    ----------
+    results : dict of columns
+        The ``results_`` of a `MultiTestAggregator`.
+    pvalue : float
+        Its global p-value.
+
+    Attributes
+    ----------
+    local_, adjusted_, line_ : matplotlib Line2D
+        The members' local and adjusted p-values, and the global one.
+    ax_, figure_ : matplotlib Axes and Figure
+        Where they are drawn.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sk2st import MMDTest, MultiTestAggregator
+    >>> from sk2st.plot import ScanDisplay
+    >>> X, Y = np.random.default_rng(0).normal(size=(2, 100))
+    >>> scan = MultiTestAggregator(MMDTest(), {"bandwidth": [0.1, 1, 10]}).fit(X, 1.5 * Y)
+    >>> ScanDisplay.from_estimator(scan, param="bandwidth").ax_.get_xlabel()
+    'bandwidth'
+    """
+
+    def __init__(self, results: Mapping[str, Any], *, pvalue: float) -> None:
+        self.results = results
+        self.pvalue = pvalue
+
+    @classmethod
+    def from_estimator(cls, scan: Any, **options: Any) -> Self:
+        """Draw the p-values of a fitted aggregator.
+
+        Parameters
+        ----------
+        scan : fitted MultiTestAggregator, or a pipeline that ends in one
+            The scan.
+        **options
+            Passed to `plot`.
+
+        Returns
+        -------
+        ScanDisplay
+            The drawn display.
+        """
+        scan = last_step(scan)
+        if not isinstance(scan, MultiTestAggregator):
+            raise TypeError(f"scan must be a fitted MultiTestAggregator; got {scan!r}.")
+        return cls(scan.results_, pvalue=scan.pvalue_).plot(**options)
+
+    def plot(self, ax: Axes | None = None, *, param: str | None = None) -> Self:
+        """Draw the display.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            Where to draw; by default a new figure.
+        param : str, optional
+            A numeric parameter of the grid to draw against. By default members are listed.
+
+        Returns
+        -------
+        ScanDisplay
+            This display.
+        """
+        names = self.results["name"]
+        places = np.arange(len(names)) if param is None else self._values_of(param)
+        height = max(3.2, 1.5 + 0.22 * len(names)) if param is None else None
+        size = None if height is None else (7.5, height)
+        self.ax_ = ax = ax or plt.subplots(figsize=size, layout="constrained")[1]
+        self.figure_, order = ax.figure, np.argsort(places)
+        joined = "-" if param and len(set(places)) == len(places) else ""
+
+        def draw(kind: str, style: str, **look: Any) -> Any:
+            points = places[order], np.asarray(self.results[f"{kind}_pvalue"])[order]
+            return ax.plot(*points[:: 1 if param else -1], style + joined, label=kind, **look)[0]
+
+        self.local_, self.adjusted_ = draw("local", "o"), draw("adjusted", "s", fillstyle="none")
+        rule = ax.axhline if param else ax.axvline
+        self.line_ = rule(self.pvalue, color="C3", ls="--", label=f"global p = {self.pvalue:.3g}")
+        if param:
+            ax.set(yscale="log", ylabel="p-value", xscale="log" if places.min() > 0 else "linear")
+            ax.set_xlabel(param, parse_math=False)
+        else:
+            ax.set(xscale="log", xlabel="p-value", ylim=(len(names) - 0.5, -0.5))
+            ax.set_yticks(places, names, parse_math=False)
+        ax.legend()
+        return self
+
+    def _values_of(self, param: str) -> Any:
+        values = np.asarray(self.results.get(f"param_{param}", [None]))
+        if values.dtype.kind not in "iuf":
+            grid = [key.removeprefix("param_") for key in self.results if key.startswith("param_")]
+            raise ValueError(
+                f"param must name a parameter that is a number for every member; got {param!r}, "
+                f"and the grid has {grid}. Leave it out to list the members."
+            )
+        return values

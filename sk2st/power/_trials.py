@@ -1,0 +1,135 @@
+"""Simulated experiments, and the p-values that some tests give on them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_scalar
+
+from .._parallel import blocks, spread, workers
+from .._random import draw_seed, seeded_clone, stream
+from .._types import Array, RandomStateLike, Table
+from ..base._chain import as_test
+from ..base._estimator import BaseTwoSampleEstimator
+from ..calibration._toys import draw_rows
+from ..samples._read import MIN_ROWS
+from ..samples._tables import as_table, take_rows
+from ._deformations import Deformation, deform, largest_size
+
+Sizes = int | tuple[int, int]
+
+_TRIALS_IN_A_TASK = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    """Where the two samples of a trial come from: samplers, distributions or tables of rows."""
+
+    reference: Any
+    #: None draws Y from the reference too; from a table, without sharing a row with X.
+    data: Any
+    n_x: int
+    n_y: int
+    #: A deformation of Y, and its size.
+    change: tuple[str | Deformation, float] | None = None
+
+    @classmethod
+    def read(cls, reference: Any, data: Any, n_rows: Sizes) -> "Experiment":
+        """Check a user's arguments. ``data`` may also be a pair (deformation, size)."""
+        sizes = tuple(n_rows) if isinstance(n_rows, tuple | list) else (n_rows, n_rows)
+        if len(sizes) != 2:
+            raise ValueError(f"n_rows must be a number, or a pair (X's, Y's); got {n_rows!r}.")
+        n_x, n_y = (check_scalar(size, "n_rows", Integral, min_val=MIN_ROWS) for size in sizes)
+        change = None
+        if isinstance(data, tuple) and len(data) == 2 and isinstance(data[1], Real):
+            largest_size(data[0])
+            data, change = None, data
+        if data is not None and data is not reference:
+            return cls(_source(reference, "reference"), _source(data, "data"), n_x, n_y)
+        return cls(_source(reference, "reference"), None, n_x, n_y, change)
+
+    def headroom(self, n_x: float, n_y: float) -> float:
+        """Return by what factor two sizes could grow before a table runs out of rows."""
+        if self.data is None:
+            return _length(self.reference) / (n_x + n_y)
+        return min(_length(self.reference) / n_x, _length(self.data) / n_y)
+
+    def draw(self, rng: np.random.Generator) -> tuple[Table, Table]:
+        """Return X and Y."""
+        if self.data is None and not _is_sampler(self.reference):
+            both = _draw(self.reference, self.n_x + self.n_y, rng)
+            X, Y = (take_rows(both, at) for at in np.split(np.arange(both.shape[0]), [self.n_x]))
+        else:
+            X = _draw(self.reference, self.n_x, rng)
+            Y = _draw(self.reference if self.data is None else self.data, self.n_y, rng)
+        return X, deform(Y, *self.change, random_state=rng) if self.change else Y
+
+
+class Trials:
+    """Repetitions of any experiment, each of which depends on the seed and its number alone."""
+
+    def __init__(
+        self, count: int, random_state: RandomStateLike, n_jobs: int | None, verbose: int
+    ) -> None:
+        self.count = check_scalar(count, "n_trials", Integral, min_val=1)
+        self.seed, self.n_jobs, self.verbose = draw_seed(random_state), n_jobs, verbose
+
+    def run(self, tests: Sequence[Any], experiment: Experiment) -> Array:
+        """Return each test's p-values and their floors, as (tests, 2, trials)."""
+        if experiment.headroom(experiment.n_x, experiment.n_y) < 1:
+            raise ValueError(
+                f"Trials draw {experiment.n_x:,} and {experiment.n_y:,} rows without replacement, "
+                "and the table has too few. Lower n_rows, or pass a sampler(n, rng)."
+            )
+        task = partial(_run_some, tests, experiment, self.seed)
+        # The first trial runs here, so that a mistake is reported at once and loops compile once.
+        results = [task(slice(0, 1))]
+        rest = [slice(b.start + 1, b.stop + 1) for b in blocks(self.count - 1, _TRIALS_IN_A_TASK)]
+        with workers(self.n_jobs, self.verbose):
+            results.extend(spread(task, rest, "trials", prefer="processes"))
+        return np.concatenate(results).transpose(1, 2, 0)
+
+
+def _run_some(tests: Sequence[Any], experiment: Experiment, seed: int, trials: slice) -> Array:
+    results = []
+    for trial in range(trials.start, trials.stop):
+        X, Y = experiment.draw(stream(seed, "trial rows", trial))
+        fits = (_fit(test, X, Y, stream(seed, "trial tests", trial)) for test in tests)
+        results.append([(fit.pvalue_, fit.min_pvalue_) for fit in fits])
+    return np.array(results)
+
+
+def _fit(test: Any, X: Table, Y: Table, rng: np.random.Generator) -> Any:
+    test = seeded_clone(test, rng)
+    estimator: Any = test if isinstance(test, BaseTwoSampleEstimator) else as_test(test)
+    return estimator.fit(X, Y=Y)
+
+
+def _is_sampler(source: Any) -> bool:
+    return callable(source) or hasattr(source, "rvs") or hasattr(source, "icdf")
+
+
+def _source(source: Any, name: str) -> Any:
+    if _is_sampler(source):
+        return source
+    if source is None or np.isscalar(source):
+        raise TypeError(
+            f"{name} must be a function sampler(n, rng), a scipy distribution or a table of rows; "
+            f'got {source!r}. A deformation of the reference is a pair, such as ("shift", 0.1).'
+        )
+    return as_table(source, name)
+
+
+def _length(source: Any) -> float:
+    return math.inf if _is_sampler(source) else source.shape[0]
+
+
+def _draw(source: Any, n_rows: int, rng: np.random.Generator) -> Table:
+    if _is_sampler(source):
+        return draw_rows(source, n_rows, rng)
+    # Drawing with replacement would repeat rows within a sample, which some tests detect.
+    return take_rows(source, rng.choice(source.shape[0], n_rows, replace=False))
