@@ -65,7 +65,7 @@ class QuadraticDistance(EcdfDistance):
     def weighted(self, sample: Sample) -> Statistic:
         masses, size = pooled_masses(sample)
         weights = np.zeros_like(self.weights)
-        for block in column_blocks(*self.order.shape):
+        for block in column_blocks(self.width, len(sample)):
             pooled = np.cumsum(masses[self.order[block, :-1]], axis=1)
             # Rows of weight 0 can leave nothing on one side, and then there is no gap.
             rises = (self.weights[block, :-1] > 0) & (pooled > 0) & (pooled < 1 - 1e-12)

@@ -3,6 +3,7 @@
 from numbers import Integral
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
@@ -138,8 +139,8 @@ class GoodnessOfFitTest(BaseEstimator):
         if experiment := self._experiment(test, rows, model, family, seed):
             outcome = _calibrate(experiment, test, seed)
             self._note(outcome.statistics[0], outcome.statistics[1:], outcome.pvalue)
-            self._method, self._score = outcome.method, outcome.pvalue and outcome.score()
-            self._details = [f"Fitted parameters: {parameters!r}"] if family else []
+            self._method, self._score = outcome.method, outcome.score() if outcome.pvalue else None
+            self._details = [_describe_parameters(parameters)] if family else []
         elif model:
             reference = model.draw(self._n_reference(rows), stream(seed, "reference"))
             compared = estimator
@@ -248,3 +249,9 @@ def _calibrate(experiment: Experiment, test: BaseTwoSampleTest, seed: int) -> Ou
         )
     with workers(test.n_jobs, test.verbose):
         return experiment.by_toys(test.n_resamples, seed)
+
+
+def _describe_parameters(parameters: Any) -> str:
+    # The legacy style prints 1.5, not np.float64(1.5).
+    with np.printoptions(precision=4, threshold=20, legacy="1.25"):
+        return f"Fitted parameters: {parameters!r}"
