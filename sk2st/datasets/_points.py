@@ -1,0 +1,76 @@
+"""Samples in the plane."""
+
+from numbers import Integral
+
+import numpy as np
+from sklearn.utils import check_scalar
+
+from .._random import draw_seed, stream
+from .._types import Array, RandomStateLike
+
+
+def make_ellipses(
+    n_samples: int = 2000, *, random_state: RandomStateLike = None
+) -> tuple[Array, Array]:
+    """Draw uniformly from two crossed ellipses, which agree in the middle and differ at four tips.
+
+    Parameters
+    ----------
+    n_samples : int, default=2000
+        The rows in each sample.
+    random_state : int, RandomState, Generator or None, default=None
+        The seed.
+
+    Returns
+    -------
+    X, Y : ndarray of shape (n_samples, 2)
+        X's ellipse has the half-axes (3, 1), and Y's (1, 3).
+
+    Examples
+    --------
+    >>> from sk2st.datasets import make_ellipses
+    >>> X, Y = make_ellipses(random_state=0)
+    >>> abs(X).max(axis=0).round(), abs(Y).max(axis=0).round()
+    (array([3., 1.]), array([1., 3.]))
+    """
+    check_scalar(n_samples, "n_samples", Integral, min_val=1)
+    area, turn = stream(draw_seed(random_state), "ellipses").random((2, 2, n_samples, 1))
+    angle = 2 * np.pi * turn
+    X, Y = np.sqrt(area) * np.concatenate([np.cos(angle), np.sin(angle)], axis=2)
+    return X * [3, 1], Y * [1, 3]
+
+
+def make_gaussian_mixtures(
+    n_samples: int = 2000, *, random_state: RandomStateLike = None
+) -> tuple[Array, Array]:
+    """Draw from two mixtures of four Gaussians, whose discrepancy has two ridges of two peaks.
+
+    Both have centres at (±3, ±1.8). X's components are narrow and heavy on the left (standard
+    deviation 0.8, weight 0.42), and wide and light on the right (1.3, 0.08). Y is X's mirror image.
+
+    Parameters
+    ----------
+    n_samples : int, default=2000
+        The rows in each sample.
+    random_state : int, RandomState, Generator or None, default=None
+        The seed.
+
+    Returns
+    -------
+    X, Y : ndarray of shape (n_samples, 2)
+        The two samples.
+
+    Examples
+    --------
+    >>> from sk2st.datasets import make_gaussian_mixtures
+    >>> X, Y = make_gaussian_mixtures(random_state=0)
+    >>> print(round(X[:, 0].mean()), round(Y[:, 0].mean()))
+    -2 2
+    """
+    check_scalar(n_samples, "n_samples", Integral, min_val=1)
+    rng = stream(draw_seed(random_state), "mixtures")
+    centres = np.array([[-3, -1.8], [-3, 1.8], [3, -1.8], [3, 1.8]])
+    deviations = np.array([[0.8], [0.8], [1.3], [1.3]])
+    component = rng.choice(4, size=(2, n_samples), p=[0.42, 0.42, 0.08, 0.08])
+    X, Y = rng.normal(centres[component], deviations[component])
+    return X, Y * [-1, 1]

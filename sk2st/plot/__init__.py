@@ -1,0 +1,21 @@
+"""Displays in scikit-learn's style. They need the ``plot`` extra."""
+
+from ._dendrogram import DendrogramDisplay
+from ._discrepancy_image import DiscrepancyImageDisplay
+from ._discrepancy_map import DiscrepancyMapDisplay
+from ._null import NullDistributionDisplay
+from ._persistence import PersistenceDiagramDisplay
+from ._power import PowerCurveDisplay
+from ._profile import DiscrepancyProfileDisplay
+from ._scan import ScanDisplay
+
+__all__ = [
+    "DendrogramDisplay",
+    "DiscrepancyImageDisplay",
+    "DiscrepancyMapDisplay",
+    "DiscrepancyProfileDisplay",
+    "NullDistributionDisplay",
+    "PersistenceDiagramDisplay",
+    "PowerCurveDisplay",
+    "ScanDisplay",
+]

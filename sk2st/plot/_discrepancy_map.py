@@ -1,0 +1,184 @@
+"""The pooled rows in the plane, coloured by what the localizer found."""
+
+from typing import Any, Self
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from scipy import sparse
+from sklearn.decomposition import PCA
+
+from .._parameters import check_option
+from .._types import Array
+from ..samples import Sample
+from ._localizer import BALANCE, MOST_NUMBERED, add_colorbar, fitted_localizer, region_colors
+
+
+class DiscrepancyMapDisplay:
+    """A scatter plot of both samples, coloured by δ̂, by region or by sample.
+
+    Parameters
+    ----------
+    coordinates : ndarray of shape (n_rows, 2)
+        Where to draw each pooled row.
+    signed_discrepancy : ndarray of shape (n_rows,)
+        Its δ̂, negative where X is in excess.
+    labels : ndarray of shape (n_rows,), optional
+        Its region, or -1.
+    samples : ndarray of shape (n_rows,), optional
+        0 for the rows of X and 1 for those of Y.
+    names, axis_names : pair of str
+        What to call the samples, and the coordinates.
+
+    Attributes
+    ----------
+    scatter_ : matplotlib PathCollection
+        The points.
+    ax_, figure_ : matplotlib Axes and Figure
+        Where they are drawn.
+
+    Examples
+    --------
+    >>> from sk2st import DiscrepancyLocalizer
+    >>> from sk2st.datasets import make_digit_mixtures
+    >>> from sk2st.plot import DiscrepancyMapDisplay
+    >>> where = DiscrepancyLocalizer().fit(*make_digit_mixtures())
+    >>> DiscrepancyMapDisplay.from_estimator(where, color="region").ax_.get_xlabel()
+    'principal component 1'
+    """
+
+    def __init__(
+        self,
+        coordinates: Array,
+        signed_discrepancy: Array,
+        *,
+        labels: Array | None = None,
+        samples: Array | None = None,
+        names: tuple[str, str] = ("X", "Y"),
+        axis_names: tuple[str, str] = ("", ""),
+    ) -> None:
+        self.coordinates = coordinates
+        self.signed_discrepancy = signed_discrepancy
+        self.labels = labels
+        self.samples = samples
+        self.names = names
+        self.axis_names = axis_names
+
+    @classmethod
+    def from_estimator(cls, localizer: Any, coordinates: Any = None, **options: Any) -> Self:
+        """Draw the rows that a localizer was fitted on.
+
+        Parameters
+        ----------
+        localizer : fitted DiscrepancyLocalizer, or a pipeline that ends in one
+            What to colour by.
+        coordinates : array-like of shape (n_rows, 2) or (n_rows,), optional
+            Your own, such as an embedding, for the pooled rows in input order. By default they
+            are the columns, or the first two principal components of more than two. One
+            coordinate is drawn against the signed δ̂.
+        **options
+            Passed to `plot`.
+
+        Returns
+        -------
+        DiscrepancyMapDisplay
+            The drawn display.
+        """
+        localizer = fitted_localizer(localizer)
+        sample, signed = localizer._survey.sample, localizer.signed_discrepancy_
+        if coordinates is None:
+            coordinates, names = _project(sample)
+        else:
+            names = [str(name) for name in getattr(coordinates, "columns", ["", ""])]
+        coordinates = np.asarray(coordinates, dtype=float)
+        if coordinates.shape not in [(len(sample),), (len(sample), 1), (len(sample), 2)]:
+            raise ValueError(
+                f"coordinates must have one or two columns for the {len(sample)} pooled rows, X's "
+                f"and Y's together; got shape {coordinates.shape}."
+            )
+        if coordinates.size == len(sample):
+            coordinates, names[1:] = np.column_stack([coordinates, signed]), ["signed discrepancy"]
+        return cls(
+            coordinates,
+            signed,
+            labels=getattr(localizer, "labels_", None),
+            samples=sample.in_input_order(sample.labels),
+            names=sample.names,
+            axis_names=(names[0], names[1]),
+        ).plot(**options)
+
+    def plot(
+        self,
+        ax: Axes | None = None,
+        *,
+        color: str = "discrepancy",
+        colorbar: bool = True,
+        **look: Any,
+    ) -> Self:
+        """Draw the display.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            Where to draw; by default a new figure.
+        color : {"discrepancy", "region", "sample"}, default="discrepancy"
+            What the colours show.
+        colorbar : bool, default=True
+            Whether to show the scale of the discrepancy.
+        **look
+            Passed to matplotlib's ``scatter``.
+
+        Returns
+        -------
+        DiscrepancyMapDisplay
+            This display.
+        """
+        known = {"discrepancy": self.signed_discrepancy, "region": self.labels}
+        known = {name: v for name, v in (known | {"sample": self.samples}).items() if v is not None}
+        check_option(color, "color", known)
+        self.ax_ = ax = ax or plt.subplots(layout="constrained")[1]
+        self.figure_, values = ax.figure, np.asarray(known[color])
+        # In input order, Y would hide X.
+        order = np.random.default_rng(0).permutation(len(values))
+        shades: dict[str, Any] = {"c": values[order], "cmap": BALANCE, "vmin": -1, "vmax": 1}
+        if color == "sample":
+            shades["vmin"] = 0
+        elif color == "region":
+            order = order[np.argsort(values[order] >= 0, kind="stable")]
+            shades = {"c": region_colors(values[order])}
+        size = np.clip(2e4 / len(values), 1, 20)
+        dots = {"s": size, "linewidths": 0, "rasterized": len(values) > 10_000}
+        self.scatter_ = ax.scatter(*self.coordinates[order].T, **shades | dots | look)
+        if color == "region":
+            self._number_regions(values)
+        elif color == "sample":
+            for text in ax.legend(self.scatter_.legend_elements()[0], self.names).get_texts():
+                text.set_parse_math(False)
+        elif colorbar:
+            add_colorbar(ax, self.scatter_, "{} ←  discrepancy  → {}".format(*self.names))
+        ax.set_xlabel(self.axis_names[0], parse_math=False)
+        ax.set_ylabel(self.axis_names[1], parse_math=False)
+        return self
+
+    def _number_regions(self, labels: Array) -> None:
+        disc = {"boxstyle": "circle", "facecolor": "white", "alpha": 0.85}
+        for region in np.intersect1d(labels, range(MOST_NUMBERED)):
+            points = self.coordinates[labels == region]
+            # The median of a ring or a curve need not lie on it.
+            x, y = points[np.abs(points - np.median(points, axis=0)).sum(axis=1).argmin()]
+            self.ax_.text(x, y, str(region), ha="center", va="center", bbox=disc)
+
+
+def _project(sample: Sample) -> tuple[Array, list[str]]:
+    """Return at most two coordinates for each row in input order, with their names."""
+    rows = sample.rows
+    if rows.n_features <= 2:
+        names = [str(name) for name in rows.names or ["x0", "x1"]]
+        return sample.in_input_order(rows.values), names
+    is_constant = (rows.matrix.max(axis=0) - rows.matrix.min(axis=0)).sum() == 0
+    # Dense rows are centred first, because PCA's covariance cancels far from the origin.
+    matrix = rows.matrix if sparse.issparse(rows.matrix) else rows.matrix - rows.matrix[0]
+    plane = (
+        np.zeros((len(rows), 2)) if is_constant else PCA(2, random_state=0).fit_transform(matrix)
+    )
+    return sample.in_input_order(plane), ["principal component 1", "principal component 2"]
