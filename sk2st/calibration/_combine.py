@@ -21,6 +21,10 @@ def merge_ties(
     ordered = np.sort(reference.T)
     slack = tolerance + _RELATIVE_ROUNDING * np.abs(reference).max(axis=0)
 
+    gaps = np.diff(ordered).T
+    if reference is values and not ((gaps > 0) & (gaps <= slack)).any():
+        return values, values
+
     def lowered(array: Array) -> Array:
         below = np.minimum(_count_below(ordered, array - slack), len(reference) - 1)
         nearest = np.take_along_axis(ordered.T, below, axis=0)
@@ -114,5 +118,9 @@ def holm(log_pvalues: Array) -> Array:
 
 
 def _count_below(ordered: Array, values: Array) -> Array:
-    pairs = zip(ordered, np.ascontiguousarray(values.T), strict=True)
-    return np.array([column.searchsorted(keys) for column, keys in pairs]).T
+    # Sorted keys make each search start where the last one ended.
+    keys = np.ascontiguousarray(values.T)
+    counts = np.empty(keys.shape, np.intp)
+    for column, own, order, count in zip(ordered, keys, np.argsort(keys), counts, strict=True):
+        count[order] = column.searchsorted(own[order])
+    return counts.T

@@ -1,18 +1,21 @@
 """Calibration for event weights.
 
 Shuffling (row, weight) pairs is no valid null: two samples that agree once weighted need not
-have the same rows or the same weights. So each sample's own sampling error is simulated, by
-multiplying its weights at random and subtracting the observed measure.
+have the same rows or the same weights. So the sampling error of the weighted difference is
+simulated instead, in two ways with opposite blind spots. Reweighting each sample's own rows
+knows where the weights are large, but not of a rare value that the sample happens to lack.
+Drawing both samples from the pool knows the reverse. The more cautious answer stands.
 """
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from .._random import stream
 from .._types import Array
 from ..samples import Sample
 from ._base import Bound, evaluate
+from ._draws import poisson_counts
 from ._outcome import Outcome
 
 MIN_EFFECTIVE_SIZE = 50
@@ -27,37 +30,72 @@ def multiplier_bootstrap(bound: Bound, n_resamples: int, seed: int) -> Outcome:
             "Event weights cannot be calibrated together with strata, paired groups or "
             "n_expected. Leave out one of the two."
         )
-    unit, label, _ = sample.units()
-    mass = np.bincount(unit, sample.masses)
-    _check_effective_sizes(mass, label, "rows" if sample.groups is None else "groups")
-    draw = partial(_errors, sample, unit, label, mass, seed)
-    values = evaluate(statistic, draw, n_resamples + 1, 16 * len(sample), "multipliers")
-    return Outcome.ranked(bound, values, f"{n_resamples} multiplier bootstraps of the weights")
+    errors = _Errors(sample, seed)
+    own, pooled = (
+        evaluate(statistic, partial(errors.draw, kind), n_resamples + 1, 16 * len(sample), kind)
+        for kind in ("own rows", "pooled rows")
+    )
+    pooled[0] = own[0]
+    # Of several values, each is judged against the null that makes it the least surprising.
+    above = (own >= own[0]).sum(axis=0) - (pooled >= pooled[0]).sum(axis=0)
+    wider = np.where(above == 0, own[1:].max(axis=0) > pooled[1:].max(axis=0), above > 0)
+    method = f"{n_resamples} multiplier bootstraps of the weighted rows"
+    outcomes = [
+        Outcome.ranked(bound, v, method) for v in (np.where(wider, own, pooled), own, pooled)
+    ]
+    pvalues = [outcome.pvalue for outcome in outcomes if outcome.pvalue]
+    return replace(outcomes[0], pvalue=max(pvalues, key=lambda pvalue: pvalue.value))
 
 
-def _check_effective_sizes(mass: Array, label: Array, noun: str) -> None:
-    for name, size in zip("XY", 1 / np.bincount(label, mass**2), strict=True):
-        if size < MIN_EFFECTIVE_SIZE:
-            raise ValueError(
-                f"With these weights {name} has an effective size of {size:.0f} {noun}, and a "
-                f"p-value can be trusted only from {MIN_EFFECTIVE_SIZE}. Add {noun}, or make "
-                "the weights less uneven."
-            )
+class _Errors:
+    """Signed measures that are distributed as the observed contrast would be under the null."""
 
+    def __init__(self, sample: Sample, seed: int) -> None:
+        self.seed, self.observed = seed, sample.contrast
+        self.unit, self.label, _ = sample.units()
+        self.mass = np.bincount(self.unit, sample.masses)
+        self.sizes = 1 / np.bincount(self.label, self.mass**2)
+        noun = "rows" if sample.groups is None else "groups"
+        for name, size in zip("XY", self.sizes, strict=True):
+            if size < MIN_EFFECTIVE_SIZE:
+                raise ValueError(
+                    f"With these weights {name} has an effective size of {size:.0f} {noun}, and "
+                    f"a p-value can be trusted only from {MIN_EFFECTIVE_SIZE}. Add {noun}, or "
+                    "make the weights less uneven."
+                )
 
-def _errors(
-    sample: Sample, unit: Array, label: Array, mass: Array, seed: int, indices: range
-) -> Array:
-    """Return studentised differences between reweighted and observed measures, as (rows, B)."""
-    observed = sample.contrast
-    contrasts = np.empty((len(indices), len(sample)))
-    for contrast, index in zip(contrasts, indices, strict=True):
-        if index == 0:
-            contrast[:] = observed
-            continue
-        multipliers = stream(seed, "multipliers", index).poisson(1.0, len(mass))
-        totals = np.bincount(label, multipliers * mass)[label]
-        variance = multipliers @ (mass / totals) ** 2
-        errors = (multipliers / totals - 1) * np.sqrt(mass @ mass / variance)
-        contrast[:] = observed * errors[unit]
-    return np.ascontiguousarray(contrasts.T)
+    def draw(self, kind: str, indices: range) -> Array:
+        """Return contrasts of shape (rows, B); index 0 is the observed one."""
+        contrasts = self._own(indices) if kind == "own rows" else self._pooled(indices)
+        if indices.start == 0:
+            contrasts[:, 0] = self.observed
+        return contrasts
+
+    def _own(self, indices: range) -> Array:
+        """Multiply each unit's weight at random, subtract the observed measure, and studentise."""
+        counts = poisson_counts(np.ones(len(self.mass)), self.seed, "own rows", indices)
+        sides = np.array([1 - self.label, self.label]) * self.mass
+        totals = sides @ counts
+        variance = (np.square(sides) @ counts / totals**2).sum(axis=0)
+        gain = np.sqrt(self.mass @ self.mass / variance)
+        counts *= (gain / totals)[self.label]
+        counts -= gain
+        return self._to_rows(counts, self.observed)
+
+    def _pooled(self, indices: range) -> Array:
+        """Draw two samples of the effective sizes from the pooled units, and subtract them."""
+        magnitudes = np.abs(self.observed)
+        whole = np.bincount(self.unit, magnitudes)
+        chances = whole * self.sizes[self.label]
+        x, y = (
+            poisson_counts(size * chances / chances.sum(), self.seed, name, indices)
+            for name, size in zip("XY", self.sizes, strict=True)
+        )
+        y /= y.sum(axis=0)
+        y -= np.divide(x, x.sum(axis=0), out=x)
+        return self._to_rows(y, magnitudes / np.where(whole > 0, whole, 1)[self.unit])
+
+    def _to_rows(self, by_unit: Array, factors: Array) -> Array:
+        by_row = by_unit.take(self.unit, axis=0)
+        by_row *= factors[:, None]
+        return by_row

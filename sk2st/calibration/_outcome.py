@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.special import betaincinv, ndtri_exp
@@ -123,7 +124,7 @@ class Outcome:
         """Return each column's own p-value, and the same adjusted for all the columns."""
         if self.law is not None:
             return np.maximum(np.exp(self.law), TINY), np.maximum(np.exp(holm(self.law)), TINY)
-        values = self._merged()
+        values = self._merged
         return ranks(values[:1], values)[0] / len(values), step_down(values)
 
     def rebound(self, bound: Bound) -> "Outcome":
@@ -134,9 +135,10 @@ class Outcome:
         """Return the statistic in null standard deviations; of several, the most extreme."""
         if len(self.values) == 1:
             return math.nan if self.pvalue is None else self.pvalue.zscore
-        largest = _in_null_deviations(self._merged()).max(axis=1, keepdims=True)
+        largest = _in_null_deviations(self._merged).max(axis=1, keepdims=True)
         return float(_in_null_deviations(np.round(largest, 10))[0, 0])
 
+    @cached_property
     def _merged(self) -> Array:
         return merge_ties(self.values, self.values, self.bound.statistic.tolerance)[0]
 

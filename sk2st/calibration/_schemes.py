@@ -6,12 +6,11 @@ from functools import cached_property
 from itertools import combinations, product
 
 import numpy as np
-from numba import njit, uint64
 from scipy.special import gammaln
 
-from .._random import stream
 from .._types import Array
 from ..samples import Sample
+from ._draws import selections
 
 
 class Scheme(ABC):
@@ -66,9 +65,7 @@ class Exchange(Scheme):
 
     def draw(self, seed: int, indices: range) -> Array:
         """Return uniformly random labellings."""
-        key = stream(seed, "labellings").integers(2**64, dtype=np.uint64)
-        counters = np.arange(indices.start, indices.stop, dtype=np.uint64)
-        return self.to_rows(_select(key, counters, self.bounds, self.quotas))
+        return self.to_rows(selections(self.bounds, self.quotas, seed, indices))
 
     def listed(self, indices: range) -> Array:
         """Return labellings from the list of all."""
@@ -90,35 +87,3 @@ class Exchange(Scheme):
         for labelling, chosen in zip(labellings, product(*choices), strict=True):
             labelling[[unit for units in chosen for unit in units]] = 1
         return labellings
-
-
-@njit(inline="always")
-def _mix(state: int) -> int:
-    """Scramble a counter by the SplitMix64 output function."""
-    state = (state ^ (state >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
-    state = (state ^ (state >> uint64(27))) * uint64(0x94D049BB133111EB)
-    return state ^ (state >> uint64(31))
-
-
-@njit(nogil=True, cache=True)
-def _select(key: int, counters: Array, bounds: Array, quotas: Array) -> Array:
-    """Take each unit with probability (still to take) / (still to see), in all labellings."""
-    step, half = uint64(0x9E3779B97F4A7C15), uint64(32)
-    labels = np.empty((bounds[-1], len(counters)), np.uint8)
-    seeds, wanted = np.empty_like(counters), np.empty_like(counters)
-    for b in range(len(counters)):
-        seeds[b] = _mix(key + step * counters[b])
-    for stratum in range(len(quotas)):
-        for b in range(len(counters)):
-            wanted[b] = quotas[stratum]
-        for unit in range(bounds[stratum], bounds[stratum + 1]):
-            left, offset, row = (
-                uint64(bounds[stratum + 1] - unit),
-                step * uint64(unit),
-                labels[unit],
-            )
-            for b in range(len(counters)):
-                taken = ((_mix(seeds[b] + offset) >> half) * left) >> half < wanted[b]
-                row[b] = taken
-                wanted[b] -= uint64(taken)
-    return labels
