@@ -33,9 +33,10 @@ def describe_pvalue(pvalue: PValue, method: str, local: float, n_trials: float) 
     elif pvalue.at_floor and "by splitting" in method:
         lines.append("Splitting stopped here, so the true p may be far smaller.")
     elif pvalue.at_floor:
+        further = ', or use calibration="splitting"' * ("permutations" in method)
         lines.append(
             "This is the floor for that many draws, and the true p may be far smaller. Raise "
-            'n_resamples, or use calibration="splitting".'
+            f"n_resamples{further}."
         )
     elif low < high:
         lines.append(f"Monte Carlo error: 95% interval {low:.3g} to {high:.3g}.")
