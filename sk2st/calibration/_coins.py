@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit, uint64
 
-from .._random import stream
 from .._types import Array
 from ..samples import Sample
-from ._schemes import Scheme, _mix
+from ._draws import _STEP, _mix, _seeds
+from ._schemes import Scheme
 
 
 class Rate(NamedTuple):
@@ -41,19 +41,15 @@ class Coins(Scheme):
 
     def draw(self, seed: int, indices: range) -> Array:
         """Return labellings of independent coins."""
-        key = stream(seed, "coins").integers(2**64, dtype=np.uint64)
-        counters = np.arange(indices.start, indices.stop, dtype=np.uint64)
-        return _flip(key, counters, self.n_rows, np.uint64(self.probability * 2**53))
+        threshold = np.uint64(self.probability * 2**53)
+        return _flip(_seeds(seed, "coins", indices), self.n_rows, threshold)
 
 
 @njit(nogil=True, cache=True)
-def _flip(key: int, counters: Array, n_rows: int, threshold: int) -> Array:
-    step = uint64(0x9E3779B97F4A7C15)
-    labels, seeds = np.empty((n_rows, len(counters)), np.uint8), np.empty_like(counters)
-    for b in range(len(counters)):
-        seeds[b] = _mix(key + step * counters[b])
+def _flip(seeds: Array, n_rows: int, threshold: int) -> Array:
+    labels = np.empty((n_rows, len(seeds)), np.uint8)
     for i in range(n_rows):
-        offset, row = step * uint64(i), labels[i]
-        for b in range(len(counters)):
+        offset, row = _STEP * uint64(i), labels[i]
+        for b in range(len(seeds)):
             row[b] = _mix(seeds[b] + offset) >> uint64(11) < threshold
     return labels

@@ -31,7 +31,7 @@ class NPLMTest(BaseTwoSampleTest):
     Each labelling gets its own logistic fit, with the reference weighted by w to the expected
     count of the data. The statistic is t = 2 [Σ_Y f - w Σ_X (e^f - 1)] on the same rows, or the
     fit's penalised deviance where that is larger: t alone can turn negative when the samples
-    differ grossly. With event weights it is t to second order in f.
+    differ grossly. With event weights it is t to second order in f, with the tails damped.
 
     It sees small excesses and deficits at the scale of the bandwidth, also in the tails, and
     is strongest with a reference much larger than the data. It misses structure much finer

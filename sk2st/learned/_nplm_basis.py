@@ -15,6 +15,8 @@ from ..samples._device import Device
 _RANK_CUTOFF = 1e-12
 # The share of the degrees of freedom that may be dropped for speed.
 _NEGLIGIBLE = 1e-3
+# Dropping features below this number would save no time.
+_FREE_FEATURES = 16
 # Smaller similarities are rounding error, and their float32 products would be denormal.
 _LEAST_EXPONENT = -35.0
 _SPECTRUM_ROWS = 2**18
@@ -53,6 +55,7 @@ class Basis:
         curvature = n_data / 2 * spectrum
         shares = np.cumsum(curvature / (curvature + len(rows) * alpha))
         kept = shares >= _NEGLIGIBLE * shares[-1]
+        kept[-_FREE_FEATURES:] = True
         self.projection = self.projection @ rotation[:, kept]
         self.spectrum, self.dof = spectrum[kept], float(shares[-1])
 

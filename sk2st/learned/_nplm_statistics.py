@@ -1,6 +1,6 @@
-"""NPLM's statistic for relabelled rows, for toys against one reference, and for event weights."""
+"""NPLM's statistic for relabelled rows, and for toys against one reference."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from ..geometry._label_sums import column_sums
 from ..samples import Rows, Sample
 from ._nplm_basis import Basis
 from ._nplm_solver import Block, Fits, fit_all
+from ._nplm_weighted import QuadraticRatio
 
 # The float32 arrays that grow with the number of fits in a batch stay within 128 MB.
 _BATCH_CELLS = 2**25
@@ -57,49 +58,14 @@ class LikelihoodRatio(Statistic):
         total, penalty = n_y + weight * (n_rows - n_y), np.full(count, n_rows * self.model.alpha)
         return fit_all(parts, self.model.basis.spectrum, total, penalty, device)
 
-    def weighted(self, sample: Sample) -> "QuadraticRatio":
-        return QuadraticRatio(self, sample)
+    def weighted(self, sample: Sample) -> QuadraticRatio:
+        return QuadraticRatio(self.features, self.model.alpha, sample)
 
     def coefficients(self, sample: Sample) -> Array:
         """Return the coefficients of the log ratio that is fitted to the observed sample."""
         if sample.weights is None:
             return self.fit(sample.labels[:, None]).coefficients[0]
-        return self.weighted(sample).fit(sample.contrast[:, None]).coefficients[0]
-
-
-class QuadraticRatio(Statistic):
-    """The statistic to second order in f, which is defined for any signed measure.
-
-    The data count is Y's effective size, and the curvature is that of the pooled measure.
-    """
-
-    def __init__(self, unweighted: LikelihoodRatio, sample: Sample) -> None:
-        self.features, self.device = unweighted.features, unweighted.rows.device
-        self.tolerance, masses = unweighted.tolerance, sample.masses
-        sizes = 1 / np.bincount(sample.labels, masses**2)
-        self.n_data, self.penalty = sizes[1], sizes.sum() * unweighted.model.alpha
-        moments = sum(
-            part.T @ (self.device.put(abs(masses[rows, None]) / 2) * part)
-            for rows, part in self._parts()
-        )
-        spectrum, self.rotation = np.linalg.eigh(self.device.get(moments))
-        self.curvature = self.n_data / 2 * np.maximum(spectrum, 0)
-
-    def __call__(self, labels: Array) -> Array:
-        return self.fit(labels).statistics[:, None]
-
-    def fit(self, contrasts: Array) -> Fits:
-        """Take one Newton step from f = 0 for each signed measure."""
-        means = sum(self.device.put(contrasts[rows]).T @ part for rows, part in self._parts())
-        slope = self.n_data / 2 * self.device.get(means) @ self.rotation
-        step = slope / (self.curvature + self.penalty)
-        t = 2 * (step * (2 * slope - self.curvature * step)).sum(axis=1)
-        return Fits(step @ self.rotation.T, t)
-
-    def _parts(self) -> Iterator[tuple[slice, DeviceArray]]:
-        xp = self.device.xp
-        for rows in blocks(self.features.shape[0], 2048):
-            yield rows, xp.astype(self.features[rows], xp.float64)
+        return self.weighted(sample).coefficients
 
 
 class AgainstReference:

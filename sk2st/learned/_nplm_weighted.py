@@ -1,0 +1,53 @@
+"""NPLM for event weights: the fit to second order in f, which any signed measure defines."""
+
+import numpy as np
+
+from .._parallel import blocks
+from .._types import Array, DeviceArray
+from ..calibration import Statistic
+from ..samples import Sample
+
+
+class QuadraticRatio(Statistic):
+    """The value of t after one Newton step from f = 0, with no row's leverage above the mean.
+
+    Sample sizes are the effective ones. The fit amplifies the tails, where a weighted sample
+    often has no row, and a bootstrap cannot simulate the error of rows that are absent. Without
+    the bound on leverage it rejects 15% of nulls with weights eˣ.
+
+    Attributes
+    ----------
+    coefficients : ndarray of shape (rank,)
+        That step on the observed sample.
+    """
+
+    def __init__(self, features: DeviceArray, alpha: float, sample: Sample) -> None:
+        self.device = device = sample.rows.device
+        xp, sizes = device.xp, 1 / np.bincount(sample.labels, sample.masses**2)
+        mass = abs(sample.masses) * sizes[sample.labels]
+        mass, contrast = device.put(mass / mass.sum()), device.put(sample.contrast)
+        self.blocks = blocks(len(sample), 2048)
+        mean, gap, moments = 0, 0, 0
+        for rows in self.blocks:
+            part = xp.astype(features[rows], xp.float64)
+            mean, gap = mean + mass[rows] @ part, gap + contrast[rows] @ part
+            moments = moments + part.T @ (mass[rows, None] * part)
+        spectrum, rotation = np.linalg.eigh(device.get(moments))
+        # Per half a row of Y, in which unit the slope of the loss is the gap between the means.
+        curvature, penalty = np.maximum(spectrum, 0), 2 * alpha * sizes.sum() / sizes[1]
+        self.coefficients = rotation @ (device.get(gap) @ rotation / (curvature + penalty))
+        scale = np.sqrt(sizes[1] * (curvature + 2 * penalty)) / (curvature + penalty)
+        whitening = device.put(rotation * scale)
+        self.whitened = [
+            xp.astype((features[rows] - mean) @ whitening, xp.float32) for rows in self.blocks
+        ]
+        leverage = np.concatenate([device.get(xp.sum(w * w, axis=1)) for w in self.whitened])
+        typical = max(device.get(mass) @ leverage, 1e-12)
+        self.shrinkage = np.sqrt(typical / np.maximum(leverage, typical))[:, None]
+
+    def __call__(self, labels: Array) -> Array:
+        gaps = np.zeros((labels.shape[1], len(self.coefficients)))
+        for rows, whitened in zip(self.blocks, self.whitened, strict=True):
+            contrasts = self.device.put(labels[rows] * self.shrinkage[rows], "float32")
+            gaps += self.device.get(contrasts.T @ whitened)
+        return np.square(gaps).sum(axis=1, keepdims=True)
