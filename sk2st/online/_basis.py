@@ -1,6 +1,7 @@
 """Nyström features at several bandwidths: summed over units of rows, and compared."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial, reduce
 from itertools import pairwise
 from operator import iadd
@@ -19,7 +20,7 @@ from ..samples._tables import as_table
 from ._chunks import Side, is_lazy
 from ._units import Deal, add_rows
 
-_BLOCK_ROWS, _BLOCK_CELLS, _TILE_CELLS = 2**16, 2**23, 2**15
+_BLOCK_ROWS, _BLOCK_CELLS, _TILE_CELLS = 2**16, 2**23, 2**17
 _FAN_IN = 4
 
 
@@ -81,7 +82,7 @@ class Basis:
         basis, shared = (delayed(item, traverse=False) for item in (self, deal))
         starts = np.cumsum([0, *table.chunks[0]]).tolist()
         tasks = [
-            delayed(_sum_partition)(basis, shared, block, side.label, start)
+            delayed(_sum_partition)(basis, shared, block, replace(side, table=None), start)
             for block, (start, stop) in zip(
                 table.to_delayed().ravel(), pairwise(starts), strict=True
             )
@@ -92,8 +93,8 @@ class Basis:
         return tasks[0].compute()
 
 
-def _sum_partition(basis: Basis, deal: Deal, block: Any, label: int, offset: int) -> Array:
-    side = Side(as_table(block, "XY"[label]), label)
+def _sum_partition(basis: Basis, deal: Deal, block: Any, like: Side, offset: int) -> Array:
+    side = replace(like, table=as_table(block, "XY"[like.label]))
     parts = blocks(len(side), _block_rows(side))
     return reduce(iadd, (basis._sum_block(side, deal, offset, rows) for rows in parts))
 

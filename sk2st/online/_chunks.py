@@ -29,6 +29,8 @@ class Side:
     label: int
     #: Which of the table's rows belong to it, if not all.
     index: Array | None = None
+    #: The coarser precision of the other sample, if it has one.
+    rounding: Any = None
 
     def __len__(self) -> int:
         return self.table.shape[0] if self.index is None else len(self.index)
@@ -44,6 +46,8 @@ class Side:
         if not len(self):
             return np.empty((0, self.table.shape[1]))
         table = _load(self.table, rows if self.index is None else self.index[rows])
+        if self.rounding is not None:
+            table = table.astype(self.rounding)
         return Rows(table, _in_y=np.broadcast_to(self.label, table.shape[0])).values
 
 
@@ -90,7 +94,11 @@ def read_chunk(X: Any, y: Any, Y: Any, classes: Any = None) -> Chunk:
             f"X has {first.shape[1]} columns and Y has {second.shape[1]}; two samples need the "
             "same columns. If the second argument holds labels, pass it as a 1-D vector."
         )
-    return Chunk((Side(first, 0), Side(second, 1)))
+    # 0.1 in float32 is not 0.1 in float64, and neighbours would tell them apart.
+    dtypes = {table.dtype for table in (first, second) if not is_frame(table)}
+    mixed = len(dtypes) == 2 and all(dtype.kind == "f" for dtype in dtypes)
+    rounding = min(dtypes, key=lambda dtype: dtype.itemsize) if mixed else None
+    return Chunk((Side(first, 0, None, rounding), Side(second, 1, None, rounding)))
 
 
 def _open(data: Any, name: str) -> Table | None:

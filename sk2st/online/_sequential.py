@@ -1,12 +1,13 @@
 """A test that may be read after every row."""
 
 import math
-from numbers import Integral, Real
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.utils import check_scalar
 
+from .._parameters import check_positive
 from .._types import RandomStateLike
 from ..base._summary import describe_pvalue
 from ..calibration._outcome import PValue
@@ -99,7 +100,8 @@ class SequentialTest(BaseOnlineTest):
         return EvidenceDisplay.from_estimator(self, ax=ax)
 
     def _start(self) -> None:
-        check_scalar(self.level, "level", Real, min_val=0, max_val=1, include_boundaries="neither")
+        if check_positive(self.level, "level") >= 1:
+            raise ValueError(f"level must be below 1, such as 0.05; got {self.level!r}.")
         check_scalar(self.memory_size, "memory_size", Integral, min_val=2, max_val=_MAX_MEMORY)
         self._martingale: Martingale | None = None
         self._n_batches = 0

@@ -1,0 +1,95 @@
+"""The evidence of a sequential test, row by row."""
+
+from typing import Any, Self
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+
+from .._types import Array
+from ._null import last_step
+
+
+class EvidenceDisplay:
+    """The wealth of a `SequentialTest` against the rows bet on, and the line where it rejects.
+
+    Parameters
+    ----------
+    n_rows, log_wealth : ndarray
+        The path, with the wealth as a natural logarithm.
+    level : float
+        The test rejects once the wealth reaches 1 / level.
+    stopping_time : int, optional
+        The number of rows at which it did.
+
+    Attributes
+    ----------
+    line_, threshold_ : matplotlib lines
+        The path, and the wealth that rejects.
+    stop_ : matplotlib line or None
+        The stopping time, if there is one.
+    ax_, figure_ : matplotlib Axes and Figure
+        Where they are drawn.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sk2st import SequentialTest
+    >>> X, Y = np.random.default_rng(0).normal(size=(2, 500))
+    >>> display = SequentialTest(random_state=0).fit(X, Y + 0.5).plot()
+    >>> display.ax_.get_xlabel()
+    'rows bet on'
+    """
+
+    def __init__(
+        self, n_rows: Array, log_wealth: Array, *, level: float, stopping_time: int | None = None
+    ) -> None:
+        self.n_rows = n_rows
+        self.log_wealth = log_wealth
+        self.level = level
+        self.stopping_time = stopping_time
+
+    @classmethod
+    def from_estimator(cls, test: Any, *, ax: Axes | None = None) -> Self:
+        """Draw the evidence that a test has gathered so far.
+
+        Parameters
+        ----------
+        test : fitted SequentialTest, or a pipeline that ends in one
+            The test.
+        ax : matplotlib Axes, optional
+            Where to draw; by default a new figure.
+
+        Returns
+        -------
+        EvidenceDisplay
+            The drawn display.
+        """
+        test = last_step(test)
+        level = test.level / test.n_trials_
+        return cls(**test.evidence_, level=level, stopping_time=test.stopping_time_).plot(ax)
+
+    def plot(self, ax: Axes | None = None) -> Self:
+        """Draw the display.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            Where to draw; by default a new figure.
+
+        Returns
+        -------
+        EvidenceDisplay
+            This display.
+        """
+        self.ax_ = ax = ax or plt.subplots(layout="constrained")[1]
+        self.figure_, self.stop_ = ax.figure, None
+        (self.line_,) = ax.plot(self.n_rows, np.asarray(self.log_wealth) / np.log(10))
+        label = f"p = {self.level:.3g}"
+        self.threshold_ = ax.axhline(-np.log10(self.level), color="0.4", ls="--", label=label)
+        if self.stopping_time is not None:
+            label = f"reached after {self.stopping_time:,} rows"
+            self.stop_ = ax.axvline(self.stopping_time, color="C3", label=label)
+        ax.set(xlabel="rows bet on", ylabel="evidence (log₁₀ of the wealth)")
+        ax.legend(loc="best", framealpha=1)
+        return self
