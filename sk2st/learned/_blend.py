@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 from scipy.optimize import nnls
-from scipy.special import expit, logit
+from scipy.special import expit, logit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics.pairwise import euclidean_distances
@@ -27,11 +27,11 @@ _PENALTIES = np.array([10, 0.3, 0.01, 3e-4])
 
 
 class Blend(ClassifierMixin, BaseEstimator):
-    """Ridge regressions on four kinds of features, and boosted trees, stacked.
+    """Dense and sparse regressions on several kinds of features, and boosted trees, stacked.
 
     Linear features see shifts; squares and products see changes of scale and correlation;
-    Gaussian bumps of two widths see local excesses; trees see a few columns among many. The
-    ridge models' leave-one-out predictions cost nothing, so stacking needs no rows of its own.
+    Gaussian bumps of two widths see local excesses; trees see steps and interactions. The
+    regressions' leave-one-out predictions cost nothing, so stacking needs no rows of its own.
     It takes finite numbers and the labels 0 and 1.
     """
 
@@ -44,13 +44,14 @@ class Blend(ClassifierMixin, BaseEstimator):
         self._scaling = Scaling(X)
         Z, share = self._scaling(X), y.mean()
         target = (y - share) / y.std()
-        models = [_ridge(features, Z, target) for features in _feature_maps(_tamed(Z))]
+        tamed = _tamed(Z)
+        models = [_regressions(features, tamed, target) for features in _feature_maps(tamed)]
         if len(y) >= _MIN_ROWS_FOR_TREES and np.bincount(y).min() >= 4:
             models.append(_trees(Z, y, self.random_state))
         unseen = np.column_stack([predictions for _, predictions in models])
         deviations = unseen.std(axis=0)
         scales = 1 / np.where(deviations > 1e-12, deviations, np.inf)
-        unseen *= scales
+        unseen = (unseen - unseen.mean(axis=0)) * scales
         # A signal too weak to show in training may still show in the test, so every model
         # keeps a weight of the order of the noise.
         weights = nnls(unseen, target)[0] + 0.25 / np.sqrt(len(y))
@@ -65,8 +66,8 @@ class Blend(ClassifierMixin, BaseEstimator):
         odds = np.full(len(X), self._prior)
         for block in blocks(len(X), 8192):
             Z = self._scaling(np.asarray(X[block], dtype=np.float64))
-            for function, weight in zip(self._functions, self._weights, strict=True):
-                odds[block] += weight * function(Z)
+            predictions = np.column_stack([function(Z) for function in self._functions])
+            odds[block] += predictions @ self._weights
         return odds
 
     def predict_proba(self, X: Array) -> Array:
@@ -107,11 +108,36 @@ def _bumps(landmarks: Array, width: float, Z: Array) -> Array:
     return np.exp(np.maximum(exponent, -60, out=exponent), out=exponent)
 
 
-def _ridge(features: Function, Z: Array, target: Array) -> tuple[Function, Array]:
-    """Return the ridge regression with the best penalty, and its leave-one-out predictions."""
-    F = features(_tamed(Z))
+def _regressions(features: Function, tamed: Array, target: Array) -> tuple[Function, Array]:
+    """Return a dense and a sparse model of some features, with their leave-one-out predictions."""
+    F = features(tamed)
     mean = F.mean(axis=0)
     F -= mean
+    weights, unseen = map(np.column_stack, zip(_ridge(F, target), _sparse(F, target), strict=True))
+    # A model that only memorises its rows predicts next to nothing for others, and scaling that
+    # up would make a signal of rounding and of the intercept.
+    unseen *= unseen.std(axis=0) > 0.1 * (F @ weights).std(axis=0)
+    return partial(_linear, features, mean, weights), unseen
+
+
+def _sparse(F: Array, target: Array) -> tuple[Array, Array]:
+    """Average the regressions on one feature each, by the chance that it is the one that differs."""
+    norms = np.linalg.norm(F, axis=0)
+    scales = 1 / np.where(norms > 1e-6, norms, np.inf)
+    evidence, unseen = (target @ F) * scales, np.empty(len(F))
+    for block in blocks(len(F), 1024):
+        unit = F[block] * (scales * len(F) / (len(F) - 1))
+        unseen[block] = (_posterior_mean(evidence - unit * target[block, None]) * unit).sum(axis=1)
+    return _posterior_mean(evidence) * scales, unseen
+
+
+def _posterior_mean(z: Array) -> Array:
+    # For one effect of about two standard errors, at a place that is not known.
+    return z * softmax(0.4 * np.square(z), axis=-1)
+
+
+def _ridge(F: Array, target: Array) -> tuple[Array, Array]:
+    """Regress on all features, with the penalty that predicts left-out rows best."""
     tall = len(F) >= F.shape[1]
     eigenvalues, vectors = np.linalg.eigh(F.T @ F if tall else F @ F.T)
     kept = eigenvalues > max(1e-6 * eigenvalues[-1], 1e-12)
@@ -119,11 +145,12 @@ def _ridge(features: Function, Z: Array, target: Array) -> tuple[Function, Array
     basis = F @ (vectors / np.sqrt(eigenvalues)) if tall else vectors
     shrinkage = eigenvalues[:, None] / (eigenvalues[:, None] + top * _PENALTIES)
     coordinates = shrinkage * (target @ basis)[:, None]
-    leverage = np.square(basis) @ shrinkage
+    leverage = np.square(basis) @ shrinkage + 1 / len(F)
     unseen = (basis @ coordinates - leverage * target[:, None]) / (1 - leverage)
+    # The mean of the other rows' targets would give each row's own away.
+    unseen += target[:, None] / (len(F) - 1)
     best = np.argmin(np.square(unseen - target[:, None]).sum(axis=0))
-    coefficients = F.T @ (basis @ (coordinates[:, best] / eigenvalues))
-    return partial(_linear, features, mean, coefficients), unseen[:, best]
+    return F.T @ (basis @ (coordinates[:, best] / eigenvalues)), unseen[:, best]
 
 
 def _linear(features: Function, mean: Array, coefficients: Array, Z: Array) -> Array:

@@ -40,7 +40,7 @@ class ClassifierTest(HeldOutTest):
     classifier : classifier, pipeline or None, default=None
         It is cloned, and gets the rows as you gave them, so a pipeline can select a frame's
         columns by name. Each ``random_state`` in it that is None is seeded from the test's.
-        None is a stack of ridge regressions and boosted trees that needs no scaling or tuning.
+        None is a stack of regressions and boosted trees that needs no scaling or tuning.
     statistic : str or test, default="auc"
         What is computed from the scores of the tested rows.
 
@@ -182,9 +182,8 @@ class ClassifierTest(HeldOutTest):
     def _recipe(self, rng: np.random.Generator) -> Recipe:
         """Check the classifier and the statistic, and fix the seed of every training."""
         classifier, statistic = self.classifier, self.statistic
-        if classifier is not None and not (
-            hasattr(classifier, "get_params") and hasattr(classifier, "predict")
-        ):
+        usable = hasattr(classifier, "get_params") and hasattr(classifier, "predict")
+        if classifier is not None and (isinstance(classifier, type) or not usable):
             raise TypeError(
                 "classifier must be a scikit-learn classifier, a pipeline that ends in one, or "
                 f"None; got {classifier!r}."

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.preprocessing import normalize
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -24,8 +25,8 @@ from ._networks import (
 )
 from ._scaling import Scaling
 
-_SWAPPED_SHARE = 0.2
-_NOISE = 0.1
+_SWAPPED_SHARE = 0.3
+_NOISE = 0.2
 
 
 class ContrastiveEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -42,21 +43,21 @@ class ContrastiveEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
 
     Parameters
     ----------
-    n_components : int, default=4
-        The number of coordinates.
+    n_components : int, default=8
+        The number of coordinates. About one for each class is enough.
     loss : {"simclr", "supervised"}, default="simclr"
         Whether a row's partners are only its own other view, or all views of its class ``y``.
     augment : callable or None, default=None
         ``augment(rows, rng)`` returns a distorted version of an array of rows, in the same shape
-        and units, given a `numpy.random.Generator`. None suits tables: it swaps a fifth of the
-        cells for those of other rows, and adds noise of a tenth of each column's deviation.
+        and units, given a `numpy.random.Generator`. None suits tables: it swaps 30% of the
+        cells for those of other rows, and adds noise of a fifth of each column's deviation.
     temperature : float, default=0.2
         What the cosine similarities are divided by.
     hidden_layer_sizes : tuple of int, default=(128, 128)
         The widths of the ReLU layers. They get standardised columns.
     max_iter : int, default=500
         The number of gradient steps.
-    learning_rate : float, default=0.003
+    learning_rate : float, default=0.01
         The size of Adam's first steps.
     batch_size : int, default=128
         The most rows in one step. Each gives two views.
@@ -87,14 +88,14 @@ class ContrastiveEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
 
     def __init__(
         self,
-        n_components: int = 4,
+        n_components: int = 8,
         *,
         loss: str = "simclr",
         augment: Callable[[Array, np.random.Generator], Array] | None = None,
         temperature: float = 0.2,
         hidden_layer_sizes: tuple[int, ...] = (128, 128),
         max_iter: int = 500,
-        learning_rate: float = 0.003,
+        learning_rate: float = 0.01,
         batch_size: int = 128,
         random_state: RandomStateLike = None,
     ) -> None:
@@ -153,11 +154,11 @@ class ContrastiveEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         Returns
         -------
         ndarray of shape (n_rows, n_components)
-            Their coordinates.
+            Their coordinates, of unit length: the loss shapes only the directions.
         """
         check_is_fitted(self, "loss_curve_")
         X = validate_data(self, X, dtype=np.float64, reset=False)
-        return predict(self._weights, self._scaling(X), lambda values: np.maximum(values, 0))
+        return normalize(predict(self._weights, self._scaling(X), lambda h: np.maximum(h, 0)))
 
     def _check_parameters(self) -> None:
         check_training(self)

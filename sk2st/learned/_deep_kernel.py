@@ -68,6 +68,8 @@ class DeepKernelTest(HeldOutTest):
     kernel_ : callable
         The learned kernel, from two arrays of rows to their kernel matrix. It can be given to
         `MMDTest` for rows that it was not trained on.
+    n_iter_ : int
+        The number of steps taken.
 
     Examples
     --------
@@ -149,7 +151,7 @@ class DeepKernelTest(HeldOutTest):
         return OneSided(statistic, np.concatenate(witness))
 
     def _describe(self, outcome: Outcome) -> None:
-        self.kernel_ = outcome.bound.state.kernel
+        self.kernel_, self.n_iter_ = outcome.bound.state.kernel, self.max_iter
 
 
 class DeepKernel:

@@ -109,8 +109,9 @@ def _log_tail_of_sum(observed: Array, terms: Array, size: int) -> Array:
     if len(distinct) == 2:
         high = np.round((observed - size * distinct[0]) / np.ptp(distinct))
         return np.minimum(hypergeom.logsf(high - 1, n, counts[1], size), 0)
-    # Ties make the sum move in steps, so it is lowered by half of a typical one.
-    step = np.average(np.diff(distinct), weights=np.minimum(counts[1:], counts[:-1]))
+    # Gaps between the terms make the sum move in steps, so it is lowered by half of a typical one.
+    gaps, below = np.diff(distinct), np.cumsum(counts[:-1]) / n
+    step = np.average(gaps, weights=gaps * below * (1 - below))
     factor = np.sqrt(size * (n - size) / (n - 1))
     z = (observed - step / 2 - size * terms.mean()) / (factor * terms.std())
     skewness = (standardize(terms, terms) ** 3).mean() * (n - 2 * size) / (n - 2) / factor

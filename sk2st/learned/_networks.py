@@ -33,7 +33,8 @@ def check_training(estimator: Any) -> None:
     check_positive(estimator.learning_rate, "learning_rate")
     sizes = estimator.hidden_layer_sizes
     if not (
-        isinstance(sizes, tuple | list) and all(isinstance(n, Integral) and n > 0 for n in sizes)
+        isinstance(sizes, tuple | list)
+        and all(isinstance(n, Integral) and int(n) > 0 for n in sizes)
     ):
         raise ValueError(
             f"hidden_layer_sizes must be a tuple of positive integers, such as (32, 32); got "
@@ -67,7 +68,8 @@ def as_tensor(values: Array) -> Tensor:
     """Copy numbers into a float32 tensor."""
     import torch
 
-    return torch.from_numpy(np.array(values, dtype=np.float32, order="C"))
+    with torch.inference_mode(False):
+        return torch.from_numpy(np.array(values, dtype=np.float32, order="C"))
 
 
 def minimize(

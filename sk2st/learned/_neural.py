@@ -69,6 +69,8 @@ class NeuralNPLMTest(BaseTwoSampleTest):
         Each layer's weights and biases, as trained on the observed labels.
     scores_ : ndarray of shape (n_rows,)
         The learned log ratio at each pooled row, in input order.
+    n_iter_ : int
+        The number of steps taken.
 
     Examples
     --------
@@ -190,9 +192,11 @@ class NeuralRatio(Statistic):
             f = _side_by_side(weights, points)
             return expected * f.clamp(max=_MAX_EXPONENT).exp() - observed * f
 
-        _, start, *schedule = self.training
+        _, start, max_iter, learning_rate, clip = self.training
         copies = [np.broadcast_to(array, (len(in_y), *array.shape)) for array in start]
-        trained = minimize(lambda weights: terms(weights).sum(), copies, *schedule)
+        trained = minimize(
+            lambda weights: terms(weights).sum(), copies, max_iter, learning_rate, clip
+        )
         losses = (terms(list(map(as_tensor, trained))) - expected).double().sum(dim=1).numpy()
         # f = 0 is a candidate too.
         return np.maximum(-2 * losses, 0), trained

@@ -59,6 +59,8 @@ class PrincipalDifferenceTest(HeldOutTest):
         The unit vector, with its largest entry positive.
     support_ : ndarray of bool, of shape (n_features,)
         The columns that it uses. The p-value is for the direction as a whole, not for each.
+    n_iter_ : int
+        The number of steps taken.
 
     Examples
     --------
