@@ -1,3 +1,7 @@
-"""Report."""
+"""One call from two tables to an answer in words."""
 
-__all__: list[str] = []
+from ._compare import compare
+from ._ranking import Ranking, compare_many
+from ._report import Report
+
+__all__ = ["Ranking", "Report", "compare", "compare_many"]

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import stdtr
 
 from .._types import Array
+from ._device import on_host
 
 
 def per_row(values: Any, name: str, labels: Array) -> Array | None:
@@ -20,11 +21,11 @@ def per_row(values: Any, name: str, labels: Array) -> Array | None:
     if isinstance(values, tuple | list) and len(values) == 2:
         if name == "sample_weight":
             values = [np.ones(n) if v is None else v for v, n in zip(values, sizes, strict=True)]
-        parts = [np.asarray(part) for part in values]
+        parts = [on_host(part) for part in values]
         if [part.shape for part in parts] != [(n,) for n in sizes]:
             raise ValueError(f"{advice}; got shapes {parts[0].shape} and {parts[1].shape}.")
         return np.concatenate(parts)[np.argsort(np.argsort(labels, kind="stable"))]
-    pooled = np.asarray(values)
+    pooled = on_host(values)
     if pooled.shape != labels.shape:
         raise ValueError(f"{advice}; got shape {pooled.shape}.")
     return pooled

@@ -1,6 +1,7 @@
 """Where matrix products run: on the host, or beside the user's own arrays."""
 
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -8,6 +9,8 @@ import numpy as np
 from sklearn import get_config
 
 from .._types import Array, DeviceArray
+
+_namespace = cache(import_module)
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class Device:
     @property
     def xp(self) -> Any:
         """The array namespace."""
-        return import_module(self.library)
+        return _namespace(self.library)
 
     def put(self, array: Array, dtype: str | None = None) -> DeviceArray:
         """Move a host array here, then cast it to the dtype of that name."""
@@ -44,4 +47,12 @@ class Device:
 
     def get(self, array: DeviceArray) -> Array:
         """Bring an array back to the host."""
-        return array if self.library == "numpy" else np.from_dlpack(array, device="cpu")
+        if self.library == "numpy":
+            return array
+        # torch will not export a tensor that tracks gradients.
+        return np.from_dlpack(array.detach() if hasattr(array, "detach") else array, device="cpu")
+
+
+def on_host(data: Any) -> Array:
+    """Return anything array-like as a numpy array."""
+    return np.asarray(Device.of(data).get(data))

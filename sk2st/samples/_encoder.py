@@ -98,6 +98,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             "n_missing": [codec.n_missing if codec else 0 for codec in codecs],
         }
         self.sources_ = np.repeat(kept, [len(codec.outputs) for codec in self._codecs.values()])
+        self._parts = [part for codec in self._codecs.values() for part in codec.outputs]
         return self
 
     def transform(self, X: Any) -> Array:
@@ -136,7 +137,14 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             Names such as "mass", "mass missing" and "kind=mu".
         """
         check_is_fitted(self)
-        return np.array([name for c in self._codecs.values() for name in c.outputs], dtype=object)
+        names = self.columns_["name"]
+        return np.array(
+            [
+                output_name(names[j], part)
+                for j, part in zip(self.sources_, self._parts, strict=True)
+            ],
+            dtype=object,
+        )
 
     def _kept(self, rows: Rows) -> list[int]:
         names = rows.names or list(range(rows.n_features))
@@ -155,12 +163,17 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return tags
 
 
+def output_name(column: Any, part: str) -> str:
+    """Name what encodes a column itself (""), a category of it ("=mu"), or another part."""
+    return f"{column} {part}" if part[:1].isalpha() else f"{column}{part}"
+
+
 class _Numbers:
     """A centre, a fence past which values are squeezed, and a scale."""
 
     def __init__(self, column: Column, name: Any, encoder: TableEncoder) -> None:
         self.name, self.n_missing = name, int(np.isnan(column.values).sum())
-        self.outputs = [str(name)] + [f"{name} missing"] * bool(self.n_missing)
+        self.outputs = [""] + ["missing"] * bool(self.n_missing)
         ordered = np.sort(column.values)[: len(column.values) - self.n_missing]
         finite = ordered[np.isfinite(ordered)]
         self.centre = finite[len(finite) // 2] if len(finite) else 0.0
@@ -202,12 +215,12 @@ class _Categories:
         repeated = sorted((level for level, count in counts.items() if count > 1), key=str)
         frequent = sorted(repeated, key=lambda level: -counts[level])[: encoder.max_categories]
         self.slots = {level: slot for slot, level in enumerate(frequent)}
-        self.outputs = [f"{name} missing" if v is None else f"{name}={v}" for v in frequent]
-        self.outputs.append(f"{name}=other")
+        self.outputs = ["missing" if level is None else f"={level}" for level in frequent]
+        self.outputs.append("=other")
         self.ranks = {}
         if len(repeated) > len(frequent):
             self.ranks = {level: 3 * rank / len(repeated) for rank, level in enumerate(repeated)}
-            self.outputs.append(f"{name} (alphabetical)")
+            self.outputs.append("alphabetical")
 
     def encode(self, column: Column, out: Array) -> None:
         values = column.values

@@ -40,6 +40,8 @@ class Rows:
     device: Device = field(default_factory=Device)
     # Only so that an error can say which sample holds a bad cell.
     _in_y: Array | None = None
+    # Names for the columns of an array.
+    _names: list[str] | None = None
 
     def __len__(self) -> int:
         return self.table.shape[0]
@@ -52,7 +54,7 @@ class Rows:
     @cached_property
     def names(self) -> list[Any] | None:
         """The column names of a frame, or None."""
-        return column_names(self.table)
+        return self._names or column_names(self.table)
 
     @cached_property
     def matrix(self) -> Any:
@@ -81,11 +83,11 @@ class Rows:
     def take(self, index: Array) -> "Rows":
         """Select rows by position."""
         in_y = None if self._in_y is None else self._in_y[index]
-        return Rows(take_rows(self.table, index), self.device, in_y)
+        return Rows(take_rows(self.table, index), self.device, in_y, self._names)
 
     def with_table(self, table: Table) -> "Rows":
         """Return the same rows in another representation, such as a transformer's output."""
-        return replace(self, table=as_columns(as_table(table, "The transformed data")))
+        return Rows(as_columns(as_table(table, "The transformed data")), self.device, self._in_y)
 
     def conform(self, names: Sequence[Any] | None, n_features: int, owner: str) -> "Rows":
         """Arrange new rows like those that ``owner`` was fitted on."""

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from .._types import Array, Table
-from ._device import Device
+from ._device import on_host
 
 
 def is_frame(table: Table) -> bool:
@@ -26,8 +26,7 @@ def as_table(data: Any, name: str) -> Table:
         return data
     if np.ma.is_masked(data):
         return np.ma.filled(data.astype(float), np.nan)
-    device = Device.of(data)
-    array = np.asarray(data) if device == Device() else device.get(data)
+    array = on_host(data)
     if array.ndim not in (1, 2):
         raise ValueError(
             f"{name} must have one row for each observation, but has shape {array.shape}. "
@@ -71,6 +70,16 @@ def match_columns(table: Table, names: Sequence[Any] | None, what: str, other: s
             f"{' and '.join(faults)}. Select or rename columns so that both have the same."
         )
     return nw.from_native(table)[:, [own.index(name) for name in names]].to_native()
+
+
+def drop_columns(table: Table, unwanted: Sequence[Any]) -> tuple[Table, list[Any], list[Any]]:
+    """Drop columns by name, or by position in an array; return the rest, and both lists."""
+    table = as_columns(table)
+    names = column_names(table) or range(table.shape[1])
+    kept = [j for j, name in enumerate(names) if name not in unwanted]
+    if len(kept) < len(names):
+        table = nw.from_native(table)[:, kept].to_native() if is_frame(table) else table[:, kept]
+    return table, [names[j] for j in kept], [name for name in names if name in unwanted]
 
 
 def stack(X: Table, Y: Table) -> Table:

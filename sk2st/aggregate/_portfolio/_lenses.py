@@ -21,10 +21,9 @@ from ...geometry._nystrom import choose_landmarks
 from ...geometry._pairs import Frame, Pairs, Points
 from ...samples import Sample
 from ...samples._device import Device
-from ._probes import Balls, Batch, Features, Histogram, Measure, likelihood, soft_max
+from ._pairs import ColumnPairs, choose_pairs
+from ._probes import Balls, Batch, Features, Histogram, Measure, likelihood, scan_bands, soft_max
 from ._views import SUBSET, Views, mid_quantiles, principal_axes
-
-MAX_PAIRS = 1024
 
 
 class Probing(Statistic):
@@ -134,8 +133,8 @@ class Tails(Lens):
     priors = 0.015, 0.015, 0.015, 0.02, 0.02
 
     def _build(self, measure: Measure) -> None:
-        components, near = self.views.components, self.views.neighbourhoods
-        summaries = np.einsum("ij,ij->i", components, components), near.isolation, near.looseness
+        near = self.views.neighbourhoods
+        summaries = self.views.radii, near.isolation, near.looseness
         self.histograms = [Histogram(mid_quantiles(values), measure) for values in summaries]
 
     def _read(self, batch: Batch) -> list[Array]:
@@ -154,7 +153,7 @@ class Dependence(Lens):
 
     def _build(self, measure: Measure) -> None:
         scores = self.views.scores
-        self.pairs = ColumnPairs(scores, self.views.sources)
+        self.pairs = ColumnPairs(scores, choose_pairs(scores, self.views.sources))
         self.base = scores if scores.shape[1] <= 10 else self.views.components[:, :8]
         indices = range(self.base.shape[1])
         curved = [(i, i, k) for i in indices for k in indices if k != i]
@@ -175,11 +174,12 @@ class Dependence(Lens):
 class Structure(Lens):
     """Smooth differences of any form, through a Gaussian kernel's leading eigenfunctions.
 
-    The first three statistics are kernel Fisher discriminants with ever smaller ridges.
+    The statistics are a kernel Fisher discriminant, for coarse differences, and a scan over
+    bands of consecutive eigenfunctions, for differences at one finer scale.
     """
 
-    priors = 0.025, 0.04, 0.02, 0.015
-    N_LANDMARKS, N_FUNCTIONS, RIDGE_RANKS = 192, 96, (12, 32, 64)
+    priors = 0.03, 0.07
+    N_LANDMARKS, N_FUNCTIONS, RIDGE_RANK = 192, 96, 20
 
     def _build(self, measure: Measure) -> None:
         values = self.views.values
@@ -194,8 +194,8 @@ class Structure(Lens):
         # The similarities' variances are the squares of the kernel's eigenvalues.
         eigenvalues = np.sqrt(np.maximum(variances, 1e-8 * variances[0] + 1e-12))
         self.axes = (axes / eigenvalues).astype(np.float32)
-        ridges = eigenvalues[np.minimum(self.RIDGE_RANKS, len(eigenvalues) - 1), None]
-        self.filters = (eigenvalues / (eigenvalues + ridges)) / len(eigenvalues)
+        ridge = eigenvalues[: self.RIDGE_RANK][-1]
+        self.filter = eigenvalues / (eigenvalues + ridge) / len(eigenvalues)
         self.features = Features(self._make, measure)
 
     def _bandwidth(self, values: Array) -> float:
@@ -217,7 +217,7 @@ class Structure(Lens):
 
     def _read(self, batch: Batch) -> list[Array]:
         evidence = self.features(batch)
-        return [*(self.filters @ evidence), soft_max(evidence)]
+        return [self.filter @ evidence, scan_bands(evidence)]
 
 
 class Clusters(Lens):
@@ -235,35 +235,6 @@ class Clusters(Lens):
                 ratio += likelihood(evidence)
                 mean += evidence.sum(axis=0) / len(balls.members)
         return np.vstack([np.log1p(ratios), means])
-
-
-class ColumnPairs:
-    """For pairs of standardised columns, what each row adds to their correlation.
-
-    Of too many pairs, it keeps those that the pooled rows show to be most dependent: a
-    correlation in one sample leaves a trace in the pool, and so do opposite ones, in the squares.
-    """
-
-    def __init__(self, scores: Array, sources: Array) -> None:
-        # Of thousands of columns, the least sparse.
-        columns = np.argsort(-np.abs(scores[:SUBSET]).mean(axis=0))[:2048]
-        head = scores[:SUBSET, columns]
-        correlation = head.T @ head / len(head)
-        first, second = np.nonzero(sources[columns, None] < sources[columns])
-        if len(first) > MAX_PAIRS:
-            sizes = np.abs(head) - np.abs(head).mean(axis=0)
-            sizes /= np.maximum(sizes.std(axis=0), 1e-6)
-            trace = correlation**2 + (sizes.T @ sizes / len(head)) ** 2
-            kept = np.argpartition(-trace[first, second], MAX_PAIRS)[:MAX_PAIRS]
-            first, second = first[kept], second[kept]
-        self.scores, self.first, self.second = scores, columns[first], columns[second]
-        self.halves = correlation[first, second, None] / 2
-
-    def __call__(self, rows: slice) -> Array:
-        """Return features of shape (rows, pairs) that a change of spread alone leaves as they are."""
-        columns = np.ascontiguousarray(self.scores[rows].T)
-        a, b = columns[self.first], columns[self.second]
-        return (a * b - self.halves * (a * a + b * b)).T
 
 
 def _mean(evidence: Array) -> Array:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
-from scipy.special import ndtri
+from scipy.special import logsumexp, ndtri
 
 from ..._parallel import blocks
 from ..._types import Array
@@ -161,6 +161,19 @@ class Histogram:
 def soft_max(evidence: Array) -> Array:
     """Return the log of the features' mean likelihood ratio, which the strongest few decide."""
     return np.log(likelihood(evidence) / len(evidence)) if len(evidence) else evidence.sum(axis=0)
+
+
+def scan_bands(evidence: Array) -> Array:
+    """Return the log Bayes factor for a difference shared by a band of consecutive features."""
+    totals = np.cumsum([np.zeros(evidence.shape[1]), *evidence], axis=0)
+    by_width = []
+    for width in {min(width, len(evidence)) for width in (2, 8, 16, 32)}:
+        starts = np.arange(0, len(evidence) - width + 1, max(width // 4, 1))
+        # Each feature's mean is drawn with this variance, for a barely detectable total.
+        signal = 20 / width
+        ratios = signal / (1 + signal) * (totals[starts + width] - totals[starts])
+        by_width.append(logsumexp((ratios - width * np.log1p(signal)) / 2, 0, 1 / len(starts)))
+    return logsumexp(by_width, axis=0)
 
 
 @njit(nogil=True, cache=True, fastmath=True)

@@ -29,6 +29,8 @@ class Views:
         varies[0] |= not varies.any()
         self.values = np.ascontiguousarray(encoded.astype(np.float32)[:, varies])
         self.sources = self.encoder.sources_[varies]
+        #: Which part of its source each column is: "", "missing", "=category" and so on.
+        self.parts = [part for part, kept in zip(self.encoder._parts, varies, strict=True) if kept]
 
     @classmethod
     def of(cls, rows: Rows) -> "Views":
@@ -49,16 +51,14 @@ class Views:
 
     @cached_property
     def components(self) -> Array:
-        """The leading principal components of the scores, each of unit variance."""
-        subset = self.scores[:SUBSET].astype(np.float64)
-        count = min(subset.shape[1], max(len(subset) // 6, 2), 96)
-        if subset.shape[1] > 256:
-            _, singular, axes = randomized_svd(subset, count, n_iter=2, random_state=0)
-            variances, axes = singular**2 / len(subset), axes.T
-        else:
-            variances, axes = principal_axes(subset, count)
-        kept = variances > 1e-6
-        return self.scores @ (axes[:, kept] / np.sqrt(variances[kept])).astype(np.float32)
+        """The leading principal components of the scores."""
+        return whitened(self.scores)
+
+    @cached_property
+    def radii(self) -> Array:
+        """Each row's squared Mahalanobis distance from the centre."""
+        components = whitened(self.values - self.values.mean(axis=0))
+        return np.einsum("ij,ij->i", components, components)
 
     @cached_property
     def neighbourhoods(self) -> Neighbourhoods:
@@ -84,6 +84,19 @@ def normal_scores(quantiles: Array) -> Array:
     scores -= scores.mean(axis=1, keepdims=True)
     scores /= np.maximum(scores.std(axis=1, keepdims=True), 1e-6)
     return np.ascontiguousarray(scores.T)
+
+
+def whitened(centred: Array) -> Array:
+    """Return the leading principal components of some centred columns, with unit variances."""
+    subset = centred[:SUBSET].astype(np.float64)
+    count = min(subset.shape[1], max(len(subset) // 6, 2), 96)
+    if subset.shape[1] > 256:
+        _, singular, axes = randomized_svd(subset, count, n_iter=2, random_state=0)
+        variances, axes = singular**2 / len(subset), axes.T
+    else:
+        variances, axes = principal_axes(subset, count)
+    kept = variances > 1e-6
+    return centred @ (axes[:, kept] / np.sqrt(variances[kept])).astype(np.float32)
 
 
 def principal_axes(centred: Array, count: int) -> tuple[Array, Array]:

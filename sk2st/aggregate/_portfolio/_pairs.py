@@ -1,0 +1,42 @@
+"""Features that follow the correlation of two columns."""
+
+import numpy as np
+
+from ..._types import Array
+from ._views import SUBSET
+
+MAX_PAIRS = 1024
+_MAX_COLUMNS = 2048
+
+
+def choose_pairs(scores: Array, sources: Array) -> Array:
+    """Return pairs of columns that have different sources, as (2, pairs).
+
+    Of too many, it keeps those that the pooled rows show to be most dependent. A correlation in
+    one sample leaves a trace in the pool, and opposite ones leave one in the magnitudes.
+    """
+    least_sparse = np.argsort(-np.abs(scores[:SUBSET]).mean(axis=0))[:_MAX_COLUMNS]
+    first, second = np.nonzero(sources[least_sparse, None] < sources[least_sparse])
+    if len(first) > MAX_PAIRS:
+        head = scores[:SUBSET, least_sparse]
+        sizes = np.abs(head) - np.abs(head).mean(axis=0)
+        sizes /= np.maximum(sizes.std(axis=0), 1e-6)
+        trace = (head.T @ head) ** 2 + (sizes.T @ sizes) ** 2
+        kept = np.argpartition(-trace[first, second], MAX_PAIRS)[:MAX_PAIRS]
+        first, second = first[kept], second[kept]
+    return least_sparse[np.array([first, second])]
+
+
+class ColumnPairs:
+    """For pairs of standardised columns, what each row adds to their correlation."""
+
+    def __init__(self, scores: Array, indices: Array) -> None:
+        self.scores, (self.first, self.second) = scores, indices
+        head = np.ascontiguousarray(scores[:SUBSET].T)
+        self.halves = (head[self.first] * head[self.second]).mean(axis=1, keepdims=True) / 2
+
+    def __call__(self, rows: slice) -> Array:
+        """Return features of shape (rows, pairs), which a change of spread alone does not move."""
+        columns = np.ascontiguousarray(self.scores[rows].T)
+        a, b = columns[self.first], columns[self.second]
+        return (a * b - self.halves * (a * a + b * b)).T

@@ -1,0 +1,88 @@
+"""Paragraphs and tables, written for a terminal or a notebook, and results as JSON."""
+
+import math
+import textwrap
+from collections.abc import Sequence
+from html import escape
+from typing import Any, NamedTuple
+
+import numpy as np
+
+_MOST_ROWS = 10
+_CELL = 'style="text-align:left;padding:0.15em 1.2em 0.15em 0"'
+
+
+class Table(NamedTuple):
+    """A titled table of text. Only its first rows are shown."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    most: int = _MOST_ROWS
+
+    def shown(self) -> tuple[list[list[str]], str]:
+        """Return the header with the first rows, and a remark on the rest."""
+        lines = [
+            [_one_line(cell) for cell in row] for row in (self.header, *self.rows[: self.most])
+        ]
+        left = len(self.rows) - self.most
+        return lines, f"and {left} more" if left > 0 else ""
+
+
+def as_text(parts: Sequence[str | Table]) -> str:
+    """Lay out paragraphs and tables in plain text."""
+    blocks = []
+    for part in parts:
+        if isinstance(part, str):
+            blocks.append(textwrap.fill(_printable(part), 96, break_on_hyphens=False))
+            continue
+        lines, remark = part.shown()
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        laid = ["  " + "  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
+        blocks.append("\n".join([part.title, *laid, *[f"  {remark}"] * bool(remark)]))
+    return "\n\n".join(blocks)
+
+
+def as_html(parts: Sequence[str | Table]) -> str:
+    """Lay out paragraphs and tables in HTML, with all their text escaped; the first is bold."""
+    blocks = []
+    for part in parts:
+        if isinstance(part, str):
+            blocks.append(f"<p>{escape(part)}</p>" if blocks else f"<p><b>{escape(part)}</b></p>")
+            continue
+        lines, remark = part.shown()
+        rows = "".join(
+            "<tr>" + "".join(f"<{tag} {_CELL}>{escape(cell)}</{tag}>" for cell in line) + "</tr>"
+            for line, tag in zip(lines, ["th"] + ["td"] * len(lines), strict=False)
+        )
+        title = f'<p style="margin-bottom:0.2em"><b>{escape(part.title)}</b></p>'
+        blocks.append(f"{title}<table>{rows}</table>{remark}")
+    # The two classes keep notebooks from reading dollar signs in names as formulas.
+    classes = "tex2jax_ignore mathjax_ignore"
+    return f'<div class="{classes}" style="max-width:60em">{"".join(blocks)}</div>'
+
+
+def as_json(value: Any) -> Any:
+    """Return plain lists, dicts, strings and finite numbers; other floats become None."""
+    if isinstance(value, np.ndarray | np.generic):
+        return as_json(value.tolist())
+    if isinstance(value, dict):
+        return {str(key): as_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_json(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if isinstance(value, str | int | None) else str(value)
+
+
+def records(table: dict[str, Any]) -> list[dict[str, Any]]:
+    """Turn a dict of columns into a list of rows."""
+    return [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
+
+
+def _one_line(cell: str) -> str:
+    return _printable(cell if len(cell) <= 70 else f"{cell[:69]}…")
+
+
+def _printable(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)

@@ -1,0 +1,89 @@
+"""A report as one figure."""
+
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+
+from ..plot import DiscrepancyMapDisplay
+from ..samples import Sample
+from ..samples._columns import read_columns
+
+if TYPE_CHECKING:
+    from ._report import Report
+
+_MOST_BARS = 10
+
+
+def draw_report(report: "Report", figure: Any) -> Any:
+    """Draw the lenses, the columns, the most changed column, and the map of discrepancy."""
+    figure = figure or plt.figure(figsize=(11, 7.5), layout="constrained")
+    figure.suptitle(report.verdict, fontweight="bold", parse_math=False)
+    (lenses, columns), (strongest, where) = figure.subplots(2, 2)
+    results, level = report.test.results_, report.level
+    seen = (results["adjusted_pvalue"] <= level) & report.differs
+    _bars(lenses, results["name"], results["score"].clip(0), seen)
+    lenses.set(title="Kind of difference", xlabel="score (null standard deviations)")
+    table = report.columns
+    _bars(columns, table["name"], table["effect_size"], table["pvalue"] <= level)
+    columns.set(title="Columns", xlabel="effect size (bits)")
+    _compare_column(strongest, report._searched, int(table["position"][0]))
+    strongest.set_title(f"Most changed: {table['name'][0]}", parse_math=False)
+    if report.localizer is None:
+        where.remove()
+    else:
+        DiscrepancyMapDisplay.from_estimator(report.localizer, ax=where)
+        where.set_title("Where")
+    return figure
+
+
+def _bars(ax: Axes, names: Any, lengths: Any, significant: Any) -> None:
+    places = np.arange(min(len(names), _MOST_BARS))
+    for chosen, colour, label in (True, "C1", "significant"), (False, "0.75", "not significant"):
+        shown = places[significant[places] == chosen]
+        if len(shown):
+            ax.barh(shown, lengths[shown], color=colour, label=label)
+    _name_rows(ax, [names[place] for place in places])
+
+
+def _name_rows(ax: Axes, names: list[Any]) -> None:
+    ax.set_yticks(range(len(names)), [str(name)[:28] for name in names], parse_math=False)
+    ax.invert_yaxis()
+    _legend(ax)
+
+
+def _legend(ax: Axes) -> None:
+    for text in ax.legend(frameon=False).get_texts():
+        text.set_parse_math(False)
+
+
+def _compare_column(ax: Axes, sample: Sample, position: int) -> None:
+    """Draw both samples' distributions of one column, as bars or as histograms."""
+    kind, values = next(read_columns(sample.rows.table, [position]))
+    values, sides = np.array(values), (sample.labels == 0, sample.labels == 1)
+    looks = list(zip(sides, sample.names, ("C0", "C3"), strict=True))
+    masses = sample.masses
+    if kind == "category":
+        levels = [level for level, _ in Counter(values.tolist()).most_common(_MOST_BARS)]
+        for offset, (rows, name, colour) in zip((-0.2, 0.2), looks, strict=True):
+            shares = [masses[rows & (values == level)].sum() for level in levels]
+            ax.barh(np.arange(len(levels)) + offset, shares, 0.4, color=colour, label=name)
+        _name_rows(ax, ["missing" if level is None else level for level in levels])
+        ax.set_xlabel("share of rows")
+        return
+    finite = np.isfinite(values)
+    if kind in ("date", "duration"):
+        # Days, which is also matplotlib's unit for dates.
+        values = values / 86_400e6
+        ax.xaxis_date() if kind == "date" else ax.set_xlabel("days")
+    ends = np.quantile(values[finite], [0.002, 0.998]) if finite.any() else (0, 1)
+    edges = np.histogram_bin_edges([], int(np.clip(len(sample) ** 0.5, 8, 40)), tuple(ends))
+    for rows, name, colour in looks:
+        shown, missing = rows & finite, masses[rows & ~finite].sum()
+        shares = np.histogram(values[shown].clip(*ends), edges, weights=masses[shown])[0]
+        label = f"{name} ({missing:.1%} missing)" if missing else name
+        ax.stairs(shares, edges, color=colour, label=label, linewidth=1.5)
+    ax.set_ylabel("share of rows")
+    _legend(ax)

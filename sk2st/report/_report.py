@@ -1,0 +1,227 @@
+"""What `compare` found."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..aggregate import MultiTestAggregator
+from ..base._summary import describe_pvalue
+from ..localize import DiscrepancyLocalizer
+from ..samples import Sample
+from ._document import Table, as_html, as_json, as_text, records
+
+# For a normal shift these are about 0.1, 0.33 and 0.8 standard deviations.
+_SIZES = {0.002: "negligible", 0.02: "small", 0.1: "moderate", np.inf: "large"}
+_BOOKKEEPING = {"identifier": "an identifier", "timestamp": "a timestamp", "date": "a timestamp"}
+
+
+@dataclass(repr=False, eq=False)
+class Report:
+    """The result of `compare`.
+
+    Attributes
+    ----------
+    test : MultiTestAggregator
+        The fitted test. Its ``results_`` tell which lens saw the difference.
+    localizer : DiscrepancyLocalizer or None
+        Fitted on at most 40,000 rows, and takes rows as they are. None for weighted samples.
+    columns : dict of columns
+        For each column, strongest first: ``name``, ``position``, the ``kind`` that it was read as,
+        ``n_missing``, a ``pvalue`` adjusted for all columns, ``effect_size``, and ``change``.
+    pairs : dict of columns
+        For up to 1024 pairs: their ``columns``, a ``pvalue`` adjusted for all pairs, and the
+        correlations of their normal scores, ``correlation_x`` and ``correlation_y``.
+    ignored : list
+        The columns that were left out.
+    level : float
+        The significance level.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sk2st import compare
+    >>> X, Y = np.random.default_rng(0).normal(size=(2, 300, 2))
+    >>> report = compare(X, Y + 3, random_state=0)
+    >>> report.verdict
+    'The samples differ (p = 0.001, Z = 3.1), and the difference is large.'
+    >>> sorted(report.to_dict())[:3]
+    ['columns', 'differs', 'effect_size']
+    """
+
+    test: MultiTestAggregator
+    localizer: DiscrepancyLocalizer | None
+    columns: dict[str, Any]
+    pairs: dict[str, Any]
+    ignored: list[Any]
+    level: float
+    _searched: Sample = field(kw_only=True)
+
+    @property
+    def pvalue(self) -> float:
+        """The p-value of the hypothesis that nothing differs."""
+        return self.test.pvalue_
+
+    @property
+    def zscore(self) -> float:
+        """The same as a number of standard deviations."""
+        return self.test.zscore_
+
+    @property
+    def differs(self) -> bool:
+        """Whether the p-value is at most the level."""
+        return self.pvalue <= self.level
+
+    @property
+    def effect_size(self) -> float:
+        """The Jensen-Shannon divergence in bits: 0 for one distribution, 1 for disjoint ones.
+
+        It is the larger of two bias-corrected estimates, each of which can only miss part of
+        it: that of the most changed column, and the localizer's.
+        """
+        joint = self.localizer.js_divergence_corrected_ if self.localizer else 0.0
+        return float(max(joint, self.columns["effect_size"].max()))
+
+    @property
+    def differing_columns(self) -> list[Any]:
+        """The names of the columns that differ, strongest first."""
+        return [row["name"] for row in self._significant(self.columns)]
+
+    @property
+    def differing_pairs(self) -> list[tuple[Any, Any]]:
+        """The pairs of columns whose correlation differs, strongest first."""
+        return [row["columns"] for row in self._significant(self.pairs)]
+
+    @property
+    def regions(self) -> dict[str, Any]:
+        """The localizer's ``regions_`` if the samples differ, with ``rows`` of the pooled input."""
+        if not (self.localizer and self.differs):
+            return {"label": [], "pvalue": []}
+        regions = self.localizer.regions_
+        return regions | {"rows": [self._searched.order[rows] for rows in regions["rows"]]}
+
+    @property
+    def verdict(self) -> str:
+        """The answer in one sentence."""
+        figures = f"p = {self.pvalue:.3g}, Z = {self.zscore:.1f}"
+        if self.differs:
+            size = next(word for limit, word in _SIZES.items() if self.effect_size < limit)
+            return f"The samples differ ({figures}), and the difference is {size}."
+        if self.test.min_pvalue_ > self.level:
+            return f"No verdict ({figures}): this design cannot reach p = {self.level:g}."
+        return f"No difference was found ({figures})."
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the report as strict JSON types.
+
+        Returns
+        -------
+        dict
+            The figures, and a list of rows for each of lenses, columns, pairs and regions.
+        """
+        lenses = {key: value for key, value in self.test.results_.items() if key != "params"}
+        names = "verdict", "differs", "pvalue", "zscore", "level", "effect_size", "ignored"
+        tables = {
+            "lenses": lenses,
+            "columns": self.columns,
+            "pairs": self.pairs,
+            "regions": self.regions,
+        }
+        return as_json(
+            {name: getattr(self, name) for name in names}
+            | {"pvalue_interval": self.test.pvalue_interval_, "method": self.test._method}
+            | {name: records(table) for name, table in tables.items()}
+        )
+
+    def plot(self, figure: Any = None) -> Any:
+        """Draw the lenses, the columns, the most changed one, and a map of the discrepancy.
+
+        Parameters
+        ----------
+        figure : matplotlib Figure, optional
+            Where to draw.
+
+        Returns
+        -------
+        matplotlib Figure
+            The figure. This needs the ``plot`` extra.
+        """
+        from ._figure import draw_report
+
+        return draw_report(self, figure)
+
+    def __repr__(self) -> str:
+        return as_text(self._document())
+
+    def _repr_html_(self) -> str:
+        return as_html(self._document())
+
+    def _significant(self, table: dict[str, Any]) -> list[dict[str, Any]]:
+        return [row for row in records(table) if row["pvalue"] <= self.level]
+
+    def _document(self) -> list[str | Table]:
+        test = self.test
+        first, *limits = describe_pvalue(test._pvalue, test._method, test.local_pvalue_, 1)
+        facts = [f"{test._compared[0].upper()}{test._compared[1:]}: {first}.", *limits]
+        size = (
+            f"Effect size: {self.effect_size:.3f} bits of Jensen-Shannon divergence, from 0 to 1."
+        )
+        lenses = sorted(records(test.results_), key=lambda lens: lens["local_pvalue"])
+        if seen := [lens["name"] for lens in lenses if lens["adjusted_pvalue"] <= self.level]:
+            size += f" Seen in: {', '.join(seen)}." * self.differs
+        tables = [table for table in self._tables() if table.rows]
+        return [self.verdict, " ".join(facts), size, *tables, *self._reading()]
+
+    def _tables(self) -> list[Table]:
+        columns = [
+            (str(row["name"]), f"{row['pvalue']:.3g}", f"{row['effect_size']:.3f}", row["change"])
+            for row in self._significant(self.columns)
+        ]
+        pairs = [
+            (
+                " and ".join(map(str, row["columns"])),
+                f"{row['pvalue']:.3g}",
+                f"{row['correlation_x']:.2f} → {row['correlation_y']:.2f}",
+            )
+            for row in self._significant(self.pairs)
+        ]
+        names = self._searched.names
+        regions = [
+            (
+                names[int(row["direction"] > 0)],
+                f"{row['n_x']:,} : {row['n_y']:,}",
+                f"{row['pvalue']:.3g}",
+                row["description"],
+            )
+            for row in records(self.regions)
+        ]
+        among = f", among {len(self._searched):,} rows"
+        return [
+            Table("Columns that differ", ("column", "adjusted p", "effect", "change"), columns),
+            Table("Pairs that differ", ("columns", "adjusted p", "correlation"), pairs, 5),
+            Table(
+                f"Regions{among}", ("excess", " : ".join(names), "p", "set apart by"), regions, 5
+            ),
+        ]
+
+    def _reading(self) -> list[str]:
+        """Say how the columns were read, and point out those that only keep the books."""
+        rows, kinds = records(self.columns), Counter(self.columns["kind"])
+        readings = []
+        for kind, count in kinds.most_common():
+            names = [str(row["name"]) for row in rows if row["kind"] == kind]
+            readings.append(f"{kind} ({', '.join(names) if count <= 12 else f'{count} columns'})")
+        notes = [f"Read as: {'; '.join(readings)}."]
+        if n_gaps := np.count_nonzero(self.columns["n_missing"]):
+            notes[0] += f" Missing values, in {n_gaps} of the columns, count as a value."
+        if self.ignored:
+            notes[0] += f" Ignored: {', '.join(map(str, self.ignored))}."
+        suspects = {r["name"]: _BOOKKEEPING[r["kind"]] for r in rows if r["kind"] in _BOOKKEEPING}
+        if suspects:
+            looks = ", and ".join(f"{name!r} looks like {what}" for name, what in suspects.items())
+            notes.append(
+                f"{looks}. Such a column differs between any two batches of rows; to leave it "
+                f"out, pass ignore={[*self.ignored, *suspects]}."
+            )
+        return notes
