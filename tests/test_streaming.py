@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.stats import chisquare
 from sklearn.metrics.pairwise import rbf_kernel
 
-from sk2st import StreamingMMDTest
+from sk2st import MMDTest, StreamingMMDTest
 from sk2st.online._units import MAX_UNITS, Deal, Tally, layout, repack, unit_size
 from tests.rates import assert_level, assert_power
 
@@ -174,7 +174,7 @@ def test_merging_keeps_every_row_and_the_evidence():
     first.merge(*parts)
     assert (first.n_x_, first.n_y_, parts[0].n_x_) == (80_000, 80_000, 20_000)
     np.testing.assert_allclose(first.results_["statistic"], whole.results_["statistic"], rtol=0.02)
-    for twin in (parts[0], deepcopy(first)):
+    for twin in (parts[0], deepcopy(first), first.spawn().partial_fit(X[2], Y[2] + 1)):
         with pytest.raises(ValueError, match="same rows"):
             first.merge(twin)
     with pytest.raises(ValueError, match="different landmarks"):
@@ -193,8 +193,10 @@ def test_further_looks_warn_and_pay():
 
 def test_splitting_goes_below_the_floor():
     X, Y = np.random.default_rng(0).normal(size=(2, 150))
-    test = small(bandwidth=1.0, calibration="splitting", n_resamples=199).fit(X, Y + 0.8)
-    assert test.pvalue_ < 1e-4
+    params = {"bandwidth": 1.0, "calibration": "splitting", "n_resamples": 199}
+    test, exact = small(**params).fit(X, Y + 0.8), MMDTest(**params, random_state=1).fit(X, Y + 0.8)
+    assert test.pvalue_ < 1 / 200
+    assert test.log_pvalue_ == pytest.approx(exact.log_pvalue_, abs=1)
 
 
 def test_one_sample_has_no_result_yet():

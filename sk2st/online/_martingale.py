@@ -1,5 +1,7 @@
 """Wealth from betting against the null, and which rows are bet on in which way."""
 
+from copy import copy
+
 import numpy as np
 
 from .._random import stream
@@ -68,9 +70,15 @@ class Martingale:
         #: The rows of Y that were judged by rank.
         self.n_ranked = 0
 
-    def update(self, x: Array, y: Array, whole: bool = False) -> None:
+    def extended(self, x: Array, y: Array, whole: bool) -> "Martingale":
         """Take new rows of either sample or both; ``whole`` if none need be kept for later."""
-        x, y = self.rng.permutation(x), self.rng.permutation(y)
+        # On a copy, so that an interrupted call counts none of its rows.
+        played = copy(self)
+        played.wealth = copy(self.wealth)
+        played._play(self.rng.permutation(x), self.rng.permutation(y), whole)
+        return played
+
+    def _play(self, x: Array, y: Array, whole: bool) -> None:
         if len(x) and len(y) and (whole or self.pool is not None):
             # The reference is being renewed, so there is no reason to spare it.
             self.pool = self.pool or Pool.of(x[:0], self.memory)

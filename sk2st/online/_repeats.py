@@ -56,11 +56,19 @@ class Seen:
         record = Seen(chunks, None if known is None else (known[0], known[1]))
         return Chunk((fresh[0], fresh[1]), chunk.classes), record
 
+    def overlaps(self, other: "Seen") -> bool:
+        """Tell whether one chunk was given to both streams."""
+        return bool(self.chunks.keys() & other.chunks.keys())
+
+    def joined(self, other: "Seen") -> "Seen":
+        """Add the chunks of another stream."""
+        return Seen(dict(list((other.chunks | self.chunks).items())[-_MAX_CHUNKS:]), self.rows)
+
     @staticmethod
     def _ties(known: tuple[Array, Array], hashes: list[Array]) -> bool:
         """Tell whether rows are equal within this chunk, or across the two samples."""
         pooled = np.concatenate(hashes)
-        across = (np.isin(hashes[k], known[1 - k]).any() for k in (0, 1))
+        across = (np.isin(known[1 - k], hashes[k]).any() for k in (0, 1))
         return len(np.unique(pooled)) < len(pooled) or any(across)
 
 

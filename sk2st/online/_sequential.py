@@ -112,7 +112,7 @@ class SequentialTest(BaseOnlineTest):
         if self._martingale is None:
             memory = Memory(x[:0].copy(), y[:0].copy(), self.memory_size)
             self._martingale = Martingale(memory, self.level / self._callers.n_trials, self._seed)
-        self._martingale.update(x, y, whole)
+        self._martingale = self._martingale.extended(x, y, whole)
         self._n_batches += bool(len(y))
         wealth = self._martingale.wealth
         self.statistic_, self._withheld = wealth.peak, self._objection
@@ -129,8 +129,8 @@ class SequentialTest(BaseOnlineTest):
     def _score_new(self, chunk: Chunk) -> float:
         assert self._martingale is not None
         martingale = Martingale(self._martingale.memory, self.level, self._seed)
-        martingale.update(chunk.sides[0].values(), chunk.sides[1].values(), whole=True)
-        return _in_deviations(martingale.wealth.logs[-1])
+        x, y = (side.values() for side in chunk.sides)
+        return _in_deviations(martingale.extended(x, y, whole=True).wealth.logs[-1])
 
     def _details(self) -> list[str]:
         method = "a martingale, so it is valid whenever one stops"

@@ -153,10 +153,11 @@ class StreamingMMDTest(BaseOnlineTest):
         check_is_fitted(self)
         for other in others:
             check_is_fitted(other)
-            if self._sources & other._sources:
+            if self._sources & other._sources or self._seen.overlaps(other._seen):
                 raise ValueError(
                     "These tests hold some of the same rows, and counting them twice would give "
-                    "a wrong p-value. Merge each test once, and make them by spawn(), not by copy."
+                    "a wrong p-value. Give each row to one test, make the tests by spawn() rather "
+                    "than by copying, and merge each once."
                 )
             shared = "_columns", "n_features_in_", "_names"
             if any(getattr(self, name) != getattr(other, name) for name in shared):
@@ -164,6 +165,7 @@ class StreamingMMDTest(BaseOnlineTest):
             with workers(self.n_jobs, self.verbose):
                 self._advance(self._sketch.merged(other._sketch))
             self._sources |= other._sources
+            self._seen = self._seen.joined(other._seen)
             self.n_x_ += other.n_x_
             self.n_y_ += other.n_y_
         return self
