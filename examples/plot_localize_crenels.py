@@ -13,8 +13,9 @@ from sk2st.datasets import make_crenels
 from sk2st.plot import DiscrepancyMapDisplay, DiscrepancyProfileDisplay
 
 X, Y, angles = make_crenels(return_angles=True, random_state=0)
-where = DiscrepancyLocalizer(n_neighbors=60, n_graph_neighbors=30, min_discrepancy=0.1)
-where.set_params(random_state=0).fit(X, Y)
+where = DiscrepancyLocalizer(
+    n_neighbors=60, n_graph_neighbors=30, min_discrepancy=0.1, random_state=0
+).fit(X, Y)
 
 Z, _ = pool(X, Y)
 figure, axes = plt.subplots(1, 6, figsize=(9, 1.9), layout="constrained")
@@ -27,9 +28,8 @@ for ax, picture, angle in zip(axes, Z, angles, strict=False):
 # of its rows on the two ranges, X is in slight excess everywhere else.
 
 for rows, direction in zip(where.regions_["rows"], where.regions_["direction"], strict=True):
-    print(
-        f"excess of {'XY'[int(direction > 0)]}: {angles[rows].min():.0f}° to {angles[rows].max():.0f}°"
-    )
+    excess = "Y" if direction > 0 else "X"
+    print(f"excess of {excess}: {angles[rows].min():.0f}° to {angles[rows].max():.0f}°")
 
 figure, (left, middle, right) = plt.subplots(1, 3, figsize=(13, 4), layout="constrained")
 DiscrepancyMapDisplay.from_estimator(where, ax=left)

@@ -2,8 +2,8 @@
 Two regions or four: thresholds and persistence
 ===============================================
 
-The discrepancy between these mixtures has two ridges, each with two peaks. A low threshold gives
-the ridges and a high one the peaks. ``with_thresholds`` reuses the neighbour search.
+The discrepancy between these mixtures has two ridges, each with two peaks. Setting both thresholds
+by hand gives the ridges or the peaks, and ``with_thresholds`` reuses the neighbour search.
 """
 
 import matplotlib.pyplot as plt
@@ -14,11 +14,11 @@ from sk2st.plot import DiscrepancyMapDisplay, DiscrepancyProfileDisplay, Persist
 
 X, Y = make_gaussian_mixtures(random_state=0)
 # Telling a peak from its ridge takes a smoother estimate than finding the ridge does.
-low = DiscrepancyLocalizer(n_neighbors=60, min_discrepancy=0.05, random_state=0).fit(X, Y)
-high = low.with_thresholds(min_discrepancy=0.45)
+low = DiscrepancyLocalizer(40, min_discrepancy=0.25, min_persistence=0.95, random_state=0).fit(X, Y)
+high = low.with_thresholds(min_discrepancy=0.6, min_persistence=0.4)
 
 # %%
-# In the diagram, a peak heads a region of its own once its saddle is below the threshold.
+# In the diagram, each peak to the right of the dashed line and under the dotted one heads a region.
 
 figure, axes = plt.subplots(2, 3, figsize=(13, 7.5), layout="constrained")
 for where, (left, middle, right) in zip([low, high], axes, strict=True):

@@ -159,7 +159,7 @@ def image_blocks(image: Any, size: int = 2) -> Array:
     image = np.asarray(image)
     if image.ndim not in (2, 3):
         raise ValueError(
-            f"image must have shape (height, width) or (height, width, channels); got {image.shape}."
+            f"image must be (height, width) or (height, width, channels); got shape {image.shape}."
         )
     check_scalar(size, "size", Integral, min_val=1, max_val=min(image.shape[:2]))
     windows = sliding_window_view(image, (size, size), axis=(0, 1))

@@ -45,8 +45,8 @@ def make_gaussian_mixtures(
 ) -> tuple[Array, Array]:
     """Draw from two mixtures of four Gaussians, whose discrepancy has two ridges of two peaks.
 
-    Both have centres at (±3, ±1.8). X's components are narrow and heavy on the left (standard
-    deviation 0.8, weight 0.42), and wide and light on the right (1.3, 0.08). Y is X's mirror image.
+    X has 40% of its rows at each of (-3, ±1.8), 3% at (3, 0) and 17% at the origin. Y is its
+    mirror image, so each sample's light component makes the saddle in the other's ridge.
 
     Parameters
     ----------
@@ -69,8 +69,8 @@ def make_gaussian_mixtures(
     """
     check_scalar(n_samples, "n_samples", Integral, min_val=1)
     rng = stream(draw_seed(random_state), "mixtures")
-    centres = np.array([[-3, -1.8], [-3, 1.8], [3, -1.8], [3, 1.8]])
-    deviations = np.array([[0.8], [0.8], [1.3], [1.3]])
-    component = rng.choice(4, size=(2, n_samples), p=[0.42, 0.42, 0.08, 0.08])
+    centres = np.array([[-3, -1.8], [-3, 1.8], [3, 0], [0, 0]])
+    deviations = np.array([[0.8], [0.8], [0.8], [0.5]])
+    component = rng.choice(4, size=(2, n_samples), p=[0.4, 0.4, 0.03, 0.17])
     X, Y = rng.normal(centres[component], deviations[component])
     return X, Y * [-1, 1]

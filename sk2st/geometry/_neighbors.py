@@ -23,7 +23,7 @@ Metric = str | Callable[[Array, Array], float]
 #: The most columns for which the tree is used; see tests/benchmarks/neighbors.py.
 TREE_COLUMNS = 10
 #: The most distinct rows for which "auto" compares all pairs.
-EXACT_ROWS = 60_000
+EXACT_ROWS = 100_000
 
 _ALIASES = {
     "l2": "euclidean",

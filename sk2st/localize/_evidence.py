@@ -83,17 +83,6 @@ class PatchEvidence(Statistic):
         return evidence
 
 
-def rank_among_maxima(maxima: Array, n_trials: int, sums: Array) -> Array:
-    """Return p-values for the evidence in connected sets of sites of the observed labelling.
-
-    ``maxima`` is the statistic on all labellings. No such set outweighs the observed labelling's
-    heaviest, so none gets a p-value below the global one.
-    """
-    slack = PatchEvidence.tolerance + 1e-10 * maxima.max()
-    as_heavy = len(maxima) - np.searchsorted(np.sort(maxima), sums - slack)
-    return np.minimum(1, n_trials * (as_heavy / len(maxima)))
-
-
 def _angle(share: Array | float) -> Array:
     """Return the scale on which a share's noise is the same at every level."""
     return np.arcsin(np.sqrt(share))

@@ -1,13 +1,11 @@
 """Where two samples differ."""
 
 from copy import copy
-from functools import partial
-from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin, is_regressor
-from sklearn.utils import Tags, check_scalar
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._parallel import workers
@@ -18,19 +16,36 @@ from ..calibration import Permutation
 from ..calibration._base import Bound
 from ..calibration._outcome import Outcome
 from ..calibration._permutation import permute
-from ..geometry._neighbors import Metric, nearest_neighbors
-from ..samples import Sample
-from ._evidence import Noise, PatchEvidence, rank_among_maxima
+from ..geometry._neighbors import Metric
+from ..samples import Sample, pool
+from ._evidence import Noise, PatchEvidence
 from ._regions import Regions
-from ._regressors import seeded
+from ._selection import Judge
+from ._settings import read_fraction, read_plan, read_thresholds
 from ._summary import summarize
-from ._survey import Plan, Survey
+from ._survey import Survey
 
 _NOT_CALIBRATED = "n_resamples=0 gives no p-values; raise it to get them."
 
 
+class _PooledOutput:
+    """Shortcuts that cover the rows of both samples.
+
+    Were they the estimator's own, ``set_output`` would give their result the index of X alone.
+    """
+
+    def fit_transform(self: Any, X: Any, y: Any = None, *, Y: Any = None, **design: Any) -> Any:
+        """Fit as `fit` does, and return δ̂ of the pooled rows as one column."""
+        is_pooled = self.fit(X, y, Y=Y, **design)._survey.sample.classes is not None
+        return self.transform(X if is_pooled else pool(X, y if Y is None else Y)[0])
+
+    def fit_predict(self: Any, X: Any, y: Any = None, *, Y: Any = None, **design: Any) -> Array:
+        """Fit as `fit` does, and return the region of each pooled row, or -1."""
+        return self.fit(X, y, Y=Y, **design).labels_.copy()
+
+
 class DiscrepancyLocalizer(
-    ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseTwoSampleEstimator
+    _PooledOutput, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseTwoSampleEstimator
 ):
     """Find the regions in which two samples differ, after Cazals and Lhéritier.
 
@@ -73,7 +88,7 @@ class DiscrepancyLocalizer(
     metric : str or callable, default="euclidean"
         As in `sklearn.metrics.pairwise_distances`.
     algorithm : {"auto", "exact", "pynndescent"}, default="auto"
-        "auto" is exact up to 10 dense columns or 60,000 distinct rows. P-values are exact
+        "auto" is exact up to 10 dense columns or 100,000 distinct rows. P-values are exact
         either way.
     calibration : "permutation" or Permutation, default="permutation"
         Pass ``Permutation(block_size=...)`` for rows in time order.
@@ -177,7 +192,7 @@ class DiscrepancyLocalizer(
         """
         design = {"sample_weight": sample_weight, "groups": groups, "strata": strata}
         sample, callers = self._read_fit(X, y, Y, **design)
-        self._thresholds()
+        read_thresholds(self)
         self._survey, self._n_trials = self._take_survey(sample), callers.n_trials
         self._objection = callers.objection(sample.groups is not None)
         self._note_input(sample)
@@ -186,14 +201,6 @@ class DiscrepancyLocalizer(
         if not self._postponed:
             self._delimit()
         return self
-
-    def fit_transform(self, X: Any, y: Any = None, *, Y: Any = None, **design: Any) -> Array:
-        """Fit as `fit` does, and return δ̂ of the pooled rows as one column."""
-        return self.fit(X, y, Y=Y, **design).discrepancy_[:, None].copy()
-
-    def fit_predict(self, X: Any, y: Any = None, *, Y: Any = None, **design: Any) -> Array:
-        """Fit as `fit` does, and return the region of each pooled row, or -1."""
-        return self.fit(X, y, Y=Y, **design).labels_.copy()
 
     def transform(self, X: Any) -> Array:
         """Return δ̂ at the rows of X, with shape (n, 1)."""
@@ -244,7 +251,7 @@ class DiscrepancyLocalizer(
             return self._score
         design = {"sample_weight": sample_weight, "groups": groups, "strata": strata}
         survey = self._take_survey(self._read_new(X, y, Y, **design))
-        statistic = PatchEvidence(survey, Noise(survey), self._thresholds()[0])
+        statistic = PatchEvidence(survey, Noise(survey), read_thresholds(self).discrepancy)
         return self._permute(statistic, survey, self.n_resamples or 999).score()
 
     def with_thresholds(self, **thresholds: float | str) -> Self:
@@ -287,7 +294,7 @@ class DiscrepancyLocalizer(
             As ``regions_`` by falling mass, without direction, persistence and p-value.
         """
         self._require("min_discrepancy_")
-        limit = _fraction(max_discrepancy, "max_discrepancy")
+        limit = read_fraction(max_discrepancy, "max_discrepancy")
         limit = self.min_discrepancy_ if limit is None else limit
         return Regions.of_agreement(self._survey, limit).table()
 
@@ -295,18 +302,6 @@ class DiscrepancyLocalizer(
         """Return the divergence, the p-value and the main regions as text."""
         self._require("js_divergence_")
         return summarize(self)
-
-    def _thresholds(self) -> tuple[float | None, float | None, float | None]:
-        """Return δ_max and ρ, with None for "auto"; and the level, with None to keep all."""
-        check_scalar(self.n_resamples, "n_resamples", Integral, min_val=0)
-        height = _fraction(self.min_discrepancy, "min_discrepancy")
-        persistence = _fraction(self.min_persistence, "min_persistence", most=np.inf)
-        level = _fraction(self.level, "level")
-        if level is not None and not self.n_resamples:
-            raise ValueError('level needs p-values. Raise n_resamples, or leave level="auto".')
-        if level is None and self.n_resamples and None in (height, persistence):
-            level = 0.05
-        return height, persistence, level
 
     def _take_survey(self, sample: Sample) -> Survey:
         if sample.weights is not None:
@@ -318,23 +313,8 @@ class DiscrepancyLocalizer(
             sample = self.calibration.arrange(sample)
         else:
             check_option(self.calibration, "calibration", ["permutation"], "a Permutation")
-        check_option(self.balance, "balance", ["reweight", "multiplex"])
-        n_repeats = check_scalar(self.n_repeats, "n_repeats", Integral, min_val=1)
-        if self.regressor is not None and not is_regressor(self.regressor):
-            raise TypeError(
-                "regressor must be a scikit-learn regressor, such as "
-                f"DecisionTreeRegressor(min_samples_leaf=30); got {self.regressor!r}."
-            )
-        options = {"metric": self.metric, "algorithm": self.algorithm, "seed": self._seed}
-        plan = Plan(
-            _count(self.n_neighbors, "n_neighbors"),
-            _count(self.n_graph_neighbors, "n_graph_neighbors"),
-            None if self.regressor is None else seeded(self.regressor, self._seed),
-            n_repeats if self.balance == "multiplex" else 0,
-            partial(nearest_neighbors, **options),
-        )
         with workers(self.n_jobs, self.verbose):
-            return Survey(sample, plan, self._seed)
+            return Survey(sample, read_plan(self, self._seed), self._seed)
 
     def _permute(self, statistic: PatchEvidence, survey: Survey, count: int) -> Outcome:
         with workers(self.n_jobs, self.verbose):
@@ -343,7 +323,7 @@ class DiscrepancyLocalizer(
     def _delimit(self) -> None:
         """Set every result that follows from the survey and the thresholds."""
         survey, self._postponed = self._survey, False
-        height, persistence, level = self._thresholds()
+        height, persistence, level = read_thresholds(self)
         noise = Noise(survey)
         self._note_discrepancy(noise.bias)
         self.min_discrepancy_ = noise.min_discrepancy if height is None else height
@@ -359,12 +339,10 @@ class DiscrepancyLocalizer(
             return self._note_regions(regions, {})
         count = resamples_for(self.n_resamples, self._n_trials)
         self._note_test(outcome := self._permute(statistic, survey, count))
-        pvalue_of = partial(rank_among_maxima, outcome.statistics, self._n_trials)
-        if level is not None and not explicit:
-            regions = regions.split_at_bridges(evidence, lambda sums: pvalue_of(sums) <= level)
-        pvalues = pvalue_of(regions.heaviest_parts(evidence))
-        kept = np.flatnonzero(pvalues <= (1 if level is None else level))
-        self._note_regions(regions.take(kept), {"pvalue": pvalues[kept]})
+        judge = Judge(statistic, evidence, outcome.statistics, self._n_trials)
+        select = judge.significant if explicit else judge.refined
+        regions, pvalues = select(regions, 1 if level is None else level)
+        self._note_regions(regions, {"pvalue": pvalues})
 
     def _note_discrepancy(self, bias: float) -> None:
         survey = self._survey
@@ -410,17 +388,3 @@ class DiscrepancyLocalizer(
         # `predict` gives regions, not classes.
         tags.estimator_type = None
         return tags
-
-
-def _count(value: Any, name: str) -> int | None:
-    if isinstance(value, Integral) and int(value) >= 1:
-        return int(value)
-    check_option(value, name, ["auto"], "a positive integer")
-    return None
-
-
-def _fraction(value: Any, name: str, most: float = 1) -> float | None:
-    if isinstance(value, Real) and 0 <= float(value) <= most:
-        return float(value)
-    check_option(value, name, ["auto"], f"a number from 0 to {most}")
-    return None

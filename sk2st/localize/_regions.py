@@ -56,6 +56,13 @@ class Regions:
         numbers[chosen] = np.arange(len(chosen))
         return Regions(self.survey, numbers[self.of_site])
 
+    def without_crumbs(self) -> "Regions":
+        """Drop regions far smaller than a neighbourhood.
+
+        A feature of the data raises δ̂ on about k rows. Much less is the fringe of another.
+        """
+        return self.take(np.flatnonzero(self.total() >= self.survey.k / 4))
+
     def total(self, values: Array | None = None) -> Array:
         """Sum one value for each shuffled row over each region."""
         return np.bincount(self.of_site[self.survey.sites.of_row] + 1, values, len(self) + 1)[1:]

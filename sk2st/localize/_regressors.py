@@ -97,17 +97,6 @@ def predict_shares(regressor: Any, points: Any) -> Array:
     return np.clip(shares, 0, 1)
 
 
-def seeded(regressor: Any, seed: int) -> Any:
-    """Return a copy whose unset random states are fixed, so that all labellings meet one rule."""
-    unset = [
-        name
-        for name, value in regressor.get_params().items()
-        if name.rpartition("__")[2] == "random_state" and value is None
-    ]
-    state = int(stream(seed, "regressor").integers(2**31))
-    return clone(regressor).set_params(**dict.fromkeys(unset, state))
-
-
 def _deal(y: Array, rng: np.random.Generator) -> Array:
     """Let a coin choose the sample that gives the next row, until one has run out."""
     heads = np.cumsum(rng.integers(2, size=len(y)))

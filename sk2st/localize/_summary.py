@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from ..base._summary import describe_pvalue, describe_sample
+from ._settings import read_thresholds
 
 if TYPE_CHECKING:
     from ._localizer import DiscrepancyLocalizer
@@ -27,7 +28,7 @@ def summarize(fitted: "DiscrepancyLocalizer") -> str:
             said[-1] = "This is the floor for that many draws; raise n_resamples to go lower."
         lines += said
     if hasattr(fitted, "regions_"):
-        lines += _describe_regions(fitted.regions_, fitted._thresholds()[2], sample.names)
+        lines += _describe_regions(fitted.regions_, read_thresholds(fitted).level, sample.names)
     return "\n".join(lines)
 
 

@@ -140,12 +140,14 @@ class DiscrepancyMapDisplay:
         self.figure_, values = ax.figure, np.asarray(known[color])
         # In input order, Y would hide X.
         order = np.random.default_rng(0).permutation(len(values))
-        shades: dict[str, Any] = {"c": values[order], "cmap": BALANCE, "vmin": -1, "vmax": 1}
-        if color == "sample":
-            shades["vmin"] = 0
-        elif color == "region":
-            order = order[np.argsort(values[order] >= 0, kind="stable")]
+        on_top = {"discrepancy": np.abs(values), "region": values >= 0, "sample": 0 * values}[color]
+        order = order[np.argsort(on_top[order], kind="stable")]
+        shades: dict[str, Any]
+        if color == "region":
             shades = {"c": region_colors(values[order])}
+        else:
+            least = 0 if color == "sample" else -1
+            shades = {"c": values[order], "cmap": BALANCE, "vmin": least, "vmax": 1}
         size = np.clip(2e4 / len(values), 1, 20)
         dots = {"s": size, "linewidths": 0, "rasterized": len(values) > 10_000}
         self.scatter_ = ax.scatter(*self.coordinates[order].T, **shades | dots | look)

@@ -11,6 +11,12 @@ from matplotlib.colors import Normalize
 
 from ._localizer import BALANCE, MOST_NUMBERED, add_colorbar, fitted_localizer
 
+_NUMBER: dict[str, Any] = {
+    "textcoords": "offset points",
+    "ha": "center",
+    "bbox": {"facecolor": "white", "edgecolor": "none", "pad": 0.5},
+}
+
 
 class DiscrepancyProfileDisplay:
     """One bar for each region: its width is the mass, its area the contribution.
@@ -105,7 +111,7 @@ class DiscrepancyProfileDisplay:
         self.bars_ = ax.bar(starts, heights, widths, align="edge", **look)
         for i in np.flatnonzero(widths[:MOST_NUMBERED] > 0.015):
             top = starts[i] + widths[i] / 2, heights[i]
-            ax.annotate(regions["label"][i], top, (0, 3), textcoords="offset points", ha="center")
+            ax.annotate(regions["label"][i], top, (0, 4), **_NUMBER)
         if not len(widths):
             ax.text(0.5, 0.5, "no region", ha="center", color="0.4")
         ax.axhline(1, color="0.2", linewidth=1)

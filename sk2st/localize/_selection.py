@@ -1,0 +1,64 @@
+"""Which regions to report, and their p-values."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._types import Array
+from ._evidence import PatchEvidence
+from ._regions import Regions
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    """Ranks the evidence in a connected set of sites among each labelling's heaviest patch.
+
+    No such set outweighs the observed labelling's heaviest, so none gets a p-value below the
+    global one, and when nothing differs the chance that any passes a level is at most that level.
+    """
+
+    statistic: PatchEvidence
+    #: The observed evidence at each site.
+    evidence: Array
+    #: The statistic on every labelling, the observed one included.
+    maxima: Array
+    n_trials: int
+
+    def pvalues(self, sums: Array) -> Array:
+        """Return the p-values of some sums of evidence."""
+        slack = self.statistic.tolerance + 1e-10 * self.maxima.max()
+        as_heavy = len(self.maxima) - np.searchsorted(np.sort(self.maxima), sums - slack)
+        return np.minimum(1, self.n_trials * (as_heavy / len(self.maxima)))
+
+    def significant(self, regions: Regions, level: float) -> tuple[Regions, Array]:
+        """Return the regions whose p-value is at most the level, and those p-values."""
+        return _keep(regions, self.pvalues(regions.heaviest_parts(self.evidence)), level)
+
+    def refined(self, regions: Regions, level: float) -> tuple[Regions, Array]:
+        """Return the significant regions, less crumbs and echoes, and parted at thin bridges."""
+        regions = regions.without_crumbs()
+        regions = regions.split_at_bridges(self.evidence, lambda sums: self.pvalues(sums) <= level)
+        regions, pvalues = self.significant(regions, level)
+        return _keep(regions, np.maximum(pvalues, self._against_background(regions)), level)
+
+    def _against_background(self, regions: Regions) -> Array:
+        """Return p-values of the minor regions against the rows that are in none; 0 for others.
+
+        An excess of one sample in a region is a slight excess of the other everywhere else, and
+        that would lift chance patches over the line.
+        """
+        survey = regions.survey
+        background = survey.sample.labels[regions.of_site[survey.sites.of_row] < 0]
+        minor = regions.total() < len(background) / 4
+        if len(regions) < 2 or not minor.any():
+            return np.zeros(len(regions))
+        minor[np.argmax(regions.heaviest_parts(self.evidence))] = False
+        share = (background.sum() + 0.5) / (len(background) + 1)
+        evidence = self.statistic.by_site(survey.shares[:, None], np.array([share]))[0]
+        sums = regions.heaviest_parts(evidence * (evidence * self.evidence > 0))
+        return np.where(minor, self.pvalues(sums), 0)
+
+
+def _keep(regions: Regions, pvalues: Array, level: float) -> tuple[Regions, Array]:
+    kept = np.flatnonzero(pvalues <= level)
+    return regions.take(kept), pvalues[kept]

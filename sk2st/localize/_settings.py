@@ -1,0 +1,75 @@
+"""The localizer's parameters, checked, with None in place of "auto"."""
+
+from functools import partial
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from sklearn.base import is_regressor
+from sklearn.utils import check_scalar
+
+from .._parameters import check_option
+from .._random import seeded_clone, stream
+from ..geometry._neighbors import nearest_neighbors
+from ._survey import Plan
+
+if TYPE_CHECKING:
+    from ._localizer import DiscrepancyLocalizer
+
+
+class Thresholds(NamedTuple):
+    """δ_max and ρ; and the level, which is None if all regions are kept."""
+
+    discrepancy: float | None
+    persistence: float | None
+    level: float | None
+
+
+def read_thresholds(given: "DiscrepancyLocalizer") -> Thresholds:
+    """Return what turns δ̂ into regions."""
+    check_scalar(given.n_resamples, "n_resamples", Integral, min_val=0)
+    discrepancy = read_fraction(given.min_discrepancy, "min_discrepancy")
+    persistence = read_fraction(given.min_persistence, "min_persistence", most=np.inf)
+    level = read_fraction(given.level, "level")
+    if level is not None and not given.n_resamples:
+        raise ValueError('level needs p-values. Raise n_resamples, or leave level="auto".')
+    if level is None and given.n_resamples and None in (discrepancy, persistence):
+        level = 0.05
+    return Thresholds(discrepancy, persistence, level)
+
+
+def read_plan(given: "DiscrepancyLocalizer", seed: int) -> Plan:
+    """Return how δ̂ is to be estimated."""
+    check_option(given.balance, "balance", ["reweight", "multiplex"])
+    n_repeats = check_scalar(given.n_repeats, "n_repeats", Integral, min_val=1)
+    regressor = given.regressor
+    if regressor is not None:
+        if not (hasattr(regressor, "__sklearn_tags__") and is_regressor(regressor)):
+            raise TypeError(
+                "regressor must be a scikit-learn regressor, such as "
+                f"DecisionTreeRegressor(min_samples_leaf=30); got {regressor!r}."
+            )
+        # Seeded, so that one rule is applied to every labelling.
+        regressor = seeded_clone(regressor, stream(seed, "regressor"))
+    return Plan(
+        _read_count(given.n_neighbors, "n_neighbors"),
+        _read_count(given.n_graph_neighbors, "n_graph_neighbors"),
+        regressor,
+        n_repeats if given.balance == "multiplex" else 0,
+        partial(nearest_neighbors, metric=given.metric, algorithm=given.algorithm, seed=seed),
+    )
+
+
+def read_fraction(value: Any, name: str, most: float = 1) -> float | None:
+    """Return a number from 0 to ``most``, or None for "auto"."""
+    if isinstance(value, Real) and 0 <= float(value) <= most:
+        return float(value)
+    check_option(value, name, ["auto"], f"a number from 0 to {most}")
+    return None
+
+
+def _read_count(value: Any, name: str) -> int | None:
+    if isinstance(value, Integral) and int(value) >= 1:
+        return int(value)
+    check_option(value, name, ["auto"], "a positive integer")
+    return None
