@@ -77,10 +77,20 @@ class _Errors:
         sides = np.array([1 - self.label, self.label]) * self.mass
         totals = sides @ counts
         variance = (np.square(sides) @ counts / totals**2).sum(axis=0)
-        gain = np.sqrt(self.mass @ self.mass / variance)
+        gain = self._caution() * np.sqrt(self.mass @ self.mass / variance)
         counts *= (gain / totals)[self.label]
         counts -= gain
         return self._to_rows(counts, self.observed)
+
+    def _caution(self) -> float:
+        """Return how much to widen the errors for heavy weights that the sample may have missed.
+
+        The variance is underestimated when it rests on a few units. The constant is the least
+        that held the level under log-normal weights; it costs even weights nothing.
+        """
+        variances = self.mass**2
+        concentration = (variances @ variances - (self.sizes**-3).sum()) / variances.sum() ** 2
+        return float(np.clip(1 + 20 * concentration, 1, 2))
 
     def _pooled(self, indices: range) -> Array:
         """Draw two samples of the effective sizes from the pooled units, and subtract them."""

@@ -1,7 +1,8 @@
 """Seven lenses, each for one kind of difference.
 
 A lens returns a few statistics, typically one for a difference in a single feature and one
-for a difference spread over many. Their ``priors`` say how much each counts.
+for a difference spread over many. Their ``priors`` say how much each counts. They were
+chosen for even power over many kinds of difference, with more on shifts, which are commonest.
 """
 
 from abc import abstractmethod
@@ -24,6 +25,9 @@ from ...samples._device import Device
 from ._pairs import ColumnPairs, choose_pairs
 from ._probes import Balls, Batch, Features, Histogram, Measure, likelihood, scan_bands, soft_max
 from ._views import SUBSET, Views, mid_quantiles, principal_axes
+
+# With this, a statistic of ordinary prior starts to add to the others below about p = 0.003.
+_ODDS_PER_PRIOR = 0.0015
 
 
 class Probing(Statistic):
@@ -63,16 +67,17 @@ class Lens(Probing):
         self.width = len(self.priors)
 
     def reduce(self, values: Array, reference: Array) -> Array:
-        # log(1 + prior/p) ignores unremarkable p-values, as min p does, and adds up remarkable
+        # log(1 + odds/p) ignores unremarkable p-values, as min p does, and adds up remarkable
         # ones, as their product does.
         surprise = smooth_surprise(*merge_ties(values, reference, self.tolerance))
-        return np.round(np.logaddexp(0, surprise + np.log(self.priors)).sum(axis=1), 10)
+        log_odds = np.log(self.priors) + np.log(_ODDS_PER_PRIOR)
+        return np.round(np.logaddexp(0, surprise + log_odds).sum(axis=1), 10)
 
 
 class Shift(Lens):
     """Means: of one column, of many, across correlations, or of all in the same direction."""
 
-    priors = 0.15, 0.02, 0.03, 0.01
+    priors = 12, 1, 5, 1
 
     def _build(self, measure: Measure) -> None:
         self.features = Features(self._make, measure)
@@ -92,7 +97,7 @@ class Shift(Lens):
 class Spread(Lens):
     """Variances: of one column, of many, or along a principal axis."""
 
-    priors = 0.015, 0.015, 0.015
+    priors = 1.5, 1.5, 1.5
 
     def _build(self, measure: Measure) -> None:
         scores = self.views.scores
@@ -113,7 +118,7 @@ class Spread(Lens):
 class Shape(Lens):
     """Skew and kurtosis of the columns, and bumps or gaps in any one of them."""
 
-    priors = 0.015, 0.015
+    priors = 2.5, 2.5
 
     def _build(self, measure: Measure) -> None:
         self.histograms = [Histogram(column, measure) for column in self.views.quantiles]
@@ -130,7 +135,7 @@ class Shape(Lens):
 class Tails(Lens):
     """How far rows lie from the centre, and how isolated or clumped they are."""
 
-    priors = 0.015, 0.015, 0.015, 0.02, 0.02
+    priors = 1.5, 1.5, 3, 2, 1.5
 
     def _build(self, measure: Measure) -> None:
         near = self.views.neighbourhoods
@@ -147,9 +152,9 @@ class Tails(Lens):
 
 
 class Dependence(Lens):
-    """Correlations of one pair of columns or of many, and third-order interactions."""
+    """The correlation of a pair of columns, and third-order interactions."""
 
-    priors = 0.025, 0.008, 0.012
+    priors = 3, 2
 
     def _build(self, measure: Measure) -> None:
         scores = self.views.scores
@@ -168,7 +173,7 @@ class Dependence(Lens):
 
     def _read(self, batch: Batch) -> list[Array]:
         pairs, triples = np.split(self.features(batch), [len(self.pairs.first)])
-        return [soft_max(pairs), _mean(pairs), soft_max(triples)]
+        return [soft_max(pairs), soft_max(triples)]
 
 
 class Structure(Lens):
@@ -178,7 +183,7 @@ class Structure(Lens):
     bands of consecutive eigenfunctions, for differences at one finer scale.
     """
 
-    priors = 0.03, 0.07
+    priors = 2.5, 9
     N_LANDMARKS, N_FUNCTIONS, RIDGE_RANK = 192, 96, 20
 
     def _build(self, measure: Measure) -> None:
@@ -223,18 +228,19 @@ class Structure(Lens):
 class Clusters(Lens):
     """An excess or a hole among a few neighbouring rows, in one place or in many."""
 
-    priors = 0.025, 0.015, 0.008, 0.008, 0.008, 0.008
+    priors = 5, 1.5, 0.5, 1
 
     def _build(self, measure: Measure) -> None:
         self.balls = [Balls(members, measure) for members in self.views.neighbourhoods.balls]
 
     def _read(self, batch: Batch) -> Array:
-        ratios, means = np.zeros((2, len(self.balls), batch.columns.shape[1]))
-        for balls, ratio, mean in zip(self.balls, ratios, means, strict=True):
+        *ratios, mean = np.zeros((self.width, batch.columns.shape[1]))
+        for balls, ratio in zip(self.balls, ratios, strict=True):
             for evidence in balls(batch):
                 ratio += likelihood(evidence)
-                mean += evidence.sum(axis=0) / len(balls.members)
-        return np.vstack([np.log1p(ratios), means])
+                if balls is self.balls[0]:
+                    mean += evidence.sum(axis=0) / len(balls.members)
+        return np.vstack([np.log1p(ratios), mean])
 
 
 def _mean(evidence: Array) -> Array:
