@@ -178,7 +178,7 @@ def test_merging_keeps_every_row_and_the_evidence():
         with pytest.raises(ValueError, match="same rows"):
             first.merge(twin)
     with pytest.raises(ValueError, match="different landmarks"):
-        first.merge(small().fit(X[1] + 1, Y[1]))
+        first.merge(small().fit(X[1] + 2, Y[1] + 2))
 
 
 def test_further_looks_warn_and_pay():

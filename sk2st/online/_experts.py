@@ -81,7 +81,7 @@ class Memory:
         Counting by radius also takes tied rows as a block.
         """
         squared = Pairs(Points(values, self._points.frame), self._points).squared32
-        radii = np.sort(squared, axis=1)[:, self._neighbors - 1]
+        radii = np.sort(squared, axis=1).take(self._neighbors - 1, axis=1)
         radii = radii * (1 + _RELATIVE_TIE) + _ABSOLUTE_TIE
         within = (squared[:, None, :] <= radii[:, :, None]).astype(np.float32)
         counts = within.reshape(-1, len(self)) @ self._members

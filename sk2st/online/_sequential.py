@@ -117,7 +117,7 @@ class SequentialTest(BaseOnlineTest):
         wealth = self._martingale.wealth
         self.statistic_, self._withheld = wealth.peak, self._objection
         if self._objection:
-            vars(self).pop("stopping_batch_", None)
+            self.__dict__.pop("stopping_batch_", None)
             return
         self._note_pvalue(PValue.from_log(-wealth.peak), self._callers.n_trials)
         self._score = _in_deviations(wealth.logs[-1])

@@ -94,7 +94,7 @@ class Sketch:
         """Return the statistic of a settled sketch, whose units stand in for rows."""
         assert self.basis is not None
         sums = [tally.sums[tally.sizes == self.unit_size] for tally in self.tallies]
-        labels = np.repeat(np.uint8([0, 1]), [len(part) for part in sums])
+        labels = np.repeat(np.arange(2, dtype=np.uint8), [len(part) for part in sums])
         order = stream(self.seed, "shuffle").permutation(len(labels))
         means = np.concatenate(sums)[order] / self.unit_size
         sample = Sample(Rows(means), labels[order], order)

@@ -48,7 +48,7 @@ class StreamingMMDTest(BaseOnlineTest):
     what `MMDTest` sees, and misses structure finer than its landmarks can resolve.
 
     Time is linear in the rows and memory is constant, apart from a few megabytes for each
-    doubling of one sample's lead beyond 32 to 1.
+    doubling of one sample's lead beyond 16 to 1.
 
     The p-value is for one look, at the end. Reading it again after more rows warns, and the
     k-th look is multiplied by k². To monitor a stream, use `SequentialTest`.
@@ -201,7 +201,7 @@ class StreamingMMDTest(BaseOnlineTest):
     def _advance(self, sketch: Sketch) -> None:
         self._sketch, self._withheld = sketch, None
         for name in _RESULTS | _DESCRIPTIONS:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
 
     def _missing_result(self, name: str) -> Any:
         if self.__sklearn_is_fitted__():
