@@ -2,7 +2,6 @@
 
 from typing import Any, Self
 
-import numpy as np
 from sklearn import pipeline as stock
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 from sklearn.utils.metaestimators import available_if
@@ -11,9 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 from ._random import draw_seed
 from ._types import Table
 from .base._chain import Chain, ends_in_test, fit_blind, transform
-from .base._estimator import read_guarded
+from .base._estimator import BaseTwoSampleEstimator, read_guarded
 from .samples import Sample
-from .samples._tables import take_rows
 
 __all__ = ["Pipeline", "make_pipeline"]
 
@@ -39,8 +37,7 @@ class Pipeline(stock.Pipeline):
 
     Examples
     --------
-    >>> import numpy as np
-    >>> from sklearn.preprocessing import StandardScaler
+    >>>     >>> from sklearn.preprocessing import StandardScaler
     >>> from sk2st import MMDTest, Pipeline
     >>> X, Y = np.random.default_rng(0).normal(size=(2, 100, 3))
     >>> pipeline = Pipeline([("scale", StandardScaler()), ("test", MMDTest(random_state=0))])
@@ -113,8 +110,8 @@ class Pipeline(stock.Pipeline):
             return last.score()
         sample, _ = read_guarded(self, X, y, Y, seed=0)
         rows = sample.rows.conform(self._columns_seen(), sample.rows.n_features, "Pipeline")
-        table, labels = _unshuffled(sample, transform(steps, rows.table))
-        return last.score(table, labels, **self._own({"sample_weight": sample_weight, **design}))
+        design = self._own({"sample_weight": sample_weight, **design})
+        return last.score(**_arguments(last, sample, transform(steps, rows.table)), **design)
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Route weights, groups and strata to the last step alone."""
@@ -146,7 +143,7 @@ class Pipeline(stock.Pipeline):
         sample, _ = read_guarded(self, X, y, Y, seed=seed)
         steps, table = fit_blind(steps, sample.rows.table)
         self.steps = list(zip(names, [*steps, last], strict=True))
-        return getattr(last, method)(*_unshuffled(sample, table), **self._own(design))
+        return getattr(last, method)(**_arguments(last, sample, table), **self._own(design))
 
 
 def make_pipeline(*steps: Any) -> Pipeline:
@@ -172,9 +169,6 @@ def make_pipeline(*steps: Any) -> Pipeline:
     return Pipeline(stock.make_pipeline(*steps).steps)
 
 
-def _unshuffled(sample: Sample, table: Table) -> tuple[Table, Any]:
-    """Return transformed rows and the user's labels in input order."""
-    position = np.argsort(sample.order)
-    labels = sample.labels[position].astype(int)
-    table = take_rows(sample.rows.with_table(table).table, position)
-    return table, labels if sample.classes is None else sample.classes[labels]
+def _arguments(last: Any, sample: Sample, table: Table) -> dict[str, Any]:
+    """Hand transformed rows to the last step; only our own estimators take a second sample."""
+    return sample.with_table(table).as_arguments(not isinstance(last, BaseTwoSampleEstimator))

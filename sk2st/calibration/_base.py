@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ._outcome import Outcome
 
 _BATCH_BYTES = 2**28
+_MAX_VALUES = 2 * 10**8
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +80,11 @@ def evaluate(
     Batches have a shape that depends on the problem alone, so neither draws nor rounding
     depend on the workers.
     """
+    if count * statistic.width > _MAX_VALUES:
+        raise ValueError(
+            f"{count:,} draws of {statistic.width:,} values would not fit in memory; the limit is "
+            f'{_MAX_VALUES:,} in all. Lower n_resamples; calibration="splitting" goes further.'
+        )
     largest = max(1, min(statistic.batch_size, _BATCH_BYTES // bytes_each))
     # Even batches, in whole vector registers where there is room.
     size = -(-count // -(-count // largest))

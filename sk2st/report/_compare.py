@@ -99,8 +99,7 @@ def compare(
     if sample.weights is None:
         localizer = TableLocalizer(level=level, n_resamples=n_resamples, **common)
         localizer._input_names = names
-        labels = searched.labels if sample.classes is None else sample.classes[searched.labels]
-        localizer.fit(searched.rows.table, labels, groups=searched.groups, strata=searched.strata)
+        localizer.fit(**searched.as_arguments(), groups=searched.groups, strata=searched.strata)
     return Report(test, localizer, columns, pairs, ignored, level, _searched=searched)
 
 

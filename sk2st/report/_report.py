@@ -167,7 +167,7 @@ class Report:
         size = (
             f"Effect size: {self.effect_size:.3f} bits of Jensen-Shannon divergence, from 0 to 1."
         )
-        lenses = sorted(records(test.results_), key=lambda lens: lens["local_pvalue"])
+        lenses = sorted(records(test.results_), key=lambda lens: -lens["score"])
         if seen := [lens["name"] for lens in lenses if lens["adjusted_pvalue"] <= self.level]:
             size += f" Seen in: {', '.join(seen)}." * self.differs
         tables = [table for table in self._tables() if table.rows]

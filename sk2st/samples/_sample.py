@@ -1,6 +1,7 @@
 """The pooled record that every estimator works on."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -105,6 +106,16 @@ class Sample:
     def in_input_order(self, values: Array) -> Array:
         """Undo the shuffle on one value, or one row of values, for each row."""
         return values[np.argsort(self.order)]
+
+    def as_arguments(self, pooled: bool = False) -> dict[str, Any]:
+        """Return the rows in input order as arguments of ``fit``, labelled if they came so."""
+        position = np.argsort(self.order)
+        labels = self.labels[position].astype(int)
+        if self.classes is None and not pooled:
+            X, Y = (self.rows.take(position[labels == label]).table for label in (0, 1))
+            return {"X": X, "Y": Y}
+        y = labels if self.classes is None else self.classes[labels]
+        return {"X": self.rows.take(position).table, "y": y}
 
     def units(self) -> tuple[Array, Array, Array]:
         """Return what moves as one: each row's unit, and each unit's label and stratum."""
