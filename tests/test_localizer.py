@@ -197,6 +197,20 @@ def test_a_large_blob_is_one_region():
     assert_level(second_region, trials=60)
 
 
+def test_a_region_must_hold_the_excess_that_it_claims():
+    # In many columns, every row's neighbours come from the narrower sample.
+    X, Y = np.random.default_rng(0).normal(size=(2, 200, 300))
+    where = localize(X, 1.5 * Y)
+    assert where.pvalue_ == 0.01
+    assert (where.labels_ == -1).all()
+
+
+def test_an_outlier_hides_no_column_from_the_description(moved):
+    X, Y = (np.hstack([sample, np.zeros((500, 20))]) for sample in moved)
+    X[0, 1] = 1e200
+    assert localize(X, Y).regions_["description"][0] == "x1 high"
+
+
 def test_a_slight_change_in_a_common_value_is_found():
     rng = np.random.default_rng(0)
     x, y = (rng.normal(size=4000) * (rng.random(4000) < share) for share in (0.2, 0.26))
@@ -254,7 +268,7 @@ def test_new_points_and_fitted_rows_get_the_same_answers(moved, decimals):
     np.testing.assert_array_equal(localizer.fit_predict(X, Y), localizer.predict(Z))
     where = pickle.loads(pickle.dumps(localizer))
     np.testing.assert_array_equal(localizer.fit_transform(X, Y), where.transform(Z))
-    new = Z[::7] + [0.5, 0.5, 0]
+    new = np.add(Z[::7], [0.5, 0.5, 0])
     np.testing.assert_array_equal(where.predict(new) == 0, new[:, 1] > 10)
     np.testing.assert_array_equal(where.transform(new[::-1])[::-1], where.transform(new))
 

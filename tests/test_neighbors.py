@@ -59,6 +59,12 @@ def test_metrics_and_sparse_rows(form, metric, n_features):
     assert_nearest(found, data, queries, metric)
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_metric_on_sets():
+    data = np.float64(rows("continuous", 20) > 0)
+    assert_nearest(nearest_neighbors(data, 5, metric="jaccard"), data, metric="jaccard")
+
+
 @pytest.mark.parametrize("n_rows", [2, 5, 33, 65])
 def test_all_other_rows(n_rows):
     data = rows("continuous", 2, n_rows)

@@ -32,6 +32,7 @@ _ALIASES = {
     "cityblock": "manhattan",
 }
 _APPROXIMABLE = ("euclidean", "manhattan", "cosine", "correlation", "chebyshev", "hamming")
+_ON_SETS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 
 
 def nearest_neighbors(
@@ -84,6 +85,8 @@ class _Search:
             frame = Frame(data, Device())
             self.unit, self.origin = frame.unit, frame.origin / frame.unit
             data, queries = data / self.unit, None if self.own else queries / self.unit
+        elif self.metric in _ON_SETS:
+            data, queries = data != 0, None if self.own else queries != 0
         self.data, self.queries = data, data if self.own else queries
         self.everyone = np.arange(self.queries.shape[0])
 
@@ -113,6 +116,8 @@ class _Search:
         data, queries = self.data - self.origin, self.queries - self.origin
         # One product gives |a|² - 2 a·b + |b|².
         norms, lengths = (np.einsum("ij,ij->i", rows, rows) for rows in (data, queries))
+        if max(norms.max(), lengths.max()) > 1e300:
+            return self._by_tree(which, k)
         left = np.column_stack([queries, lengths, np.ones(len(queries))])
         right = np.column_stack([-2 * data, np.ones(self.n_rows), norms])
         indices, squares = tile_search(

@@ -22,7 +22,11 @@ class Describer:
             unit = abs(self.matrix).max(axis=0).toarray().ravel()
             self.matrix = self.matrix @ sparse.diags(1 / np.where(unit > 0, unit, 1))
         else:
-            self.matrix = self.matrix - np.median(self.matrix[:1000], axis=0)
+            low, centre, high = np.quantile(self.matrix[:1000], [0.02, 0.5, 0.98], axis=0)
+            # One wild value would otherwise set its column's scale, and hide the column.
+            reach = np.where(high > low, 2 * (high - low), np.inf)
+            self.matrix = self.matrix - centre
+            self.matrix.clip(-reach, reach, out=self.matrix)
             unit = np.abs(self.matrix).max(axis=0)
             self.matrix /= np.where(unit > 0, unit, 1)
         self.mean, self.variance = _moments(self.matrix)

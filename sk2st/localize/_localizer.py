@@ -66,7 +66,8 @@ class DiscrepancyLocalizer(
         kₙ, the rows that δ̂ is estimated from, a row itself included. "auto" is the cube root
         of the pooled size, enlarged for unequal sizes. It shrinks to fit.
     n_graph_neighbors : int or "auto", default="auto"
-        k, the distinct rows that each is joined to. "auto" is 15, or fewer under 60 of them.
+        k, the distinct rows that each is joined to. "auto" is kₙ kept between 15 and 30, and
+        at most a quarter of them.
     min_discrepancy : float or "auto", default="auto"
         δ_max: rows with a lower δ̂ are in no region. "auto" is what one row in fifty reaches
         in each direction under permutation; it is lower for rows with many copies.
@@ -363,8 +364,7 @@ class DiscrepancyLocalizer(
     def _note_regions(self, regions: Regions, tested: dict[str, Array]) -> None:
         survey, self._regions = self._survey, regions
         self.labels_ = survey.per_row(regions.of_site)
-        direction = regions.largest(np.sign(survey.signed)).astype(int)
-        own = {"direction": direction, "persistence": regions.persistences()}
+        own = {"direction": regions.directions(), "persistence": regions.persistences()}
         self.regions_ = regions.table() | own | tested
         landscape, deaths = survey.landscape, survey.landscape.deaths()
         real = landscape.births > deaths

@@ -63,6 +63,20 @@ class Regions:
         """
         return self.take(np.flatnonzero(self.total() >= self.survey.k / 4))
 
+    def leaning(self) -> "Regions":
+        """Drop regions whose own rows do not show the excess, by two standard errors.
+
+        In many columns all neighbours can come from the narrower sample, wherever a row lies.
+        """
+        survey, sizes = self.survey, self.total()
+        excess = (self.total(survey.sample.labels) - survey.prior * sizes) * self.directions()
+        variance = survey.prior * (1 - survey.prior) * sizes * (1 - sizes / len(survey.sample))
+        return self.take(np.flatnonzero(excess > 2 * np.sqrt(variance) + 1e-6))
+
+    def directions(self) -> Array:
+        """Return 1 for each region where Y is in excess, and -1 where X is."""
+        return self.largest(np.sign(self.survey.signed)).astype(int)
+
     def total(self, values: Array | None = None) -> Array:
         """Sum one value for each shuffled row over each region."""
         return np.bincount(self.of_site[self.survey.sites.of_row] + 1, values, len(self) + 1)[1:]
@@ -136,7 +150,7 @@ class Regions:
         if len(self) and new.any():
             count = max(survey.graph.shape[1], 1)
             near = self.of_site[survey.search(survey.sites.values, count, queries=points[new])[0]]
-            signs = np.append(self.largest(np.sign(survey.signed)), 0)
+            signs = np.append(self.directions(), 0)
             lowest = np.append(-self.largest(-np.abs(survey.signed)), np.inf)
             joins = signed[new, None] * signs[near] >= lowest[near] * (1 - 1e-9)
             labels[new] = np.where(joins, near, -1)[range(len(near)), joins.argmax(axis=1)]

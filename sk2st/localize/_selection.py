@@ -36,7 +36,7 @@ class Judge:
 
     def refined(self, regions: Regions, level: float) -> tuple[Regions, Array]:
         """Return the significant regions, less crumbs and echoes, and parted at thin bridges."""
-        regions = regions.without_crumbs()
+        regions = regions.without_crumbs().leaning()
         regions = regions.split_at_bridges(self.evidence, lambda sums: self.pvalues(sums) <= level)
         regions, pvalues = self.significant(regions, level)
         return _keep(regions, np.maximum(pvalues, self._against_background(regions)), level)

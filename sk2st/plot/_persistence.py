@@ -98,8 +98,8 @@ class PersistenceDiagramDisplay:
         ends = np.array([-1.0, 2.0])
         (self.persistence_line_,) = ax.plot(ends, ends - persistence, ":", color="0.2", label=label)
         grey_first = np.argsort(labels >= 0, kind="stable")
-        look = {"c": region_colors(labels[grey_first]), "s": 25, "zorder": 3}
-        self.scatter_ = ax.scatter(*self.diagram[grey_first].T, **look)
+        births, deaths = self.diagram[grey_first].T
+        self.scatter_ = ax.scatter(births, deaths, 25, region_colors(labels[grey_first]), zorder=3)
         for point, numbers in self._top_peaks().items():
             ax.annotate(",".join(numbers), point, (-4, 5), textcoords="offset points", ha="right")
         ax.set(xlim=(-0.03, 1.05), ylim=(-0.05, 1.05))
