@@ -6,7 +6,6 @@ from functools import partial
 from numbers import Integral, Real
 
 import numpy as np
-from numba import njit
 from scipy.special import stdtrit
 from sklearn.utils import check_scalar
 
@@ -141,15 +140,11 @@ class _Population:
         self.slack = self.statistic.tolerance + 1e-11 * np.abs(pilot.values).max(axis=0)
         self.target = self.statistic.reduce(self.observed, self.reference)[0]
         self.level, self.level_tie, self.depth, self.log_mass = -math.inf, 0.0, 0, 0.0
-        units = np.diff(scheme.bounds)
-        self.stratum = np.repeat(np.arange(len(units)), units)
-        self.movable = np.flatnonzero(((0 < scheme.quotas) & (scheme.quotas < units))[self.stratum])
-        self.most_swaps = self.swaps = float(np.minimum(scheme.quotas, units - scheme.quotas).sum())
+        self.shuffler = _Shuffler(scheme, rng)
         self.labels = scheme.draw(draw_seed(rng), range(size))
         if scheme.unit is not None:
             self.labels = self.labels[np.unique(scheme.unit, return_index=True)[1]]
-        self.values, self.ties = self._evaluate(self.labels), rng.exponential(size=size)
-        self.family = np.arange(size)
+        self.values, self.family = self._evaluate(), np.arange(size)
 
     @property
     def arrived(self) -> Array:
@@ -158,33 +153,28 @@ class _Population:
 
     def split(self) -> None:
         """Raise the level to the median, and replace what is not above it with copies."""
-        order = np.lexsort((self.ties, self.values))
+        ties = self._draw_ties()
+        order = np.lexsort((ties, self.values))
         kept = order[self.size // 2 :]
         median = order[self.size // 2 - 1]
-        self.level, self.level_tie = self.values[median], self.ties[median]
+        self.level, self.level_tie = self.values[median], ties[median]
         # The expected share above an order statistic; the same +1 keeps a permutation p valid.
         self.log_mass += math.log((len(kept) + 1) / (self.size + 1))
         self.depth += 1
         parents = np.resize(self.rng.permutation(kept), self.size)
         self.labels, self.family = self.labels.take(parents, axis=1), self.family[parents]
-        self.values, self.ties = self._level_ties(self.values[parents]), self.ties[parents]
+        self.values = self._level_ties(self.values[parents])
 
     def move(self) -> None:
-        """Swap some labels in each labelling, and keep the result if it is above the level."""
-        self._draw_ties()
-        swaps = self.rng.geometric(1 / self.swaps, self.size)
-        proposed = self.labels.copy()
-        _swap(proposed, swaps, self.movable, self.stratum, self.scheme.bounds, self.rng)
-        values = self._level_ties(self._evaluate(proposed))
-        kept = (values > self.level) | ((values == self.level) & (self.ties > self.level_tie))
-        # A masked copy without branches: labels ^ (labels ^ proposed) is proposed.
-        proposed ^= self.labels
-        proposed &= kept.view(np.uint8)
-        self.labels ^= proposed
+        """Swap some labels in each labelling, and undo that where it falls below the level."""
+        ties = self._draw_ties()
+        pairs, swapped = self.shuffler.propose(self.labels)
+        self.labels[pairs] ^= swapped
+        values = self._level_ties(self._evaluate())
+        kept = (values > self.level) | ((values == self.level) & (ties > self.level_tie))
+        self.labels[pairs] ^= swapped & ~kept
         self.values[kept] = values[kept]
-        self._draw_ties()
-        swaps_next = self.swaps * math.exp(2 * (kept.mean() - _ACCEPTANCE))
-        self.swaps = min(max(swaps_next, 1), self.most_swaps)
+        self.shuffler.adapt(kept[swapped.any(axis=0)])
 
     def pvalue(self) -> PValue:
         """Return the mass above the level, times the share of it that has arrived."""
@@ -216,9 +206,9 @@ class _Population:
         variance = max(-math.log1p(-kinship), if_independent)
         return math.exp(stdtrit(1 / kinship - 1, 0.975) * math.sqrt(variance))
 
-    def _evaluate(self, labels: Array) -> Array:
+    def _evaluate(self) -> Array:
         self.evaluations += self.size
-        draw = partial(_columns, self.scheme, labels)
+        draw = partial(_columns, self.scheme, self.labels)
         values = evaluate(self.statistic, draw, self.size, self.n_rows)
         return self.statistic.reduce(_snap(values, self.observed, self.slack), self.reference)
 
@@ -227,10 +217,45 @@ class _Population:
         slack = self.slack[0] if self.statistic.width == 1 else 1e-9
         return np.where(values < self.target, _snap(values, self.level, slack), values)
 
-    def _draw_ties(self) -> None:
+    def _draw_ties(self) -> Array:
         """Draw the tie-breaks afresh, given that each labelling is above the level."""
         floor = np.where(self.values == self.level, self.level_tie, 0)
-        self.ties = floor + self.rng.exponential(size=self.size)
+        return floor + self.rng.exponential(size=self.size)
+
+
+class _Shuffler:
+    """Partial reshuffles, whose size follows the share of them that is accepted.
+
+    Units are paired at random within strata, and each labelling swaps each pair on its own coin.
+    A move is its own reverse, so accepting any that stays above a level keeps the law uniform.
+    """
+
+    def __init__(self, scheme: Exchange, rng: np.random.Generator) -> None:
+        n, k = np.diff(scheme.bounds), scheme.quotas
+        mixed = k * (n - k)
+        self.rng, self.stratum = rng, np.repeat(np.arange(len(n)), n)
+        place = np.arange(len(self.stratum)) - scheme.bounds[self.stratum]
+        self.firsts = np.flatnonzero((place % 2 == 1) & (mixed > 0)[self.stratum]) - 1
+        # The mean number of pairs to swap, from where one of them changes a labelling to half.
+        differing = (n // 2 * 2 * (mixed / np.maximum(n * (n - 1), 1))).sum()
+        self.swaps = self.most = len(self.firsts) / 2
+        self.least = min(len(self.firsts) / differing, self.most)
+
+    def propose(self, labels: Array) -> tuple[Array, Array]:
+        """Return pairs of units (2, P), and where their labels change, as (P, labellings)."""
+        units = np.argsort(self.stratum + self.rng.random(len(self.stratum)) / 2)
+        # Pairs beyond these would cost time and hardly be used.
+        count = min(len(self.firsts), max(round(3 * self.swaps), 128))
+        firsts = self.rng.choice(self.firsts, count, replace=False)
+        pairs = units[np.stack([firsts, firsts + 1])]
+        coins = np.frombuffer(self.rng.bytes(count * labels.shape[1]), np.uint8).reshape(count, -1)
+        heads = coins < round(256 * self.swaps / count)
+        return pairs, (labels[pairs[0]] ^ labels[pairs[1]]) & heads
+
+    def adapt(self, accepted: Array) -> None:
+        """Take larger moves if many were accepted, and smaller ones if few."""
+        surplus = (accepted.sum() - _ACCEPTANCE * len(accepted)) / (len(accepted) + 1)
+        self.swaps = min(max(self.swaps * math.exp(2 * surplus), self.least), self.most)
 
 
 def _snap(values: Array, anchor: Array | float, slack: Array | float) -> Array:
@@ -239,27 +264,3 @@ def _snap(values: Array, anchor: Array | float, slack: Array | float) -> Array:
 
 def _columns(scheme: Exchange, labels: Array, indices: range) -> Array:
     return np.ascontiguousarray(scheme.to_rows(labels[:, indices.start : indices.stop]))
-
-
-@njit(nogil=True, cache=True)
-def _swap(
-    labels: Array,
-    counts: Array,
-    movable: Array,
-    stratum: Array,
-    bounds: Array,
-    rng: np.random.Generator,
-) -> None:
-    """Swap a random unit of Y with a random unit of X in its stratum, so many times in each column.
-
-    The counts in each stratum never change, so a swap is as likely as its reverse.
-    """
-    for b in range(len(counts)):
-        for _ in range(counts[b]):
-            i = movable[int(rng.random() * len(movable))]
-            while not labels[i, b]:
-                i = movable[int(rng.random() * len(movable))]
-            start, stop, j = bounds[stratum[i]], bounds[stratum[i] + 1], i
-            while labels[j, b]:
-                j = start + int(rng.random() * (stop - start))
-            labels[i, b], labels[j, b] = 0, 1

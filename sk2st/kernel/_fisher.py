@@ -102,7 +102,8 @@ class KernelFisherTest(BaseTwoSampleTest):
 
     def _bind(self, state: Embedding, rows: Rows) -> Statistic:
         assert state.landmarks is not None
-        return _Fisher(rows, Nystrom(state.kernel, state.landmarks, rows.device), self.alpha)
+        nystrom = Nystrom(state.kernel, state.landmarks, rows.device)
+        return _Fisher(rows, nystrom, self.alpha, np.full(len(rows), 1 / len(rows)))
 
     def _describe(self, outcome: Outcome) -> None:
         kernel, self.landmarks_ = outcome.bound.state
@@ -114,12 +115,8 @@ class _Fisher(Statistic):
 
     batch_size = NystromDiscrepancy.batch_size
 
-    def __init__(
-        self, rows: Rows, nystrom: Nystrom, alpha: float, weighted: Sample | None = None
-    ) -> None:
+    def __init__(self, rows: Rows, nystrom: Nystrom, alpha: float, mass: Array) -> None:
         self.rows, self.nystrom, self.alpha = rows, nystrom, alpha
-        uniform = np.full(len(rows), 1 / len(rows))
-        mass, self.size = (uniform, None) if weighted is None else pooled_masses(weighted)
         variances, axes = np.linalg.eigh(_covariance(rows, nystrom, mass))
         variances = np.maximum(variances, 0)
         regularised = variances + (alpha * variances.sum() or 1)
@@ -131,14 +128,12 @@ class _Fisher(Statistic):
         self.tolerance = self.discrepancy.tolerance * len(rows)
 
     def __call__(self, labels: Array) -> Array:
-        if self.size is not None:
-            embedded = self.discrepancy.embed(labels, np.zeros(labels.shape[1]))
-            return self.size * np.square(embedded).sum(axis=1, keepdims=True)
         n_y = column_sums(labels)[:, None]
         return n_y * (1 - n_y / len(labels)) * self.discrepancy(labels)
 
     def weighted(self, sample: Sample) -> Statistic:
-        return _Fisher(self.rows, self.nystrom, self.alpha, sample)
+        mass, size = pooled_masses(sample)
+        return _OfContrasts(_Fisher(self.rows, self.nystrom, self.alpha, mass).discrepancy, size)
 
     def limit(self, observed: Array, n_x: int, n_y: int) -> Array:
         require_rows(min(n_x, n_y), _MIN_ROWS_FOR_LAW)
@@ -153,6 +148,17 @@ class _Fisher(Statistic):
         deflated = np.minimum(observed, mean + binomial_deviance(excess, expected, share))
         laws = log_chi2_mixture(np.append(observed, deflated) * (n - 1) / n, self.eigenvalues)
         return unless_skewed(laws[:1], laws[1:])
+
+
+class _OfContrasts(Statistic):
+    """The same for signed measures, with ``size`` in place of n_X n_Y / n."""
+
+    def __init__(self, discrepancy: NystromDiscrepancy, size: float) -> None:
+        self.discrepancy, self.size = discrepancy, size
+
+    def __call__(self, labels: Array) -> Array:
+        embedded = self.discrepancy.embed(labels, np.zeros(labels.shape[1]))
+        return self.size * np.square(embedded).sum(axis=1, keepdims=True)
 
 
 def _covariance(rows: Rows, nystrom: Nystrom, mass: Array) -> Array:

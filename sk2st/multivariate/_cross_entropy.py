@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils import check_array, check_scalar
 
 from .._parameters import check_option, check_positive
@@ -209,5 +210,7 @@ def _bound(layout: _Layout, sample: Sample) -> Bound:
 
 
 def _checked(coordinates: Any) -> Array:
+    if sparse.issparse(coordinates):
+        coordinates = Rows(coordinates.tocsr()).values
     matrix = check_array(coordinates, dtype=np.float64, ensure_2d=False, input_name="embedding")
     return matrix.reshape(len(matrix), -1)

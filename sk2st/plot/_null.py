@@ -104,7 +104,9 @@ class NullDistributionDisplay:
         # Draws that differ only by rounding would leave no room for bins.
         margin = 0 if np.ptp(null) > 1e-9 * abs(null).max() else abs(null).max() / 10 or 0.5
         span = null.min() - margin, null.max() + margin
-        *_, self.bars_ = ax.hist(null, bins, span, color="0.7", label=f"{len(null):,} null draws")
+        *_, self.bars_ = ax.hist(
+            null, bins, range=span, color="0.7", label=f"{len(null):,} null draws"
+        )
         label = f"observed: p = {self.pvalue:.3g}, Z = {self.zscore:.2f}"
         self.line_ = ax.axvline(self.statistic, color="C3", linewidth=2, label=label)
         ax.set(xlabel="statistic", ylabel="draws")

@@ -94,11 +94,13 @@ class ScanDisplay:
         self.local_, self.adjusted_ = draw("local", "o"), draw("adjusted", "s", fillstyle="none")
         rule = ax.axhline if param else ax.axvline
         self.line_ = rule(self.pvalue, color="C3", ls="--", label=f"global p = {self.pvalue:.3g}")
+        limits = min(self.pvalue, *self.results["local_pvalue"], 0.01) / 2, 1.2
         if param:
-            ax.set(yscale="log", ylabel="p-value", xscale="log" if places.min() > 0 else "linear")
+            ax.set(yscale="log", ylabel="p-value", ylim=limits)
+            ax.set_xscale("log" if places.min() > 0 else "linear")
             ax.set_xlabel(param, parse_math=False)
         else:
-            ax.set(xscale="log", xlabel="p-value", ylim=(len(names) - 0.5, -0.5))
+            ax.set(xscale="log", xlabel="p-value", xlim=limits, ylim=(len(names) - 0.5, -0.5))
             ax.set_yticks(places, names, parse_math=False)
         ax.legend()
         return self
