@@ -2,7 +2,7 @@
 Accuracy needs calibration
 ==========================
 
-A classifier tells two samples apart with an accuracy of 70%. Do they differ? The number alone
+A classifier tells two samples apart with an accuracy of 75%. Do they differ? The number alone
 cannot say. What matters is how it compares with the accuracies that the same procedure reaches
 when the labels mean nothing.
 """

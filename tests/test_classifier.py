@@ -14,7 +14,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import KFold, ShuffleSplit, StratifiedKFold
+from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, StratifiedKFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -147,15 +147,23 @@ def test_folds_hold_the_level_under_a_design(design):
     assert_level(pvalue, trials=100)
 
 
-@pytest.mark.parametrize("cv", [0.5, 4])
-def test_no_group_is_tested_by_a_classifier_that_saw_it(cv):
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("cv", "n_folds"), [(0.5, 1), (4, 3), (StratifiedKFold(3), 3), (GroupKFold(3), 3)], ids=str
+)
+def test_no_group_is_tested_by_a_classifier_that_saw_it(cv, n_folds):
     groups = np.repeat(np.arange(24), 4)
     Z = np.column_stack([groups, np.random.default_rng(0).normal(size=96)])
     Spy.calls.clear()
-    ClassifierTest(Spy(), cv=cv, random_state=0).fit(Z[:48], Z[48:], groups=groups)
-    # The last call scores the rows that are not tested.
-    assert len(Spy.calls) == (2 if cv == 0.5 else 4)
-    assert not any(seen & scored for seen, scored in Spy.calls[:-1])
+    ClassifierTest(Spy(), cv=cv, n_resamples=0).fit(Z[:48], Z[48:], groups=groups)
+    assert [seen & scored for seen, scored in Spy.calls[:n_folds]] == [set()] * n_folds
+
+
+def test_an_unshuffled_splitter_does_not_follow_the_group_ids():
+    groups = np.repeat(np.arange(24), 4)
+    X, Y = np.random.default_rng(0).normal(size=(2, 48, 2))
+    test = ClassifierTest(GaussianNB(), cv=KFold(2), n_resamples=19, random_state=0)
+    assert test.fit(X, Y + 3, groups=groups).pvalue_ == 0.05
 
 
 @MODES

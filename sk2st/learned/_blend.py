@@ -121,7 +121,7 @@ def _regressions(features: Function, tamed: Array, target: Array) -> tuple[Funct
 
 
 def _sparse(F: Array, target: Array) -> tuple[Array, Array]:
-    """Average the regressions on one feature each, by the chance that it is the one that differs."""
+    """Average the regressions on one feature each, by the chance that it is the right one."""
     norms = np.linalg.norm(F, axis=0)
     scales = 1 / np.where(norms > 1e-6, norms, np.inf)
     evidence, unseen = (target @ F) * scales, np.empty(len(F))

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .._parallel import spread
 from .._types import Array
@@ -74,16 +75,18 @@ def in_sequence(recipe: Recipe, sample: Sample, n_folds: int, rng: np.random.Gen
     scores = np.concatenate(parts)
     tested = sample.take(np.concatenate([later for _, later in pairs]))
     fold = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-    within = replace(tested, strata=fold if tested.strata is None else crossed(tested.strata, fold))
+    strata = fold if tested.strata is None else crossed(tested.strata, fold)
+    within = replace(tested, strata=strata)
 
-    unit, label, cell = within.units()
+    unit, first = _units_as_shuffled(within)
+    label, cell = within.labels[first], strata[first]
     unit_scores = np.bincount(unit, scores) / np.bincount(unit)
     # Where every classifier is constant, broken ties would be all that is left to test.
     varies = any(np.ptp(part) for part in parts)
     ranks = _centred_ranks(unit_scores, cell, rng) if varies else np.zeros(len(cell))
     statistic = recipe.bind(ranks, 0.5 - label.mean(), label)
     state = Trained(recipe, scorers[0], sample.take(earlier.order))
-    return Scored(state, _OfUnits(statistic, unit), within, scores=scores)
+    return Scored(state, _OfUnits(statistic, first), within, scores=scores)
 
 
 def refitted(recipe: Recipe, sample: Sample, splitter: Any) -> Scored:
@@ -107,9 +110,9 @@ class _Wrapper(Statistic):
 class _OfUnits(_Wrapper):
     """A statistic of one label for each unit."""
 
-    def __init__(self, inner: Statistic, unit: Array) -> None:
+    def __init__(self, inner: Statistic, first: Array) -> None:
         super().__init__(inner)
-        self.first = np.unique(unit, return_index=True)[1]
+        self.first = first
 
     def __call__(self, labels: Array) -> Array:
         return self.inner(labels[self.first])
@@ -141,23 +144,41 @@ def _score_all(recipe: Recipe, sample: Sample, splitter: Any) -> tuple[Scorer, A
     if splitter is None:
         scorer = recipe.train(sample)
         return scorer, scorer(sample.rows)
-    splitter = deepcopy(splitter)
-    seed_splitter(splitter, recipe.seed)
-    splits = list(splitter.split(sample.labels[:, None], sample.labels, sample.groups))
-    if not np.array_equal(np.sort(np.concatenate([t for _, t in splits])), np.arange(len(sample))):
-        raise ValueError(
-            f"cv={splitter!r} does not test every row exactly once. Use a splitter that does, "
-            "such as StratifiedKFold, or pass the share of rows to test, as in cv=0.5."
-        )
     scores = np.empty(len(sample))
-    for train, test in splits:
-        if not np.ptp(sample.labels[train]):
-            raise ValueError(
-                f"cv={splitter!r} left a training fold with rows of one sample only. Use "
-                "StratifiedKFold, or StratifiedGroupKFold with groups."
-            )
+    for train, test in _splits(splitter, sample, recipe.seed):
         scorer, scores[test] = _train_and_score(recipe, sample, (train, test))
     return scorer, scores
+
+
+def _splits(cv: Any, sample: Sample, seed: int) -> list[tuple[Array, Array]]:
+    """Apply a splitter to whole units, and return the rows of each training and test fold."""
+    splitter, (unit, first) = deepcopy(cv), _units_as_shuffled(sample)
+    seed_splitter(splitter, seed)
+    labels, ids = sample.labels[first], np.arange(len(first))
+    wants_groups = get_routing_for_object(splitter).consumes("split", ["groups"])
+    splits = list(splitter.split(ids[:, None], labels, ids if wants_groups else None))
+    if not np.array_equal(np.sort(np.concatenate([test for _, test in splits])), ids):
+        raise ValueError(
+            f"cv={cv!r} does not test every row exactly once. Use a splitter that does, such as "
+            "StratifiedKFold, or pass the share of rows to test, as in cv=0.5."
+        )
+    if not all(np.ptp(labels[train]) for train, _ in splits):
+        raise ValueError(
+            f"cv={cv!r} left a training fold with rows of one sample only. Use StratifiedKFold."
+        )
+    return [
+        (np.flatnonzero(np.isin(unit, train)), np.flatnonzero(np.isin(unit, test)))
+        for train, test in splits
+    ]
+
+
+def _units_as_shuffled(sample: Sample) -> tuple[Array, Array]:
+    """Return each row's unit and each unit's first row, numbering units as they first appear.
+
+    Numbered by the user's ids, X's groups would usually come before Y's.
+    """
+    _, first, unit = np.unique(sample.units()[0], return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[unit], np.sort(first)
 
 
 def _train_and_score(

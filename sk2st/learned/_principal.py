@@ -35,8 +35,8 @@ class PrincipalDifferenceTest(HeldOutTest):
     between the projected samples, less an L1 penalty (Mueller and Jaakkola, 2015). The statistic
     is the earth mover's distance between the other rows' projections. It sees a change of
     location, spread or shape along one direction, even among many columns, and names the columns
-    involved. It misses differences that are spread over many directions, and columns in small
-    units: scale them with `make_pipeline`.
+    involved. It misses differences that are spread over many directions, drowned by heavy tails,
+    or in columns with small units: rank or scale the columns with `make_pipeline`.
 
     Time grows as rows × (columns + log rows) × ``max_iter``, and memory as rows × columns.
 
