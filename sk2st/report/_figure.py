@@ -46,6 +46,7 @@ def _bars(ax: Axes, names: Any, lengths: Any, significant: Any) -> None:
         if len(shown):
             ax.barh(shown, lengths[shown], color=colour, label=label)
     _name_rows(ax, [names[place] for place in places])
+    ax.locator_params(axis="x", nbins=5)
 
 
 def _name_rows(ax: Axes, names: list[Any]) -> None:

@@ -1,5 +1,7 @@
 """Warm, single-threaded timing of sk2st beside a peer in one run."""
 
+import subprocess
+import sys
 import time
 
 from threadpoolctl import threadpool_limits
@@ -22,3 +24,10 @@ def report(title, ours, peer, target):
     print(
         f"{title}: sk2st {ours:.3g} s, peer {peer:.3g} s, {peer / ours:.3g}x (target {target:g}x)"
     )
+
+
+def peak_megabytes(code):
+    """Return the peak resident memory of a new Python process that runs ``code`` (Linux only)."""
+    tell = "\nprint(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    output = subprocess.run([sys.executable, "-c", code + tell], capture_output=True, check=True)
+    return int(output.stdout.split()[-1]) / 1000
