@@ -14,7 +14,7 @@ from scipy.stats import expon
 from sk2st import MultiTestAggregator, NPLMTest, StoredNull
 
 rng = np.random.default_rng(0)
-n_expected, widths = 1000, [0.1, 0.3, 0.7, 1.4, 4.5]
+n_expected, widths = 1000, [0.03, 0.1, 0.3, 1, 3]
 reference = rng.exponential(size=30_000)
 
 scan = MultiTestAggregator(
@@ -23,9 +23,9 @@ scan = MultiTestAggregator(
 null = StoredNull.from_toys(scan, reference, expon())
 
 # %%
-# The data holds the expected background, and 25 events near 4.
+# The data holds the expected background, and 45 events in a narrow bump at 2.
 
-data = np.concatenate([rng.exponential(size=rng.poisson(n_expected)), rng.normal(4, 0.16, 25)])
+data = np.concatenate([rng.exponential(size=rng.poisson(n_expected)), rng.normal(2, 0.05, 45)])
 scan.set_params(calibration=null).fit(reference, data)
 print(scan.summary())
 
@@ -39,7 +39,7 @@ left.minorticks_off()
 left.set(xlabel="bandwidth", ylabel="t, in null standard deviations")
 left.set_title(f"Global p = {scan.pvalue_:.2g}")
 
-edges, points = np.linspace(0, 6, 25), np.linspace(0, 6, 300)
+edges, points = np.linspace(0, 3, 31), np.linspace(0, 3, 300)
 counts, centres = np.histogram(data, edges)[0], (edges[1:] + edges[:-1]) / 2
 expected = n_expected * np.diff(expon.cdf(edges))
 right.errorbar(centres, counts / expected, np.sqrt(counts) / expected, fmt="k.", label="binned")
@@ -47,5 +47,5 @@ learned = np.exp(scan.best_estimator_.log_ratio(points))
 right.plot(points, learned, label=f"learned, bandwidth {scan.best_params_['bandwidth']}")
 right.axhline(1, color="grey", linewidth=0.8)
 right.set(xlabel="x", ylabel="data / expected", title="Where the samples differ")
-right.legend()
+right.legend(loc="upper left")
 plt.show()

@@ -26,12 +26,7 @@ def digest_table(table: Table) -> str:
         matrix.eliminate_zeros()
         return _digest([np.array(matrix.shape), matrix.indptr, matrix.indices, matrix.data])
     if is_frame(table):
-        return _digest(
-            as_floats(column)
-            if column.dtype.is_numeric() or column.dtype == nw.Boolean
-            else np.where(column.is_null().to_numpy(), None, np.array(column.to_list(), object))
-            for column in nw.from_native(table).iter_columns()
-        )
+        return _digest(map(_plain, nw.from_native(table).iter_columns()))
     return _digest(table.T)
 
 
@@ -68,6 +63,14 @@ def _flatten(path: str, value: Any) -> Iterator[tuple[str, str]]:
         yield path, repr(value and str(value))
     else:
         yield path, getattr(value, "__name__", type(value).__name__)
+
+
+def _plain(column: nw.Series[Any]) -> Array:
+    if column.dtype.is_numeric() or column.dtype == nw.Boolean:
+        return as_floats(column)
+    values = np.array(column.to_list(), dtype=object)
+    values[column.is_null().to_numpy().astype(bool)] = None
+    return values
 
 
 def _digest(columns: Iterable[Array]) -> str:

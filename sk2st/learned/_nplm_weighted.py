@@ -9,11 +9,11 @@ from ..samples import Sample
 
 
 class QuadraticRatio(Statistic):
-    """The value of t after one Newton step from f = 0, with no row's leverage above the mean.
+    """The value of t after one Newton step from f = 0, with each row's leverage bounded.
 
     Sample sizes are the effective ones. The fit amplifies the tails, where a weighted sample
-    often has no row, and a bootstrap cannot simulate the error of rows that are absent. Without
-    the bound on leverage it rejects 15% of nulls with weights eˣ.
+    often has no row, and a bootstrap cannot simulate the error of rows that are absent. So no
+    row may have more than twice the mean leverage.
 
     Attributes
     ----------
@@ -42,8 +42,8 @@ class QuadraticRatio(Statistic):
             xp.astype((features[rows] - mean) @ whitening, xp.float32) for rows in self.blocks
         ]
         leverage = np.concatenate([device.get(xp.sum(w * w, axis=1)) for w in self.whitened])
-        typical = max(device.get(mass) @ leverage, 1e-12)
-        self.shrinkage = np.sqrt(typical / np.maximum(leverage, typical))[:, None]
+        bound = max(2 * device.get(mass) @ leverage, 1e-12)
+        self.shrinkage = np.sqrt(bound / np.maximum(leverage, bound))[:, None]
 
     def __call__(self, labels: Array) -> Array:
         gaps = np.zeros((labels.shape[1], len(self.coefficients)))
