@@ -132,8 +132,7 @@ class _Fisher(Statistic):
         return n_y * (1 - n_y / len(labels)) * self.discrepancy(labels)
 
     def weighted(self, sample: Sample) -> Statistic:
-        mass, size = pooled_masses(sample)
-        return _OfContrasts(_Fisher(self.rows, self.nystrom, self.alpha, mass).discrepancy, size)
+        return _OfContrasts(self, sample)
 
     def limit(self, observed: Array, n_x: int, n_y: int) -> Array:
         require_rows(min(n_x, n_y), _MIN_ROWS_FOR_LAW)
@@ -151,13 +150,26 @@ class _Fisher(Statistic):
 
 
 class _OfContrasts(Statistic):
-    """The same for signed measures, with ``size`` in place of n_X n_Y / n."""
+    """The same for signed measures, with the features of outlying rows drawn in.
 
-    def __init__(self, discrepancy: NystromDiscrepancy, size: float) -> None:
-        self.discrepancy, self.size = discrepancy, size
+    Whitening magnifies sparse regions. Where one sample covers such a region with a few heavy
+    rows, it often has none there, and a bootstrap cannot know how uncertain that is. So features
+    are cut to a length at which the lack of two of the heaviest rows adds 1 to the statistic.
+    """
+
+    def __init__(self, plain: _Fisher, sample: Sample) -> None:
+        self.mass, self.size = pooled_masses(sample)
+        self.discrepancy = _Fisher(plain.rows, plain.nystrom, plain.alpha, self.mass).discrepancy
+        self.discrepancy.mass = self.mass
+        heaviest = (np.abs(sample.masses) - 1 / np.bincount(sample.labels)[sample.labels]).max()
+        lack = self.size * (2 * heaviest) ** 2 * self.discrepancy._spreads()
+        self.shrinkage = np.maximum(lack, 1) ** -0.5
 
     def __call__(self, labels: Array) -> Array:
-        embedded = self.discrepancy.embed(labels, np.zeros(labels.shape[1]))
+        contrasts = labels * self.shrinkage
+        # Features shrink towards their pooled mean.
+        contrasts -= np.outer(self.mass, contrasts.sum(axis=0))
+        embedded = self.discrepancy.embed(contrasts, np.zeros(labels.shape[1]))
         return self.size * np.square(embedded).sum(axis=1, keepdims=True)
 
 

@@ -90,7 +90,7 @@ class _ByRows(_Frechet):
         return np.array([self._distance(in_y) for in_y in labels.T.astype(bool)])
 
     def _distance(self, in_y: Array) -> float:
-        n, n_y = len(in_y), np.count_nonzero(in_y)
+        n, n_y = len(in_y), int(np.count_nonzero(in_y))
         n_x = n - n_y
         cross = self.gram[~in_y][:, in_y]
         # The rows sum to zero, so this is the squared norm of either sample's sum.

@@ -22,6 +22,8 @@ from ._graph import NeighborGraph
 
 _MAX_EDGES = 2**29
 _MIN_ROWS_FOR_LAW = 100
+# Three cumulants alone leave p-values near 5σ too small, by a factor of up to about 2.5.
+_SKEW_MARGIN = 1.3
 
 
 class NearestNeighborTest(BaseTwoSampleTest):
@@ -135,14 +137,14 @@ class _SameSample(Statistic):
                 "Some rows are equal, and the asymptotic law of the nearest-neighbour test does "
                 'not hold under ties. Use calibration="permutation" or "splitting".'
             )
-        weight = self._weight_of_x(n_y)
+        weight = float(self._weight_of_x(n_y))
         mean, variance, third = self.graph.cumulants(n_y, weight)
         if variance < 1e-20:
             return np.zeros(1)
         # Neighbours share neighbours, which skews the count far more than a normal tail allows.
         # The shifted χ² with the same three cumulants tends to the normal law as rows are added.
         z = (observed / 2 - weight - mean) / math.sqrt(variance)
-        dof = 8 / max(third / variance**1.5, 1e-3) ** 2
+        dof = 8 / max(_SKEW_MARGIN * third / variance**1.5, 1e-3) ** 2
         return log_chi2(dof + z * math.sqrt(2 * dof), dof)
 
     def _weight_of_x(self, n_y: Array | int) -> Array | float:

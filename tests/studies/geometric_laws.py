@@ -4,12 +4,17 @@ Run ``python -m tests.studies.geometric_laws``. A ratio above 1 means that the l
 """
 
 import numpy as np
+from scipy.optimize import brentq
 
-from sk2st import KernelFisherTest, NearestNeighborTest
+from sk2st import KernelFisherTest, NearestNeighborTest, Splitting
+from sk2st.calibration._permutation import permute
+from sk2st.calibration._schemes import Exchange
+from sk2st.calibration._splitting import _Population
 from sk2st.samples._read import read_sample
 
 PERMUTATIONS = 100_000
-LEVELS = (0.05, 1e-3, 1e-4)
+LEVELS = (0.05, 1e-3)
+FIVE_SIGMA = 2.87e-7
 TESTS = {
     "kernel Fisher": KernelFisherTest(n_components=100),
     "nearest neighbours": NearestNeighborTest(),
@@ -25,25 +30,36 @@ NULLS = {
 
 def ratios(test, X, Y):
     """Return the law's p-value over the true one at some quantiles of the permutations."""
-    statistic = test._prepare(read_sample(X, Y=Y, seed=0), 0).statistic
-    statistic.limit(np.zeros(1), len(X), len(Y))
+    bound = test._prepare(read_sample(X, Y=Y, seed=0), 0)
+
+    def law(value):
+        return bound.statistic.limit(np.array([value]), len(X), len(Y))[0]
+
+    far = brentq(lambda value: law(value) - np.log(FIVE_SIGMA), 0, 2000)
     null = test.set_params(n_resamples=PERMUTATIONS, random_state=0).fit(X, Y=Y).null_distribution_
     for value in np.quantile(null, 1 - np.array(LEVELS), method="higher"):
-        law = np.exp(statistic.limit(np.array([value]), len(X), len(Y))[0])
-        yield law / np.mean(null >= value - statistic.tolerance)
+        yield np.exp(law(value)) / np.mean(null >= value - bound.statistic.tolerance)
+    # Splitting climbs to the value at which the law claims 5σ.
+    pilot = permute(bound, 99, 0)
+    pilot.values[0] = far
+    population = _Population(pilot, Exchange(bound.sample), 512, np.random.default_rng(0))
+    yield FIVE_SIGMA / Splitting(min_pvalue=FIVE_SIGMA / 1e4)._climb(population)[0].value
 
 
 def main():
-    print("| test | null | sizes |", " | ".join(f"ratio at {p:g}" for p in LEVELS), "|")
-    print("| --- " * (3 + len(LEVELS)) + "|")
+    print("| test | null | sizes |", " | ".join(f"ratio at {p:g}" for p in LEVELS), "| at 5σ |")
+    print("| --- " * (4 + len(LEVELS)) + "|")
     for name, test in TESTS.items():
         for null, sampler in NULLS.items():
             for n_x, n_y in [(100, 100), (900, 100)]:
                 X, Y = np.split(sampler(n_x + n_y, np.random.default_rng(0)), [n_x])
                 try:
-                    cells = [f"{ratio:.2f}" for ratio in ratios(test, X, Y)]
+                    cells = [
+                        f"{ratio:.2f}" if ratio < 1000 else "over 1000"
+                        for ratio in ratios(test, X, Y)
+                    ]
                 except ValueError:
-                    cells = ["refused"] * len(LEVELS)
+                    cells = ["refused"] * (len(LEVELS) + 1)
                 print(f"| {name} | {null} | {n_x}, {n_y} |", " | ".join(cells), "|", flush=True)
 
 
