@@ -16,8 +16,7 @@ from ._units import Deal, Tally, layout, repack, unit_size
 #: Rows wait until there are this many, so that small chunks cost little.
 WAITING_ROWS = 8192
 _WAITING_CELLS = 2**24
-# Each sample gives up this share of its first rows, up to a limit, to learn the basis from.
-_LEARNING_SHARE, _LEARNING_ROWS = 1 / 16, 500
+_LEARNING_ROWS = 128, 2000
 _NONE = np.empty(0, np.int64)
 
 
@@ -51,9 +50,8 @@ class Sketch:
         sides = [*self.waiting, *sides]
         if self.basis is not None:
             return self._summed(self.basis, sides)
-        rng, most = stream(self.seed, "learn"), max(_LEARNING_ROWS, self.n_components)
-        quotas = [min(int(len(side) * _LEARNING_SHARE), most) for side in sides]
-        spent = [np.sort(rng.choice(len(s), n, False)) for s, n in zip(sides, quotas, strict=True)]
+        rng = stream(self.seed, "learn")
+        spent = [np.sort(rng.choice(n, self._spare(n), replace=False)) for n in map(len, sides)]
         taken = [side.only(rows) for side, rows in zip(sides, spent, strict=True)]
         return self._summed(self._learned(taken), sides, spent)
 
@@ -99,6 +97,11 @@ class Sketch:
         means = np.concatenate(sums)[order] / self.unit_size
         sample = Sample(Rows(means), labels[order], order)
         return Bound(self.basis, UnitDiscrepancy(self.basis, means), sample)
+
+    def _spare(self, n_rows: int) -> int:
+        """Return how many rows to learn from: enough, and more to catch rare values if cheap."""
+        wanted = max(self.n_components, int(np.clip(n_rows // 200, *_LEARNING_ROWS)))
+        return min(wanted, n_rows // 16)
 
     def _learned(self, sides: Sequence[Side]) -> Basis:
         values = np.concatenate([side.values() for side in sides])
