@@ -7,7 +7,9 @@ from sklearn import config_context
 from sklearn import pipeline as stock
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import make_column_transformer
+from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import SelectKBest
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import (
@@ -18,7 +20,7 @@ from sklearn.model_selection import (
     cross_validate,
     permutation_test_score,
 )
-from sklearn.preprocessing import OneHotEncoder, StandardScaler, TargetEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler, TargetEncoder
 
 from sk2st import MMDTest, make_pipeline, pool
 from sk2st.calibration import Permutation
@@ -39,6 +41,10 @@ class Centre(TransformerMixin, BaseEstimator):
 class CentreOnReference(Centre):
     def fit(self, X, y=None):
         return super().fit(X[y == 0])
+
+
+def first_output(outputs):
+    return outputs[0] if isinstance(outputs, tuple) else outputs
 
 
 @pytest.fixture
@@ -117,6 +123,7 @@ def test_our_pipeline_withholds_labels(samples):
     [
         SelectKBest(k=2),
         CentreOnReference(),
+        stock.make_pipeline(PLSRegression(1), FunctionTransformer(first_output)),
         stock.make_union(PCA(1), SelectKBest(k=1)),
         make_column_transformer((TargetEncoder(), [0]), remainder="passthrough"),
     ],
@@ -190,3 +197,27 @@ def test_permutation_test_score(samples):
     with pytest.raises(ValueError, match="only reorders"):
         permutation_test_score(mmd(), *samples, n_permutations=2)
     assert permutation_test_score(mmd(), *pool(*samples), n_permutations=9, cv=2)[2] == 0.1
+
+
+def test_cross_validate_without_routing_withholds(samples):
+    options = {"groups": np.repeat(np.arange(20), 6), "cv": GroupKFold(2), "return_estimator": True}
+    with pytest.raises(ValueError, match="enable_metadata_routing"):
+        _ = cross_validate(mmd(), *pool(*samples), **options)["estimator"][0].pvalue_
+
+
+def test_a_search_cannot_take_the_keyword(samples):
+    with pytest.raises(ValueError, match="would lose Y="):
+        GridSearchCV(mmd(), GRID).fit(samples[0], Y=samples[1])
+
+
+def test_a_step_may_not_drop_rows(samples):
+    with pytest.raises(ValueError, match="turned 120 rows into 119"):
+        make_pipeline(FunctionTransformer(lambda rows: rows[1:]), mmd()).fit(*samples)
+
+
+@pytest.mark.parametrize("vector", [list, pd.Series])
+def test_text(vector):
+    X, Y = (vector([f"{word} number {i % 7}0" for i in range(30)]) for word in ("cat", "dog"))
+    pipeline = make_pipeline(TfidfVectorizer(), mmd()).fit(X, Y)
+    assert pipeline.pvalue_ == 0.01
+    assert pipeline.score(X, Y) > 3

@@ -73,6 +73,21 @@ def test_many_categories_stay_distinct():
     assert (encoded.shape[1], len(np.unique(encoded, axis=0))) == (7, 100)
 
 
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [str(i / 7) for i in range(N)],
+        [f"2024-03-01T10:{i:02}:00+02:00" for i in range(N)],
+        [datetime.time(10, i) for i in range(N)],
+        [datetime.datetime(2024, 3, 1, 10, i, tzinfo=datetime.UTC) for i in range(N)],
+    ],
+)
+def test_ordered_values_held_as_objects_keep_their_order(cells):
+    expected = TableEncoder().fit_transform(np.r_[np.arange(N), np.nan][:, None])
+    table = pd.DataFrame({"v": [*cells, "?" if isinstance(cells[0], str) else None]}, dtype=object)
+    np.testing.assert_allclose(TableEncoder().fit_transform(table), expected, atol=1e-9)
+
+
 def test_ignore():
     table = pd.DataFrame(CELLS)[["row", "same"]]
     assert TableEncoder("row").fit(table).get_feature_names_out().tolist() == ["same"]

@@ -8,7 +8,7 @@ import pytest
 from scipy.signal import lfilter
 from scipy.stats import binomtest, chisquare, norm
 
-from sk2st import EnergyTest, MMDTest, MultiTestAggregator, Permutation
+from sk2st import EnergyTest, KolmogorovSmirnovTest, MMDTest, MultiTestAggregator, Permutation
 from sk2st.calibration._blocks import autocorrelation_time
 from sk2st.calibration._schemes import Exchange
 from sk2st.samples._read import read_sample
@@ -99,6 +99,19 @@ def test_strata_remove_a_confounder():
 
     assert_power(pvalue, 0.9)
     assert_level(lambda rng, seed: pvalue(rng, seed, strata=strata))
+
+
+@pytest.mark.parametrize("test", [KolmogorovSmirnovTest(), MMDTest(), MultiTestAggregator()])
+def test_a_shift_against_the_confounder_is_seen(test):
+    y = np.repeat([0, 1], 150)
+
+    def pvalue(rng, seed, shift=0.0):
+        strata = rng.random(300) < 0.3 + 0.4 * y
+        Z = np.round(rng.normal(3 * strata + shift * y), 1)[:, None]
+        return test.set_params(n_resamples=39, random_state=seed).fit(Z, y, strata=strata).pvalue_
+
+    assert_level(pvalue, 100)
+    assert_power(lambda rng, seed: pvalue(rng, seed, -0.9), 0.9, 20)
 
 
 def autoregressive(rng, shape, coefficient=0.95):

@@ -120,6 +120,22 @@ def test_designs_pass_through():
     assert len(weighted.plot().axes) == 3
 
 
+def test_effects_are_measured_within_strata():
+    rng, y = np.random.default_rng(0), np.repeat([0, 1], 1000)
+    strata = rng.random(2000) < 0.3 + 0.4 * y
+    report = run(rng.normal(3 * strata - 0.4 * y)[:, None], y, strata=strata)
+    assert report.differing_columns == ["x0"]
+    assert report.columns["change"][0].startswith("lower")
+    assert report.effect_size < 0.05
+
+
+def test_thinning_for_regions_keeps_groups_comparable(monkeypatch):
+    monkeypatch.setattr("sk2st.report._compare.MAX_LOCALIZED", 800)
+    X, Y = normal(3000, 1)
+    report = run(X, Y[:300], groups=np.arange(3300) // 20, n_resamples=19)
+    assert len(report.localizer.labels_) < 1300
+
+
 def test_users_text_stays_text():
     name, level = "<script>$\\nosuch$\x1b[31m", "<b>$\\nosuch$"
     X, Y = pd.DataFrame({name: ["a", level] * 40}), pd.DataFrame({name: [level] * 80})

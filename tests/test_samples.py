@@ -62,10 +62,35 @@ def test_float32_beside_float64_keeps_ties(wrap):
     np.testing.assert_array_equal(np.asarray(Z)[:20], np.asarray(Z)[20:])
 
 
+@pytest.mark.parametrize(
+    "pair",
+    [
+        lambda v: (pd.DataFrame({"v": v}, dtype="float32"), pd.DataFrame({"v": v}, dtype=object)),
+        lambda v: (pd.DataFrame({"v": v}, dtype="float16"), pd.DataFrame({"v": v})),
+        lambda v: (
+            pd.Series(v, dtype="Float32", name="a"),
+            pd.DataFrame({"v": v}, dtype="category"),
+        ),
+        lambda v: (pl.Series(v).cast(pl.Float32), pl.Series(v).cast(pl.Decimal(5, 1))),
+        lambda v: (v.astype(object), v.astype(np.float32)),
+    ],
+)
+def test_any_coarser_float_keeps_ties(pair):
+    Z = np.asarray(pool(*pair(np.arange(1, 8) / 10))[0], dtype=float)
+    np.testing.assert_array_equal(Z[:7], Z[7:])
+
+
+def test_text_categories_are_not_numbers():
+    with pytest.raises(ValueError, match="Convert one to the other"):
+        pool(pd.Series([*"123"], dtype="category"), pd.Series([1.0, 2, 3]))
+
+
 def test_categories_are_matched_by_value():
     first = pd.DataFrame({"c": pd.Categorical([*"aab"], categories=[*"ab"])})
     second = pd.DataFrame({"c": pd.Categorical([*"cab"], categories=[*"cba"])})
     assert pool(first, second)[0]["c"].tolist() == [*"aabcab"]
+    codes = (pd.Series(values, dtype="category") for values in ([1, 2], [2, 9]))
+    assert pool(*codes)[0].dtypes.tolist() == ["category"]
     first = pl.DataFrame({"c": pl.Series([*"aab"], dtype=pl.Enum([*"ab"]))})
     second = pl.DataFrame({"c": pl.Series([*"cab"], dtype=pl.Enum([*"cba"]))})
     assert pool(first, second)[0]["c"].to_list() == [*"aabcab"]

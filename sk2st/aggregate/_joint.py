@@ -1,6 +1,7 @@
 """The statistics of several tests, evaluated on the same labellings."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -40,7 +41,8 @@ class Joint(Statistic):
 
     def weighted(self, sample: Sample) -> Statistic:
         weighted = Joint(self.parts, self.rule)
-        weighted._plan([part.statistic.weighted(part.sample) for part in self.parts])
+        own = (replace(sample, rows=part.sample.rows) for part in self.parts)
+        weighted._plan([m.weighted(seen) for m, seen in zip(self.members, own, strict=True)])
         return weighted
 
     def limit(self, observed: Array, n_x: int, n_y: int) -> Array:

@@ -5,8 +5,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 
 from .._types import Array, Table
 from ..calibration._base import Bound, Calibration
@@ -97,7 +99,7 @@ def fit_blind(steps: list[Any], table: Table) -> tuple[list[Any], Table]:
     fitted = []
     for step in steps:
         if _is_active(step):
-            step = clone(step)
+            step, table = clone(step), _as_input(step, table)
             try:
                 at_once = hasattr(step, "fit_transform")
                 table = (
@@ -119,8 +121,14 @@ def fit_blind(steps: list[Any], table: Table) -> tuple[list[Any], Table]:
 def transform(steps: list[Any], table: Table) -> Table:
     """Pass rows through fitted transformers."""
     for step in filter(_is_active, steps):
-        table = step.transform(table)
+        table = step.transform(_as_input(step, table))
     return table
+
+
+def _as_input(step: Any, table: Table) -> Table:
+    """Give one column as a vector to a step that takes no tables, such as a text vectoriser."""
+    takes_tables = not hasattr(step, "__sklearn_tags__") or get_tags(step).input_tags.two_d_array
+    return table if takes_tables or np.shape(table)[1:] != (1,) else np.asarray(table)[:, 0]
 
 
 def _is_active(step: Any) -> bool:

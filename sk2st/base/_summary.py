@@ -25,7 +25,7 @@ def describe_pvalue(pvalue: PValue, method: str, local: float, n_trials: float) 
     low, high = pvalue.interval
     if n_trials != 1:
         lines.append(f"This pays a trial factor of {n_trials:.3g}; the local p is {local:.3g}.")
-    if low == high and pvalue.floor > TINY:
+    if method.startswith("all "):
         lines.append(
             f"The floor for this design is p = {pvalue.floor:.3g}; only more rows or groups "
             "can lower it."

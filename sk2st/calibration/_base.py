@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
@@ -14,6 +14,7 @@ from .._types import Array
 from ..samples import Rows, Sample
 from ._schemes import Scheme
 from ._statistic import Statistic
+from ._strata import within_strata
 
 if TYPE_CHECKING:
     from ._outcome import Outcome
@@ -36,10 +37,15 @@ class Bound:
     #: The same for each member, in the order of the statistic's values.
     parts: tuple["Bound", ...] = ()
 
+    @cached_property
+    def of_labels(self) -> Statistic:
+        """What is evaluated on each labelling: the statistic, adjusted for any strata."""
+        return within_strata(self.statistic, self.sample)
+
     def observed(self) -> Array:
         """Return the values on the observed labels, of shape (1, width)."""
         if self.sample.weights is None:
-            return checked(self.statistic(self.sample.labels[:, None].copy()))
+            return checked(self.of_labels(self.sample.labels[:, None].copy()))
         return checked(self.statistic.weighted(self.sample)(self.sample.contrast[:, None]))
 
 

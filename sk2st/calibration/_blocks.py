@@ -11,6 +11,7 @@ from scipy.stats import rankdata
 from .._types import Array
 from ..samples import Sample, TableEncoder
 from ..samples._design import crossed
+from ..samples._encoder import BOOKKEEPING
 
 _TIMES_PER_BLOCK = 5
 
@@ -24,7 +25,11 @@ def in_blocks(sample: Sample, block_size: int | str) -> Sample:
     in_time = np.lexsort((sample.order, codes))
     series = np.split(in_time, np.cumsum(np.bincount(codes))[:-1])
     if block_size == "auto":
-        values = TableEncoder().fit_transform(sample.rows.table)
+        encoder = TableEncoder()
+        values = encoder.fit_transform(sample.rows.table)
+        # A row number or a clock would count as one endless correlation.
+        kinds = np.array(encoder.columns_["kind"])[encoder.sources_]
+        values = values[:, ~np.isin(kinds, list(BOOKKEEPING))]
         time = autocorrelation_time([values[rows] for rows in series])
         block_size = math.ceil(_TIMES_PER_BLOCK * time)
     if not (isinstance(block_size, Integral) and int(block_size) >= 1):

@@ -56,10 +56,10 @@ def permute(bound: Bound, n_resamples: int, seed: int) -> Outcome:
         return multiplier_bootstrap(bound, n_resamples, seed)
     scheme = bound.scheme or Exchange(sample)
     if scheme.count <= n_resamples + 1:
-        values = evaluate(bound.statistic, scheme.listed, int(scheme.count), len(sample))
+        values = evaluate(bound.of_labels, scheme.listed, int(scheme.count), len(sample))
         return Outcome.ranked(bound, values, f"all {len(values)} {scheme.noun}", complete=True)
     draw = partial(_observed_first, scheme, sample.labels, seed)
-    values = evaluate(bound.statistic, draw, n_resamples + 1, len(sample))
+    values = evaluate(bound.of_labels, draw, n_resamples + 1, len(sample))
     return Outcome.ranked(bound, values, f"{n_resamples} {scheme.noun}")
 
 

@@ -133,7 +133,7 @@ class _Population:
     def __init__(
         self, pilot: Outcome, scheme: Exchange, size: int, rng: np.random.Generator
     ) -> None:
-        self.statistic, self.scheme, self.size, self.rng = pilot.bound.statistic, scheme, size, rng
+        self.statistic, self.scheme, self.size, self.rng = pilot.bound.of_labels, scheme, size, rng
         self.n_rows, self.evaluations = len(pilot.bound.sample), len(pilot.values)
         # Judged against the null draws alone, several values are a fixed function of a labelling.
         self.observed, self.reference = pilot.values[:1], pilot.values[1:]

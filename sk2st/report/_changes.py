@@ -6,7 +6,7 @@ from scipy.special import rel_entr
 from .._types import Array
 from ..aggregate._portfolio._views import Views
 from ..samples import Sample
-from ..samples._columns import read_columns
+from ..samples._columns import Column
 
 _UNITS = {"date": "M8[us]", "duration": "m8[us]"}
 
@@ -48,11 +48,12 @@ def describe_change(sample: Sample, masses: Array, views: Views, column: int) ->
         return "same centre and spread"
     if abs(widening) > abs(shift) and abs(shift) < 1:
         return "wider" if widening > 0 else "narrower"
-    return f"{'higher' if shift > 0 else 'lower'}{_medians(sample, sides, column)}"
+    medians = _medians(views.encoder._read_one(sample.rows.table, column), sides)
+    return f"{'higher' if shift > 0 else 'lower'}{medians}"
 
 
-def _medians(sample: Sample, sides: Array, column: int) -> str:
-    kind, values = next(read_columns(sample.rows.table, [column]))
+def _medians(column: Column, sides: Array) -> str:
+    kind, values = column
     present = ~np.isnan(values)
     weights = sides[:, present].clip(0)
     if not weights.any(axis=1).all():

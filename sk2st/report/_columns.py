@@ -58,7 +58,7 @@ def column_table(
     outcome = permute(Bound(None, ColumnEvidence(views), sample), n_resamples, seed)
     pvalues = outcome.column_pvalues()[1]
     order = np.lexsort((-outcome.values[0], pvalues))
-    read, masses = views.encoder.columns_, sample.masses
+    read, masses = views.encoder.columns_, sample.balanced().masses
     return {
         "name": [names[j] for j in order],
         "position": order,
@@ -79,7 +79,7 @@ def pair_table(
         return {"columns": [], "pvalue": np.empty(0), "correlation_x": [], "correlation_y": []}
     # Two columns that both moved also change their products. That is no change of dependence,
     # so a pair must differ with each sample standardised on its own, too.
-    apart, correlations = _standardize_apart(sample, views.scores, indices)
+    apart, correlations = _standardize_apart(sample.balanced(), views.scores, indices)
     pvalues = np.zeros(1)
     for scores in views.scores, apart:
         statistic = PairEvidence(views, scores, indices)

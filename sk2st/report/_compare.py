@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from .._parallel import workers
-from .._random import draw_seed
+from .._random import draw_seed, stream
 from .._types import Array, RandomStateLike
 from ..aggregate import MultiTestAggregator
 from ..aggregate._portfolio._views import Views
@@ -51,8 +51,8 @@ def compare(
     X, Y : array-like, sparse matrix or data frame
         The reference and the data, with columns of any units and types. A vector beside a
         table is read as one of two labels for each of its rows.
-    ignore : column name or index, or list of them, optional
-        Columns to leave out, such as identifiers and timestamps.
+    ignore : column or list of columns, optional
+        Names, or positions in an array, to leave out, such as identifiers and timestamps.
     level : float, default=0.05
         The significance level.
     sample_weight, groups, strata : array-like or pair of them, optional
@@ -95,12 +95,14 @@ def compare(
         pairs = pair_table(sample, views, names, n_resamples, seed)
     for table in columns, pairs:
         table["pvalue"] = np.maximum(table["pvalue"], test.pvalue_)
-    searched, localizer = sample.take(_subset(sample)), None
+    searched, localizer = sample.take(_subset(sample, stream(seed, "subset"))), None
     if sample.weights is None:
         localizer = TableLocalizer(level=level, n_resamples=n_resamples, **common)
         localizer._input_names = names
         localizer.fit(**searched.as_arguments(), groups=searched.groups, strata=searched.strata)
-    return Report(test, localizer, columns, pairs, ignored, level, _searched=searched)
+    return Report(
+        test, localizer, columns, pairs, ignored, level, _searched=searched, _encoder=views.encoder
+    )
 
 
 def _without(X: Any, Y: Any, ignore: Any, from_both: bool) -> tuple[Any, Any, list[Any], list[Any]]:
@@ -115,9 +117,17 @@ def _without(X: Any, Y: Any, ignore: Any, from_both: bool) -> tuple[Any, Any, li
     return X, Y, [f"x{name}" for name in names], ignore
 
 
-def _subset(sample: Sample) -> Array:
-    """Choose rows to localize on, in input order. The smaller sample gets up to half the places."""
-    rank = np.where(sample.labels, np.cumsum(sample.labels), np.cumsum(1 - sample.labels))
-    each = max(MAX_LOCALIZED // 2, MAX_LOCALIZED - min(sample.n_x, sample.n_y))
-    chosen = np.flatnonzero(rank <= each)
+def _subset(sample: Sample, rng: np.random.Generator) -> Array:
+    """Choose rows to localize on, in input order."""
+    smaller = min(sample.n_x, sample.n_y)
+    codes = [codes for codes in (sample.strata, sample.groups) if codes is not None]
+    if codes:
+        # One rate for both samples keeps groups comparable; many small ones go in whole.
+        units = next((own for own in codes if own.max() > 1000), np.arange(len(sample)))
+        kept = rng.random(units.max() + 1)[units] < max(MAX_LOCALIZED / len(sample), 100 / smaller)
+    else:
+        # The smaller sample gets up to half of the places.
+        rank = np.where(sample.labels, np.cumsum(sample.labels), np.cumsum(1 - sample.labels))
+        kept = rank <= max(MAX_LOCALIZED // 2, MAX_LOCALIZED - smaller)
+    chosen = np.flatnonzero(kept)
     return chosen[np.argsort(sample.order[chosen])]

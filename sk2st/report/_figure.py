@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from ..plot import DiscrepancyMapDisplay
 from ..samples import Sample
-from ..samples._columns import read_columns
+from ..samples._columns import Column
 
 if TYPE_CHECKING:
     from ._report import Report
@@ -29,7 +29,8 @@ def draw_report(report: "Report", figure: Any) -> Any:
     table = report.columns
     _bars(columns, table["name"], table["effect_size"], table["pvalue"] <= level)
     columns.set(title="Columns", xlabel="effect size (bits)")
-    _compare_column(strongest, report._searched, int(table["position"][0]))
+    column = report._encoder._read_one(report._searched.rows.table, int(table["position"][0]))
+    _compare_column(strongest, report._searched, column)
     strongest.set_title(f"Most changed: {table['name'][0]}", parse_math=False)
     if report.localizer is None:
         where.remove()
@@ -60,12 +61,12 @@ def _legend(ax: Axes) -> None:
         text.set_parse_math(False)
 
 
-def _compare_column(ax: Axes, sample: Sample, position: int) -> None:
+def _compare_column(ax: Axes, sample: Sample, column: Column) -> None:
     """Draw both samples' distributions of one column, as bars or as histograms."""
-    kind, values = next(read_columns(sample.rows.table, [position]))
+    kind, values = column
     values, sides = np.array(values), (sample.labels == 0, sample.labels == 1)
     looks = list(zip(sides, sample.names, ("C0", "C3"), strict=True))
-    masses = sample.masses
+    masses = sample.balanced().masses
     if kind == "category":
         levels = [level for level, _ in Counter(values.tolist()).most_common(_MOST_BARS)]
         for offset, (rows, name, colour) in zip((-0.2, 0.2), looks, strict=True):

@@ -9,12 +9,12 @@ import numpy as np
 from ..aggregate import MultiTestAggregator
 from ..base._summary import describe_pvalue
 from ..localize import DiscrepancyLocalizer
-from ..samples import Sample
+from ..samples import Sample, TableEncoder
+from ..samples._encoder import BOOKKEEPING
 from ._document import Table, as_html, as_json, as_text, records
 
 # For a normal shift these are about 0.1, 0.33 and 0.8 standard deviations.
 _SIZES = {0.002: "negligible", 0.02: "small", 0.1: "moderate", np.inf: "large"}
-_BOOKKEEPING = {"identifier": "an identifier", "timestamp": "a timestamp", "date": "a timestamp"}
 
 
 @dataclass(repr=False, eq=False)
@@ -57,6 +57,7 @@ class Report:
     ignored: list[Any]
     level: float
     _searched: Sample = field(kw_only=True)
+    _encoder: TableEncoder = field(kw_only=True)
 
     @property
     def pvalue(self) -> float:
@@ -217,11 +218,11 @@ class Report:
             notes[0] += f" Missing values, in {n_gaps} of the columns, count as a value."
         if self.ignored:
             notes[0] += f" Ignored: {', '.join(map(str, self.ignored))}."
-        suspects = {r["name"]: _BOOKKEEPING[r["kind"]] for r in rows if r["kind"] in _BOOKKEEPING}
+        suspects = {r["name"]: BOOKKEEPING[r["kind"]] for r in rows if r["kind"] in BOOKKEEPING}
         if suspects:
             looks = ", and ".join(f"{name!r} looks like {what}" for name, what in suspects.items())
             notes.append(
-                f"{looks}. Such a column differs between any two batches of rows; to leave it "
+                f"{looks}. Such a column tells batches apart and little else; to leave it "
                 f"out, pass ignore={[*self.ignored, *suspects]}."
             )
         return notes

@@ -28,9 +28,10 @@ class Callers:
     steps: list[Any] = field(default_factory=list)
     #: How many candidates the enclosing searches chose this one from.
     n_trials: int = 1
-    search_has_groups: bool = False
+    was_given_groups: bool = False
     in_fold: bool = False
     rows_are_permuted: bool = False
+    fold_lacks_y: bool = False
 
     def check_two_samples(self) -> None:
         """Raise if an enclosing tool mistreats a second sample."""
@@ -38,6 +39,11 @@ class Callers:
             raise ValueError(
                 "scikit-learn's Pipeline transforms X but not Y, so the samples would always "
                 "differ. Build it with sk2st.make_pipeline, or pass Z, y = sk2st.pool(X, Y)."
+            )
+        if self.fold_lacks_y:
+            raise ValueError(
+                "Cross-validation scores on X and y alone, so it would lose Y=. Pass "
+                "Z, y = sk2st.pool(X, Y)."
             )
         if self.rows_are_permuted:
             raise ValueError(
@@ -56,11 +62,11 @@ class Callers:
                     "FrozenEstimator; or give the pipeline to ClassifierTest. A step that "
                     "needs no labels can go straight into sk2st.make_pipeline."
                 )
-        if self.search_has_groups and not has_groups:
+        if self.was_given_groups and not has_groups:
             return (
-                "The search was given groups but did not pass them on, so a p-value would "
+                "scikit-learn was given groups but did not pass them on, so a p-value would "
                 "treat related rows as independent. Call "
-                "sklearn.set_config(enable_metadata_routing=True) before the search."
+                "sklearn.set_config(enable_metadata_routing=True) first."
             )
         return None
 
@@ -74,12 +80,22 @@ def find_callers(estimator: object) -> Callers:
         if name in _FOLDS and frame.f_locals.get("estimator") is inner:
             found.in_fold = True
             found.rows_are_permuted = name == "_permutation_test_score"
-            # Folds may run in other processes, so what lies beyond must not matter.
+            found.fold_lacks_y = frame.f_locals.get("y") is None
+            found.was_given_groups |= _splitter_has_groups(frame)
+            # A search beyond this frame chooses among folds' scores, not among their p-values.
             break
         if name in _METHODS:
             inner = _follow(frame.f_locals, inner, found)
         frame = frame.f_back
     return found
+
+
+def _splitter_has_groups(fold: FrameType) -> bool:
+    """Tell whether the `cross_validate` that runs a fold, if it is in this process, has groups."""
+    frame = fold.f_back
+    while frame is not None and frame.f_code.co_name != "cross_validate":
+        frame = frame.f_back
+    return frame is not None and frame.f_locals.get("groups") is not None
 
 
 def _follow(variables: dict[str, Any], inner: object, found: Callers) -> object:
@@ -98,6 +114,6 @@ def _follow(variables: dict[str, Any], inner: object, found: Callers) -> object:
             # A halving search lists a candidate again for each round that it survives.
             listed = len(variables["results"]["params"])
             found.n_trials *= getattr(owner, "n_candidates_", [listed])[0]
-        found.search_has_groups |= variables.get("params", {}).get("groups") is not None
+        found.was_given_groups |= variables.get("params", {}).get("groups") is not None
         return owner
     return inner

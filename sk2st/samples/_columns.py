@@ -1,7 +1,7 @@
 """One column of a table, read by its dtype as numbers or as categories."""
 
 import datetime
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 from numbers import Real
 from typing import Any, NamedTuple
@@ -13,6 +13,8 @@ from scipy import sparse
 from .._types import Array, Table
 from ._rows import as_floats, check_densifiable
 from ._tables import is_frame
+
+_EPOCH = datetime.datetime(1970, 1, 1)
 
 
 class Column(NamedTuple):
@@ -71,9 +73,44 @@ def _read_objects(values: list[Any]) -> Column:
     if all(issubclass(kind, Real | Decimal | np.bool_) for kind in types):
         kind = "boolean" if types and types <= {bool, np.bool_} else "number"
         return Column(kind, np.array(values, dtype=np.float64))
-    if types == {datetime.date}:
-        return _read_array(np.array(values, dtype="M8[D]"))
+    for kind, clock in ("date", datetime.date), ("duration", datetime.time | datetime.timedelta):
+        if all(issubclass(own, clock) for own in types):
+            return Column(
+                kind, np.array([np.nan if v is None else _microseconds(v) for v in values])
+            )
     return Column("category", [None if value is None else str(value) for value in values])
+
+
+def parse_text(column: Column) -> Column:
+    """Read text as numbers, or else as ISO dates; what spells neither is missing."""
+    levels = set(column.values)
+    numbers = {level: _attempt(float, level) for level in levels}
+    if np.isnan(list(numbers.values())).mean() < 0.5:
+        return Column("number", np.array([numbers[value] for value in column.values]))
+    dates = {level: _attempt(_parse_date, level) for level in levels}
+    return Column("date", np.array([dates[value] for value in column.values]))
+
+
+def _attempt(parse: Callable[[Any], float], text: Any) -> float:
+    try:
+        return parse(text)
+    except (TypeError, ValueError):
+        return np.nan
+
+
+def _parse_date(text: str) -> float:
+    return _microseconds(datetime.datetime.fromisoformat(text))
+
+
+def _microseconds(value: Any) -> float:
+    """Count from 1970 (in UTC, if there is a time zone), from midnight, or from zero."""
+    if isinstance(value, datetime.time):
+        value = datetime.datetime.combine(_EPOCH, value)
+    elif not isinstance(value, datetime.datetime | datetime.timedelta):
+        value = datetime.datetime.combine(value, datetime.time())
+    if isinstance(value, datetime.datetime):
+        value -= _EPOCH.replace(tzinfo=datetime.UTC) if value.tzinfo else _EPOCH
+    return value / datetime.timedelta(microseconds=1)
 
 
 def _is_missing(value: Any) -> bool:

@@ -10,11 +10,13 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from .._types import Array
-from ._columns import Column, read_columns
+from .._types import Array, Table
+from ._columns import Column, parse_text, read_columns
 from ._read import check_not_empty, read_points
 from ._rows import Rows
 
+#: The kinds of column that differ between any two batches of rows, and what to call them.
+BOOKKEEPING = {"identifier": "an identifier", "timestamp": "a timestamp", "date": "a timestamp"}
 _ID_NAME = re.compile(r"(^|[\W_])(id|index|key|uuid)$|^unnamed", re.IGNORECASE)
 _UNIX_YEARS = 6e8, 2.5e9  # 1989 to 2049, in seconds
 
@@ -26,15 +28,16 @@ class TableEncoder(TransformerMixin, BaseEstimator):
       unequal values are on average 1 apart. Unlike a standard deviation, that does not inflate
       a mostly constant column. Values far outside the bulk are squeezed in, keeping their order.
     - Categories and strings get an indicator for each frequent value and one for the rest. If
-      there are too many, their alphabetical rank is added.
+      there are too many, their alphabetical rank is added; but if they spell numbers or ISO
+      dates, they are read as those.
     - Missing values get an indicator, and are otherwise put at the median.
 
     It ignores labels, so it is safe in front of any test in a `Pipeline`.
 
     Parameters
     ----------
-    ignore : column name or index, or list of them, optional
-        Columns to leave out.
+    ignore : column or list of columns, optional
+        Names, or positions in an array, to leave out.
     max_categories : int, default=32
         The most values of one column that get an indicator.
 
@@ -88,7 +91,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         names = rows.names or [f"x{j}" for j in range(rows.n_features)]
         kept = self._kept(rows)
         self._codecs = {
-            j: (_Categories if column.kind == "category" else _Numbers)(column, names[j], self)
+            j: _codec(column, names[j], self.max_categories)
             for j, column in zip(kept, read_columns(rows.table, kept), strict=True)
         }
         codecs = [self._codecs.get(j) for j in range(rows.n_features)]
@@ -146,6 +149,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             dtype=object,
         )
 
+    def _read_one(self, table: Table, position: int) -> Column:
+        """Return one input column in its own units, as numbers if it was read so."""
+        column = next(read_columns(table, [position]))
+        was_parsed = column.kind == "category" and isinstance(self._codecs[position], _Numbers)
+        return parse_text(column) if was_parsed else column
+
     def _kept(self, rows: Rows) -> list[int]:
         names = rows.names or list(range(rows.n_features))
         ignore = [] if self.ignore is None else self.ignore
@@ -168,11 +177,23 @@ def output_name(column: Any, part: str) -> str:
     return f"{column} {part}" if part[:1].isalpha() else f"{column}{part}"
 
 
+def _codec(column: Column, name: Any, max_categories: int) -> "_Numbers | _Categories":
+    if column.kind != "category":
+        return _Numbers(column, name)
+    levels = set(column.values) - {None}
+    if len(levels) > max_categories:
+        # One stray "?" makes text of a whole column of a CSV file, and so does any date.
+        head = parse_text(Column("category", sorted(levels, key=str)[:: len(levels) // 200 + 1]))
+        if np.isnan(head.values).mean() < 0.1:
+            return _Numbers(parse_text(column), name)
+    return _Categories(column, max_categories)
+
+
 class _Numbers:
     """A centre, a fence past which values are squeezed, and a scale."""
 
-    def __init__(self, column: Column, name: Any, encoder: TableEncoder) -> None:
-        self.name, self.n_missing = name, int(np.isnan(column.values).sum())
+    def __init__(self, column: Column, name: Any) -> None:
+        self.n_missing = int(np.isnan(column.values).sum())
         self.outputs = [""] + ["missing"] * bool(self.n_missing)
         ordered = np.sort(column.values)[: len(column.values) - self.n_missing]
         finite = ordered[np.isfinite(ordered)]
@@ -187,9 +208,7 @@ class _Numbers:
         self.kind = _number_kind(column.kind, str(name), ordered)
 
     def encode(self, column: Column, out: Array) -> None:
-        values = column.values
-        if column.kind == "category":
-            raise ValueError(f"Column {self.name!r} held numbers in fit, but now holds text.")
+        values = (parse_text(column) if column.kind == "category" else column).values
         missing = np.isnan(values)
         out[0] = np.where(missing, 0, self._squeezed(values) / self.scale)
         out[1:] = missing
@@ -205,7 +224,7 @@ class _Numbers:
 class _Categories:
     """The values that get an indicator, and a rank for all if there are too many."""
 
-    def __init__(self, column: Column, name: Any, encoder: TableEncoder) -> None:
+    def __init__(self, column: Column, max_categories: int) -> None:
         counts = Counter(column.values)
         self.n_missing = counts[None]
         n_levels, n_present = len(counts.keys() - {None}), len(column.values) - self.n_missing
@@ -213,7 +232,7 @@ class _Categories:
         if n_present >= 20 and n_levels >= 0.95 * n_present:
             self.kind = "identifier"
         repeated = sorted((level for level, count in counts.items() if count > 1), key=str)
-        frequent = sorted(repeated, key=lambda level: -counts[level])[: encoder.max_categories]
+        frequent = sorted(repeated, key=lambda level: -counts[level])[:max_categories]
         self.slots = {level: slot for slot, level in enumerate(frequent)}
         self.outputs = ["missing" if level is None else f"={level}" for level in frequent]
         self.outputs.append("=other")

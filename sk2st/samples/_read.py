@@ -11,7 +11,8 @@ from ._design import encode, read_design, read_weights
 from ._device import Device
 from ._rows import Rows
 from ._sample import Sample
-from ._tables import as_columns, as_table, is_frame, stack
+from ._stacking import stack
+from ._tables import as_columns, as_table, is_frame
 
 MIN_ROWS = 2
 
@@ -38,7 +39,7 @@ def pool(X: Any, Y: Any) -> tuple[Table, Array]:
     >>> Z.shape, y
     ((3, 1), array([0, 0, 1]))
     """
-    X, Y = as_columns(as_table(X, "X")), as_columns(as_table(Y, "Y"))
+    X, Y = as_table(X, "X"), as_table(Y, "Y")
     return stack(X, Y), np.repeat([0, 1], [X.shape[0], Y.shape[0]])
 
 

@@ -87,7 +87,13 @@ class Rows:
 
     def with_table(self, table: Table) -> "Rows":
         """Return the same rows in another representation, such as a transformer's output."""
-        return Rows(as_columns(as_table(table, "The transformed data")), self.device, self._in_y)
+        table = as_columns(as_table(table, "The transformed data"))
+        if table.shape[0] != len(self):
+            raise ValueError(
+                f"A transformer turned {len(self)} rows into {table.shape[0]}, so their labels "
+                "are lost. Drop or add rows before the pipeline."
+            )
+        return Rows(table, self.device, self._in_y)
 
     def conform(self, names: Sequence[Any] | None, n_features: int, owner: str) -> "Rows":
         """Arrange new rows like those that ``owner`` was fitted on."""

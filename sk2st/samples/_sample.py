@@ -82,6 +82,14 @@ class Sample:
         """The signed measure Y - X: `masses`, negated on X."""
         return np.where(self.labels, 1, -1) * self.masses
 
+    def balanced(self) -> "Sample":
+        """Return the sample weighted so that X and Y mix its strata alike."""
+        if self.strata is None:
+            return self
+        counts = np.maximum(np.bincount(self.strata), 1)
+        shares = (np.bincount(self.strata, self.labels) / counts)[self.strata]
+        return replace(self, weights=np.abs(self.labels - shares)) if np.ptp(shares) else self
+
     def take(self, index: Array) -> "Sample":
         """Select rows by position."""
         weights, groups, strata = (

@@ -20,7 +20,9 @@ def may_use_labels(step: Any) -> bool:
         # Univariate selectors use the labels without being tagged for it.
         return type(step).__name__ != "VarianceThreshold"
     if home.startswith("sklearn."):
-        return get_tags(step).target_tags.required
+        labels = inspect.signature(step.fit).parameters.get("y")
+        is_demanded = labels is not None and labels.default is labels.empty
+        return is_demanded or get_tags(step).target_tags.required
     return any(_reads_second_argument(type(step), name) for name in ("fit", "fit_transform"))
 
 
