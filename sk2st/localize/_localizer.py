@@ -66,7 +66,7 @@ class DiscrepancyLocalizer(
         kₙ, the rows that δ̂ is estimated from, a row itself included. "auto" is the cube root
         of the pooled size, enlarged for unequal sizes. It shrinks to fit.
     n_graph_neighbors : int or "auto", default="auto"
-        k, the distinct rows that each is joined to. "auto" is kₙ kept between 15 and 30, and
+        k, the distinct rows that each is joined to. "auto" is 15, or 30 for one column, and
         at most a quarter of them.
     min_discrepancy : float or "auto", default="auto"
         δ_max: rows with a lower δ̂ are in no region. "auto" is what one row in fifty reaches

@@ -133,7 +133,13 @@ class Regions:
         the sites that are fewest steps from it.
         """
         edges = self._edges()
-        core = connected_components(edges.minimum(edges.T), directed=False)[1]
+        mutual = edges.minimum(edges.T)
+        if mutual.nnz < 0.75 * edges.nnz:
+            # Rows on a line or a sheet are nearly all mutual, and fewer edges would tear them.
+            # Elsewhere the nearer edges suffice, and fewer of them are bridges.
+            nearer = self._edges(max(10, 2 * self.survey.graph.shape[1] // 3))
+            mutual = nearer.minimum(nearer.T)
+        core = connected_components(mutual, directed=False)[1]
         is_seed = stands_alone(np.bincount(core, np.abs(evidence)))[core] & (self.of_site >= 0)
         if len(np.unique(core[is_seed])) == len(np.unique(self.of_site[is_seed])):
             return self
@@ -156,9 +162,9 @@ class Regions:
             labels[new] = np.where(joins, near, -1)[range(len(near)), joins.argmax(axis=1)]
         return labels
 
-    def _edges(self) -> sparse.csr_array:
+    def _edges(self, degree: int | None = None) -> sparse.csr_array:
         """Return the directed edges of the neighbour graph that stay within a region."""
-        graph, region = self.survey.graph, self.of_site.astype(np.int32)
+        graph, region = self.survey.graph[:, :degree], self.of_site.astype(np.int32)
         within = (region[graph] == region[:, None]) & (region[:, None] >= 0)
         bounds = np.append(0, np.cumsum(within.sum(axis=1))).astype(np.int32)
         return sparse.csr_array((np.ones(bounds[-1]), graph[within], bounds), (len(graph),) * 2)

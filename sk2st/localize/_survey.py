@@ -51,7 +51,8 @@ class Survey:
         self.prior, matrix = sample.n_y / len(sample), sample.rows.matrix
         self.sites = sites = Sites(matrix)
         self.k = k = min(plan.n_neighbors or _default_k(sample, bool(plan.n_repeats)), len(sample))
-        usual = min(int(np.clip(k, 15, 30)), max(2, len(sites) // 4))
+        # On a line, one chance gap cuts a graph of 15 neighbours in two.
+        usual = min(30 if matrix.shape[1] == 1 else 15, max(2, len(sites) // 4))
         degree = min(plan.n_graph_neighbors or usual, len(sites) - 1)
         counts = plan.regressor is None and not plan.n_repeats
         nearest = self._nearest(max(k - 1, degree) if counts else degree)

@@ -3,6 +3,7 @@
 from ._dendrogram import DendrogramDisplay
 from ._discrepancy_image import DiscrepancyImageDisplay
 from ._discrepancy_map import DiscrepancyMapDisplay
+from ._evidence import EvidenceDisplay
 from ._null import NullDistributionDisplay
 from ._persistence import PersistenceDiagramDisplay
 from ._power import PowerCurveDisplay
@@ -14,6 +15,7 @@ __all__ = [
     "DiscrepancyImageDisplay",
     "DiscrepancyMapDisplay",
     "DiscrepancyProfileDisplay",
+    "EvidenceDisplay",
     "NullDistributionDisplay",
     "PersistenceDiagramDisplay",
     "PowerCurveDisplay",
