@@ -45,7 +45,7 @@ def as_text(parts: Sequence[str | Table]) -> str:
 
 def as_html(parts: Sequence[str | Table]) -> str:
     """Lay out paragraphs and tables in HTML, with all their text escaped; the first is bold."""
-    blocks = []
+    blocks: list[str] = []
     for part in parts:
         if isinstance(part, str):
             blocks.append(f"<p>{escape(part)}</p>" if blocks else f"<p><b>{escape(part)}</b></p>")

@@ -80,12 +80,12 @@ def _compare_column(ax: Axes, sample: Sample, column: Column) -> None:
         # Days, which is also matplotlib's unit for dates.
         values = values / 86_400e6
         ax.xaxis_date() if kind == "date" else ax.set_xlabel("days")
-    ends = np.quantile(values[finite], [0.002, 0.998]) if finite.any() else (0, 1)
-    edges = np.histogram_bin_edges([], int(np.clip(len(sample) ** 0.5, 8, 40)), tuple(ends))
+    low, high = np.quantile(values[finite], [0.002, 0.998]) if finite.any() else (0, 1)
+    edges = np.histogram_bin_edges([], int(np.clip(len(sample) ** 0.5, 8, 40)), (low, high))
     for rows, name, colour in looks:
         shown, missing = rows & finite, masses[rows & ~finite].sum()
-        shares = np.histogram(values[shown].clip(*ends), edges, weights=masses[shown])[0]
+        heights = np.histogram(values[shown].clip(low, high), edges, weights=masses[shown])[0]
         label = f"{name} ({missing:.1%} missing)" if missing else name
-        ax.stairs(shares, edges, color=colour, label=label, linewidth=1.5)
+        ax.stairs(heights, edges, color=colour, label=label, linewidth=1.5)
     ax.set_ylabel("share of rows")
     _legend(ax)

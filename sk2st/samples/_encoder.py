@@ -85,7 +85,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         rows = read_points(X, None)
         check_not_empty(rows.table)
         self._names, self.n_features_in_ = rows.names, rows.n_features
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if rows.names and all(isinstance(name, str) for name in rows.names):
             self.feature_names_in_ = np.array(rows.names, dtype=object)
         names = rows.names or [f"x{j}" for j in range(rows.n_features)]
