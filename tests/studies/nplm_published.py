@@ -1,8 +1,8 @@
 """NPLM beside its published figures: ``python -m tests.studies.nplm_published [PART ...]``.
 
-The parts are ``widths`` (null means), ``benchmark`` (median Z) and ``scan`` (power); ``gaps`` and
-``rescan`` look into the differences. Figures are from Letizia et al., EPJC 82:879 (2022), and
-Grosso and Letizia, arXiv:2408.12296.
+The parts are ``widths`` (null means), ``benchmark`` (median Z) and ``scan`` (power); ``gaps``,
+``rescan`` and ``centres`` look into the differences. Figures are from Letizia et al., EPJC 82:879
+(2022), and Grosso and Letizia, arXiv:2408.12296.
 
 Toys against one reference share its fluctuations and its centres, so each part repeats over
 several references. Errors are those between references, but for the power, whose errors come
@@ -113,14 +113,14 @@ def gaps():
         print(f"At most {steps} steps, rank cutoff {cutoff:g}: mean t {with_error(means)}")
 
 
-def scan(narrowest=0.01, n_references=4, n_null=600, n_signal=150):
+def scan(narrowest=0.01, n_references=4, n_null=600, n_signal=150, table=SCAN_POWER):
     test = scan_of([narrowest, *SCAN_WIDTHS, 2.3])
-    signals = [(n, lambda k, rng, mean=mean: rng.normal(mean, 0.16, k)) for n, mean in SCAN_POWER]
+    signals = [(n, lambda k, rng, mean=mean: rng.normal(mean, 0.16, k)) for n, mean in table]
     runs = [statistics(test, 1, signals, n_null, n_signal, seed) for seed in range(n_references)]
     null = np.vstack([null for null, _ in runs])
     rng = np.random.default_rng(0)
     print("| events, mean | best width | σ = 2.3 | min p | product | mean |\n" + "| --- " * 6 + "|")
-    for index, (signal, published) in enumerate(SCAN_POWER.items()):
+    for index, (signal, published) in enumerate(table.items()):
         values = np.vstack([alternatives[index] for _, alternatives in runs])
         # Resampling the null toys too counts the error of the thresholds.
         again = [powers(*(rng.choice(v, len(v)) for v in (values, null))) for _ in range(200)]
@@ -131,6 +131,11 @@ def scan(narrowest=0.01, n_references=4, n_null=600, n_signal=150):
 def rescan():
     """Repeat the scan on the same toys, with the narrowest width of the published null means."""
     scan(narrowest=0.1)
+
+
+def centres():
+    """Repeat the signal in the far tail, where centres are rare, on many sets of centres."""
+    scan(0.1, n_references=24, n_null=60, n_signal=25, table={(10, 6.4): SCAN_POWER[10, 6.4]})
 
 
 def powers(values, null):
@@ -146,7 +151,7 @@ def powers(values, null):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (widths, benchmark, scan, rescan, gaps)}
+    parts = {part.__name__: part for part in (widths, benchmark, scan, rescan, centres, gaps)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     for name in parser.parse_args().parts:
