@@ -1,6 +1,6 @@
 """ClassifierTest: its statistics, its modes, and what it does with the user's classifier."""
 
-from itertools import combinations
+from itertools import combinations, product
 
 import joblib
 import numpy as np
@@ -202,13 +202,13 @@ def test_refits_give_the_same_numbers_on_dask(samples):
     np.testing.assert_array_equal(test.null_distribution_, expected)
 
 
-@pytest.mark.parametrize("cv", [0.5, 3, None])
-@pytest.mark.parametrize("calibration", ["bootstrap", "toys", "splitting"])
+@pytest.mark.parametrize(
+    ("cv", "calibration"),
+    [*product([0.5, 3, None], ["bootstrap", "toys"]), *product([0.5, 3], ["splitting"])],
+)
 def test_other_calibrations_reject_a_shift_but_not_a_copy(cv, calibration, samples):
     if calibration == "toys":
         calibration = sk2st.Toys(multivariate_normal(np.zeros(3)))
-    elif calibration == "splitting" and cv is None:
-        pytest.skip("takes thousands of fits")
     test = ClassifierTest(GaussianNB(), cv=cv, calibration=calibration, n_resamples=19)
     assert test.set_params(random_state=0).fit(*samples).pvalue_ <= 0.05
     assert test.fit(samples[0], samples[0].copy()).pvalue_ > 0.05
