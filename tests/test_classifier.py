@@ -333,3 +333,9 @@ def test_in_a_scan_with_a_test_of_all_rows(cv, samples):
     members = [ClassifierTest(GaussianNB(), cv=cv), sk2st.EnergyTest()]
     scan = sk2st.MultiTestAggregator(members, n_resamples=39, random_state=0).fit(*samples)
     assert (scan.results_["adjusted_pvalue"] <= 0.05).all()
+
+
+def test_an_inner_calibration_is_not_ignored():
+    inner = sk2st.KolmogorovSmirnovTest(calibration=sk2st.Permutation(15))
+    with pytest.raises(ValueError, match="Set that calibration on ClassifierTest"):
+        sk2st.ClassifierTest(statistic=inner).fit(*np.random.default_rng(0).normal(size=(2, 40, 2)))

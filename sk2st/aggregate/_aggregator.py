@@ -104,7 +104,10 @@ class MultiTestAggregator(BaseTwoSampleTest):
         if self.tests is None and self.param_grid is not None:
             raise ValueError("param_grid needs tests to apply to, as in tests=MMDTest().")
         tests = portfolio() if self.tests is None else self.tests
-        return list_members(tests, self.param_grid, self.calibration)
+        members = list_members(tests, self.param_grid)
+        for member in members:
+            self._check_inner(member.test)
+        return members
 
     def _joint(self, parts: list[Bound]) -> Joint:
         usual = "sum" if self.tests is None else "min_p"

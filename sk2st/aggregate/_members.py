@@ -22,7 +22,7 @@ class Member(NamedTuple):
     test: BaseTwoSampleTest
 
 
-def list_members(tests: Any, param_grid: Any, calibration: Any) -> list[Member]:
+def list_members(tests: Any, param_grid: Any) -> list[Member]:
     """Return a fresh copy of each test at each point of the grid."""
     if isinstance(tests, dict):
         tests = list(tests.items())
@@ -37,7 +37,6 @@ def list_members(tests: Any, param_grid: Any, calibration: Any) -> list[Member]:
         for params in ParameterGrid({} if param_grid is None else param_grid):
             estimator = _pooling(clone(template).set_params(**clone(params, safe=False)))
             test = as_test(estimator)
-            _check_calibration(test, calibration)
             members.append(Member(_label(name, estimator, params), params, estimator, test))
     return members
 
@@ -58,11 +57,3 @@ def _label(name: str | None, estimator: Any, params: dict[str, Any]) -> str:
         for key, value in params.items()
     )
     return f"{name}({settings})" if settings else name
-
-
-def _check_calibration(test: BaseTwoSampleTest, calibration: Any) -> None:
-    if test.calibration != "permutation" and repr(test.calibration) != repr(calibration):
-        raise ValueError(
-            f"A member has calibration={test.calibration!r}, but all members share the "
-            "aggregator's draws. Set that calibration on MultiTestAggregator instead."
-        )

@@ -230,6 +230,14 @@ class BaseTwoSampleTest(BaseTwoSampleEstimator):
 
     # The life cycle.
 
+    def _check_inner(self, test: "BaseTwoSampleTest") -> None:
+        """Refuse a part whose calibration, which may say that rows depend, would be ignored."""
+        if test.calibration != "permutation" and repr(test.calibration) != repr(self.calibration):
+            raise ValueError(
+                f"An inner test has calibration={test.calibration!r}, but only the whole is "
+                f"calibrated. Set that calibration on {type(self).__name__} instead."
+            )
+
     def _fit(self, sample: Sample, callers: Callers) -> Self:
         check_scalar(self.n_resamples, "n_resamples", Integral, min_val=0)
         calibration = as_calibration(self.calibration)

@@ -10,7 +10,7 @@ from scipy.special import gammaln
 
 from .._types import Array
 from ..samples import Sample
-from ._draws import _mix, selections  # noqa: F401
+from ._draws import selections
 
 
 class Scheme(ABC):

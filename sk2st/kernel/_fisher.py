@@ -15,7 +15,6 @@ from ..calibration._outcome import Outcome
 from ..geometry._label_sums import column_sums
 from ..geometry._nystrom import Nystrom, choose_landmarks
 from ..samples import Rows, Sample
-from ..univariate._distance import pooled_masses
 from ._base import MAX_LANDMARKS, Embedding, count_landmarks
 from ._discrepancy import NystromDiscrepancy
 from ._mmd import exponential_kernel
@@ -158,7 +157,7 @@ class _OfContrasts(Statistic):
     """
 
     def __init__(self, plain: _Fisher, sample: Sample) -> None:
-        self.mass, self.size = pooled_masses(sample)
+        self.mass, self.size = sample.pooled_masses()
         self.discrepancy = _Fisher(plain.rows, plain.nystrom, plain.alpha, self.mass).discrepancy
         self.discrepancy.mass = self.mass
         heaviest = (np.abs(sample.masses) - 1 / np.bincount(sample.labels)[sample.labels]).max()

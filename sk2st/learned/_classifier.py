@@ -194,6 +194,7 @@ class ClassifierTest(HeldOutTest):
                     f"statistic={statistic!r} would learn from the tested labels or draw its own. "
                     "Use a test such as KolmogorovSmirnovTest()."
                 )
+            self._check_inner(statistic)
             statistic = clone(statistic)
         else:
             check_option(statistic, "statistic", METRICS, "a test, such as KolmogorovSmirnovTest()")

@@ -13,7 +13,7 @@ import numpy as np
 from numba import njit, uint64
 
 from .._types import Array
-from ..calibration._schemes import _mix
+from ..calibration._draws import _mix
 
 #: The most units of one size that a sample keeps.
 MAX_UNITS = 512

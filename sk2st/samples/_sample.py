@@ -82,6 +82,16 @@ class Sample:
         """The signed measure Y - X: `masses`, negated on X."""
         return np.where(self.labels, 1, -1) * self.masses
 
+    def pooled_masses(self) -> tuple[Array, float]:
+        """Return a distribution on the weighted rows, and what stands in for n_x n_y / N.
+
+        Each sample counts by its effective size, and a negative weight by its magnitude.
+        """
+        masses, labels = np.abs(self.masses), self.labels
+        variances = np.bincount(labels, masses**2)
+        pooled = masses / (np.bincount(labels, masses) * variances)[labels]
+        return pooled / pooled.sum(), 1 / variances.sum()
+
     def balanced(self) -> "Sample":
         """Return the sample weighted so that X and Y mix its strata alike."""
         if self.strata is None:

@@ -13,7 +13,6 @@ from ..calibration._laws import binomial_deviance, log_chi2, unless_skewed
 from ..geometry._bin_sums import bin_sums
 from ..geometry._label_sums import column_sums
 from ..samples import Sample
-from ._distance import pooled_masses
 
 #: Each cell's term, from its observed and expected counts.
 TERMS: dict[str, Callable[[Array, Array], Array]] = {
@@ -88,7 +87,7 @@ class _OfContrasts(Statistic):
     """Pearson's statistic of a signed measure, with variances from the pooled measure."""
 
     def __init__(self, histograms: Histograms, sample: Sample) -> None:
-        masses, size = pooled_masses(sample)
+        masses, size = sample.pooled_masses()
         shares = histograms.totals(masses)
         self.histograms, self.precisions = histograms, size / np.where(shares > 0, shares, np.inf)
         self.width, self.batch_size = len(histograms.codes), min(histograms.batch_size, 64)

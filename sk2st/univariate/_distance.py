@@ -63,7 +63,7 @@ class QuadraticDistance(EcdfDistance):
         """Return how much a squared gap counts where the pooled function has these values."""
 
     def weighted(self, sample: Sample) -> Statistic:
-        masses, size = pooled_masses(sample)
+        masses, size = sample.pooled_masses()
         weights = np.zeros_like(self.weights)
         for block in column_blocks(self.width, len(sample)):
             pooled = np.cumsum(masses[self.order[block, :-1]], axis=1)
@@ -96,17 +96,6 @@ class QuadraticDistance(EcdfDistance):
     def _weigh(self, ordered: Array) -> Array:
         pooled = np.arange(1, ordered.shape[1]) / ordered.shape[1]
         return run_masses(ordered[:, 1:] != ordered[:, :-1], pooled) * self.emphasis(pooled)
-
-
-def pooled_masses(sample: Sample) -> tuple[Array, float]:
-    """Return a distribution on the weighted rows, and what stands in for n_x n_y / N.
-
-    Each sample counts by its effective size, and a negative weight by its magnitude.
-    """
-    masses, labels = np.abs(sample.masses), sample.labels
-    variances = np.bincount(labels, masses**2)
-    pooled = masses / (np.bincount(labels, masses) * variances)[labels]
-    return pooled / pooled.sum(), 1 / variances.sum()
 
 
 class _OfContrasts(Statistic):

@@ -114,11 +114,7 @@ class SlicedTest(BaseTwoSampleTest):
                 "test must be a one-dimensional test, such as KolmogorovSmirnovTest() or "
                 f"WassersteinTest(); got {test!r}."
             )
-        if test.calibration != "permutation" and repr(test.calibration) != repr(self.calibration):
-            raise ValueError(
-                f"The inner test has calibration={test.calibration!r}, but the projections are "
-                "calibrated together. Set that calibration on SlicedTest instead."
-            )
+        self._check_inner(test)
         return test
 
     def _learn(self, rows: Rows, rng: np.random.Generator) -> Slices:
