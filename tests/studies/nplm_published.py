@@ -1,7 +1,7 @@
 """NPLM beside its published figures: ``python -m tests.studies.nplm_published [PART ...]``.
 
-The parts are ``widths`` (null means), ``benchmark`` (median Z) and ``scan`` (power); ``gaps``,
-``rescan`` and ``centres`` look into the differences. Figures are from Letizia et al., EPJC 82:879
+The parts are ``widths`` (null means), ``benchmark`` (median Z) and ``scan`` (power); ``gaps`` and
+``centres`` look into the differences. Figures are from Letizia et al., EPJC 82:879
 (2022), and Grosso and Letizia, arXiv:2408.12296.
 
 Toys against one reference share its fluctuations and its centres, so each part repeats over
@@ -35,7 +35,7 @@ BENCHMARK = {
     "90 events, Normal(0.2, 0.02)": (90, lambda n, rng: rng.normal(0.2, 0.02, n), 2.82),
     "90 events, Gamma(3, 1/8)": (90, lambda n, rng: rng.gamma(3, 1 / 8, n), 3.04),
 }
-SCAN_WIDTHS = [0.3, 0.7, 1.4, 4.5, 9.0]
+SCAN_WIDTHS = [0.01, 0.3, 0.7, 1.4, 4.5, 9.0]
 # Events and mean; then the power of the best width, σ = 2.3, min p, the product and the mean.
 SCAN_POWER = {
     (18, 4.0): (0.367, 0.207, 0.314, 0.318, 0.230),
@@ -113,8 +113,8 @@ def gaps():
         print(f"At most {steps} steps, rank cutoff {cutoff:g}: mean t {with_error(means)}")
 
 
-def scan(narrowest=0.01, n_references=4, n_null=600, n_signal=150, table=SCAN_POWER):
-    test = scan_of([narrowest, *SCAN_WIDTHS, 2.3])
+def scan(n_references=4, n_null=600, n_signal=150, table=SCAN_POWER):
+    test = scan_of([*SCAN_WIDTHS, 2.3])
     signals = [(n, lambda k, rng, mean=mean: rng.normal(mean, 0.16, k)) for n, mean in table]
     runs = [statistics(test, 1, signals, n_null, n_signal, seed) for seed in range(n_references)]
     null = np.vstack([null for null, _ in runs])
@@ -128,14 +128,10 @@ def scan(narrowest=0.01, n_references=4, n_null=600, n_signal=150, table=SCAN_PO
         print(f"| {signal} |", " | ".join(f"{p:.3f} ± {e:.3f} ({q})" for p, e, q in cells), "|")
 
 
-def rescan():
-    """Repeat the scan on the same toys, with the narrowest width of the published null means."""
-    scan(narrowest=0.1)
-
-
 def centres():
-    """Repeat the signal in the far tail, where centres are rare, on many sets of centres."""
-    scan(0.1, n_references=24, n_null=60, n_signal=25, table={(10, 6.4): SCAN_POWER[10, 6.4]})
+    """Repeat two signals on many sets of centres, on which the narrowest kernel depends."""
+    table = {signal: SCAN_POWER[signal] for signal in [(90, 1.6), (10, 6.4)]}
+    scan(n_references=20, n_null=50, n_signal=20, table=table)
 
 
 def powers(values, null):
@@ -151,7 +147,7 @@ def powers(values, null):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (widths, benchmark, scan, rescan, centres, gaps)}
+    parts = {part.__name__: part for part in (widths, benchmark, scan, centres, gaps)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     for name in parser.parse_args().parts:
