@@ -9,7 +9,7 @@ __version__ = "0.1.0"
 # keeps numba out of ``import sk2st``.
 _EXPORTING = (
     "samples", "calibration", "base", "kernel", "univariate", "multivariate", "pipeline",
-    "aggregate", "localize", "online", "learned", "learned._nplm", "report",
+    "aggregate", "localize", "online", "learned", "report",
 )  # fmt: skip
 _NAMESPACES = ("datasets", "plot", "power")
 

@@ -199,3 +199,12 @@ def test_settings_results_and_pickle(model):
 def test_errors(test, model, data, message):
     with pytest.raises((ValueError, TypeError), match=message):
         fit(test, model, data)
+
+
+def test_a_fitted_family_still_sees_the_rate():
+    x = np.random.default_rng(0).normal(size=300)
+    test = sk2st.NPLMTest(n_expected=150)
+    assert (
+        sk2st.GoodnessOfFitTest(test, stats.norm, n_resamples=19, random_state=0).fit(x).pvalue_
+        == 0.05
+    )

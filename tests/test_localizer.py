@@ -388,3 +388,16 @@ def test_too_many_neighbours_are_refused():
 def test_nan_is_named(moved):
     with pytest.raises(ValueError, match="Y contains NaN in column 1"):
         localize(moved[0], np.where(moved[1] > 20, np.nan, moved[1]))
+
+
+def test_a_gross_difference_is_found_in_lopsided_strata():
+    strata = np.repeat([0, 1, 1, 0], [900, 100, 900, 100])
+
+    def pvalue(rng, seed, moved=150):
+        Z = rng.normal(size=(2000, 2)) + np.outer(strata, [6, 0])
+        Z[1000 : 1000 + moved, 1] += 8
+        where = DiscrepancyLocalizer(n_resamples=39, random_state=seed)
+        return where.fit(Z[:1000], Z[1000:], strata=strata).pvalue_
+
+    assert_power(pvalue, 0.8, 10)
+    assert_level(lambda rng, seed: pvalue(rng, seed, 0), 40)

@@ -132,3 +132,28 @@ def test_composition(new, samples):
     assert selected.score(Z[1::2], y[1::2]) > 3
     best = GridSearchCV(new(), {"random_state": [0, 1, 2]}, cv=2).fit(Z, y).best_estimator_
     assert best.pvalue_ == pytest.approx(3 * best.local_pvalue_, rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize("cls", [SequentialTest, StreamingMMDTest])
+@pytest.mark.parametrize(("n_rows", "digits"), [(300, 1), (6000, 12)])
+def test_a_subsampled_reference_raises_where_it_cannot_be_sifted(cls, n_rows, digits):
+    rng = np.random.default_rng(0)
+    X, Y, later = rng.normal(size=(3, n_rows, 3)).round(digits)
+    X[1], size = X[0], n_rows * 5 // 6
+    test = cls(random_state=0).partial_fit(X[:size], Y)
+    with pytest.raises(ValueError, match="Pass each row once"):
+        test.partial_fit(rng.permutation(X)[:size], later)
+
+
+def test_small_subsamples_of_a_reference_count_once():
+    rng = np.random.default_rng(0)
+    X, test = rng.normal(size=(100, 2)), SequentialTest(random_state=0)
+    for _ in range(20):
+        test.partial_fit(rng.permutation(X)[:30], rng.normal(size=(30, 2)))
+    assert test.n_x_ <= 100
+
+
+def test_no_pvalue_before_any_row_of_the_data():
+    X, Y = np.random.default_rng(0).normal(size=(2, 100, 2))
+    with pytest.raises(ValueError, match="Y="):
+        _ = SequentialTest().partial_fit(X).partial_fit(Y + 5).pvalue_

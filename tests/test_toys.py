@@ -253,3 +253,15 @@ class TestTail:
         values[-3:] *= 2
         assert stats.kstest(values, stats.chi2(values.mean()).cdf).pvalue > 0.5
         assert Chi2Fit.from_values(values).pvalue < 0.01
+
+
+def test_toys_must_be_fresh():
+    X, Y = np.random.default_rng(0).normal(size=(2, 200, 2))
+    samplers = {
+        "rows of the reference": lambda n, rng: rng.choice(X, n),
+        "same toy twice": lambda n, rng: np.random.default_rng(1).normal(size=(n, 2)),
+        r"sampler\(n, rng\) failed": lambda n: X[:n],
+    }
+    for message, sampler in samplers.items():
+        with pytest.raises((ValueError, TypeError), match=message):
+            MMDTest(calibration=Toys(sampler), random_state=0).fit(X, Y[:100])

@@ -17,6 +17,8 @@ from ._outcome import Outcome, PValue
 
 #: With fewer toys the check of the fit could not fail.
 MIN_TOYS = 99
+# With fewer, the check passes tails that are several times too light.
+_TRUSTED_TOYS = 499
 #: A fit whose check gives less than this is not used.
 CHECK_LEVEL = 0.01
 # From this rank on, counting toys is precise enough, and it is exact.
@@ -113,6 +115,12 @@ def conclude(bound: Bound, values: Array, method: str, tail: str | None) -> Outc
     )
     if max(ranked.pvalue.value, central.value) >= reach:
         return replace(ranked, method=f"{method}; a {law} would take over below p = {reach:.2g}")
+    if len(values) <= _TRUSTED_TOYS:
+        warnings.warn(
+            f"The χ² tail was checked on only {len(values) - 1} toys, so the p-value may be "
+            f"several times too small. Set n_resamples to at least {_TRUSTED_TOYS}.",
+            stacklevel=2,
+        )
     fitted = Outcome.from_law(
         bound, values, log_chi2(values[0], dof), f"a {law}, fitted to {method}"
     )

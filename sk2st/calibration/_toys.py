@@ -11,8 +11,9 @@ from scipy.stats import poisson
 from .._parallel import blocks, spread
 from .._random import stream
 from .._types import Array
-from ..samples import Rows, Sample, pool
+from ..samples import Rows, Sample, TableEncoder, pool
 from ..samples._read import MIN_ROWS, read_sample
+from ..samples._recurrence import hash_rows, is_resampled
 from ..samples._tables import take_rows
 from ._base import Bound, Calibration, Procedure, checked
 from ._coins import Rate
@@ -78,13 +79,34 @@ class Source:
         self.sampler, self.size, self.seed = sampler, size, seed
         self.like = reference.take(np.arange(1))
         self.mean_size = size.n_expected if isinstance(size, Rate) else size
+        self._first = [self._simulate(index) for index in (0, 1)]
+        self._check_fresh(reference)
+
+    def _check_fresh(self, reference: Rows) -> None:
+        """Refuse toys that are closer to the reference, or to each other, than Y could be."""
+        toys = [toy.table for toy in self._first]
+        table = pool(reference.table, pool(*toys)[0])[0]
+        hashes = hash_rows(table if _is_floats(table) else TableEncoder().fit_transform(table))
+        known, first, second = np.split(hashes, np.cumsum([len(reference), toys[0].shape[0]]))
+        if is_resampled(first, known):
+            raise ValueError(
+                "The sampler returns rows of the reference, which resemble it more than new data "
+                'could, so the p-value would be too small. Use calibration="permutation", or draw '
+                "toys from rows that are not in X."
+            )
+        if np.array_equal(first, second) and len(np.unique(first)) >= 10:
+            raise ValueError(
+                "The sampler returned the same toy twice. sampler(n, rng) must take its "
+                "randomness from rng, and not from a fixed seed."
+            )
 
     def draw(self, index: int) -> Rows:
         """Return one toy, with its columns matched to the reference's."""
+        return self._first[index] if index < 2 else self._simulate(index)
+
+    def _simulate(self, index: int) -> Rows:
         rng = stream(self.seed, "toys", index)
-        size = (
-            _poisson_size(self.size.n_expected, rng) if isinstance(self.size, Rate) else self.size
-        )
+        size = draw_size(self.size, rng)
         rows = draw_rows(self.sampler, size, rng)
         try:
             table, _ = pool(self.like.table, rows)
@@ -139,7 +161,13 @@ def draw_rows(sampler: Any, n_rows: int, rng: np.random.Generator) -> Any:
     if hasattr(sampler, "rvs"):
         return sampler.rvs(size=n_rows, random_state=rng)
     if callable(sampler):
-        return sampler(n_rows, rng)
+        try:
+            return sampler(n_rows, rng)
+        except TypeError as error:
+            raise TypeError(
+                f"Calling sampler(n, rng) failed: {error}. It must take a number of rows and a "
+                "numpy Generator, as in lambda n, rng: rng.normal(size=n)."
+            ) from error
     if hasattr(sampler, "icdf"):
         return sampler.sample(n_rows, rng=rng)
     raise TypeError(
@@ -165,12 +193,18 @@ def toy_size(test: Procedure, n_rows: int) -> int | Rate:
     return key if isinstance(key, Rate) else n_rows
 
 
-def _poisson_size(mean: float, rng: np.random.Generator) -> int:
-    """Draw a Poisson count, given that it is large enough to be tested, as Y's is."""
-    size = rng.poisson(mean)
+def draw_size(law: int | Rate, rng: np.random.Generator) -> int:
+    """Return a fixed size; or a Poisson one, given that it can be tested, as Y's can."""
+    if not isinstance(law, Rate):
+        return law
+    size = rng.poisson(mean := law.n_expected)
     if size < MIN_ROWS:
         size = np.fmax(poisson.isf(rng.random() * poisson.sf(MIN_ROWS - 1, mean), mean), MIN_ROWS)
     return int(size)
+
+
+def _is_floats(table: Any) -> bool:
+    return isinstance(table, np.ndarray) and table.dtype == np.float64
 
 
 def _stacked(sample: Sample) -> Array:

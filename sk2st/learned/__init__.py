@@ -4,12 +4,14 @@ from ._classifier import ClassifierTest
 from ._contrastive import ContrastiveEmbedding
 from ._deep_kernel import DeepKernelTest
 from ._neural import NeuralNPLMTest
+from ._nplm import NPLMTest
 from ._principal import PrincipalDifferenceTest
 
 __all__ = [
     "ClassifierTest",
     "ContrastiveEmbedding",
     "DeepKernelTest",
+    "NPLMTest",
     "NeuralNPLMTest",
     "PrincipalDifferenceTest",
 ]

@@ -20,8 +20,6 @@ from ..samples import Rows, Sample
 from ._nplm_basis import MAX_CELLS, Basis
 from ._nplm_statistics import AgainstReference, LikelihoodRatio, Model
 
-__all__ = ["NPLMTest"]
-
 MAX_CENTRES = 10_000
 
 

@@ -38,6 +38,9 @@ class Noise:
         self.bias, prior = float(divergences.mean()), float(priors.mean())
         gaps, spread = shares - priors, np.sqrt(survey.variance)
         self.offsets = np.zeros(len(gaps)) if survey.sample.strata is None else gaps.mean(axis=1)
+        # Where a stratum is mostly one sample, shares vary less.
+        usual = np.clip(prior + self.offsets, 0.01 * prior, 1 - 0.01 * (1 - prior))
+        spread = spread * np.sqrt(usual * (1 - usual) / (prior * (1 - prior)))
         scores = (gaps - self.offsets[:, None]) / spread[:, None]
         # With a handful of sites, a strict threshold would leave most of the level unspent.
         tail = max(_CHANCE, 0.25 / len(gaps))

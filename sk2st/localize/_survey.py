@@ -128,13 +128,12 @@ class Survey:
 
 def _default_k(sample: Sample, multiplexed: bool) -> int:
     """Return the cube root of a balanced sample's size, enlarged to hold as many of the rarer."""
-    n_y = float(sample.n_y)
-    if sample.groups is not None:
-        # Sizes vary when groups move, and k must not reveal which labelling was observed.
-        scheme = Exchange(sample)
-        units = np.diff(scheme.bounds)
-        n_y = scheme.to_rows(np.repeat(scheme.quotas / units, units)).sum()
-    balanced = 2 * min(n_y, len(sample) - n_y)
+    # Counted from each row's chance of being Y's, and so within strata. Sizes vary when groups
+    # move, and k must not reveal which labelling was observed.
+    scheme = Exchange(sample)
+    units = np.diff(scheme.bounds)
+    chances = scheme.to_rows(np.repeat(scheme.quotas / units, units))
+    balanced = 2 * np.minimum(chances, 1 - chances).sum()
     k = balanced ** (1 / 3)
     if not multiplexed:
         k = max(k, min(k * len(sample) / balanced, 1000, _USUAL_ENTRIES / len(sample)))

@@ -161,6 +161,7 @@ class CrossEntropyTest(BaseTwoSampleTest):
     def _coordinates(self, sample: Sample) -> Array:
         """Return the user's coordinates in the order of the shuffled rows."""
         given, paired = self.embedding, isinstance(self.embedding, tuple)
+        paired |= isinstance(given, list) and len(given) == 2
         if isinstance(given, str) or not hasattr(given, "__len__") or (paired and len(given) != 2):
             raise ValueError(
                 "embedding must be coordinates, a tuple of X's and Y's, a transformer with "

@@ -105,7 +105,7 @@ class SequentialTest(BaseOnlineTest):
         check_scalar(self.memory_size, "memory_size", Integral, min_val=2, max_val=_MAX_MEMORY)
         self._martingale: Martingale | None = None
         self._n_batches = 0
-        self.stopping_batch_: int | None = None
+        self._alarm: int | None = None
 
     def _absorb(self, chunk: Chunk, whole: bool) -> None:
         x, y = (side.values() for side in chunk.sides)
@@ -115,16 +115,19 @@ class SequentialTest(BaseOnlineTest):
         self._martingale = self._martingale.extended(x, y, whole)
         self._n_batches += bool(len(y))
         wealth = self._martingale.wealth
-        self.statistic_, self._withheld = wealth.peak, self._objection
-        if self._objection:
-            self.__dict__.pop("stopping_batch_", None)
+        waiting = (
+            None if self._n_batches else "No row of Y has come; pass them as partial_fit(Y=Y)."
+        )
+        self.statistic_, self._withheld = wealth.peak, self._objection or waiting
+        if self._withheld:
             return
         self._note_pvalue(PValue.from_log(-wealth.peak), self._callers.n_trials)
         self._score = _in_deviations(wealth.logs[-1])
         self.evidence_ = {"n_rows": wealth.rows, "log_wealth": wealth.logs}
         self.stopping_time_ = wealth.crossing
-        if wealth.crossing is not None and self.stopping_batch_ is None:
-            self.stopping_batch_ = self._n_batches
+        if wealth.crossing is not None and self._alarm is None:
+            self._alarm = self._n_batches
+        self.stopping_batch_ = self._alarm
 
     def _score_new(self, chunk: Chunk) -> float:
         assert self._martingale is not None

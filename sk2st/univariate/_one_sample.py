@@ -13,6 +13,7 @@ from ..base import BaseTwoSampleTest
 from ..calibration import Statistic
 from ..calibration._base import Bound, checked
 from ..calibration._outcome import Outcome
+from ..calibration._toys import draw_size, toy_size
 from ..samples import Rows, Sample
 from ..samples._read import read_sample
 from ._base import BaseUnivariateTest
@@ -110,7 +111,7 @@ def against_references(
         return test._prepare(read_sample(reference.table, Y=data.table, seed=seed), seed)
 
     def simulate(count: int, rng: np.random.Generator) -> Array:
-        toys = (model.draw(len(rows), rng) for _ in range(count))
+        toys = (model.draw(draw_size(toy_size(test, len(rows)), rng), rng) for _ in range(count))
         return np.concatenate([prepare(toy, family.fit(toy)[0], rng).observed() for toy in toys])
 
     bound = prepare(rows, model, stream(seed, "reference"))
