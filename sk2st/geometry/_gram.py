@@ -20,7 +20,7 @@ def quadratic_forms(
     (rows, kernels). Only the upper triangle is visited, and sums across tiles are in float64.
     """
     # Taller strips multiply faster, but repeat more of the lower triangle.
-    height = 512 if len(points) > 3000 else 128
+    height = int(np.clip(len(points) // 512 * 32, 128, 512))
     parts = blocks(len(points), height)
     strip = partial(_strip, points, kernels, columns, points.frame.device.put(mass, "float32"))
     forms, means = np.zeros((columns.shape[1], len(kernels))), np.zeros((len(points), len(kernels)))
@@ -41,7 +41,7 @@ def _strip(
     height, start = len(left), rows.start
     forms = np.zeros((columns.shape[1], len(kernels)))
     means = np.zeros((len(points) - start, len(kernels)))
-    for block in blocks(len(points) - start, 1024):
+    for block in blocks(len(points) - start, 2048):
         others = slice(start + block.start, start + block.stop)
         pairs = Pairs(left, Points(points.values[others], points.frame))
         for k, kernel in enumerate(kernels):

@@ -35,7 +35,8 @@ class Nystrom:
         eigenvalues, vectors = np.linalg.eigh(gram * scale * scale[:, None])
         kept = eigenvalues > _RANK_CUTOFF * max(eigenvalues[-1], 0)
         whitening = scale[:, None] * vectors[:, kept] / np.sqrt(eigenvalues[kept])
-        self.whitening = whitening - whitening.mean(axis=0)
+        # A rotation to a lower triangle changes no inner product, and spares a third of the work.
+        self.whitening = np.linalg.qr((whitening - whitening.mean(axis=0)).T, mode="r").T
         #: The factor that restores the scale of inner products of features.
         self.unit = kernel.unit(self.landmarks)
 
@@ -51,9 +52,13 @@ class Nystrom:
 
     def features(self, values: Array) -> Iterator[tuple[slice, DeviceArray]]:
         """Yield blocks of rows with their float32 features."""
-        whitening = self.frame.device.put(self.whitening, "float32")
+        device, panels = self.frame.device, []
+        for part in blocks(max(self.whitening.shape[1], 1), 96):
+            first = int(np.argmax(self.whitening[:, part].any(axis=1)))
+            panels.append((first, device.put(self.whitening[first:, part].copy(), "float32")))
         for block in self.blocks(len(values)):
-            yield block, self.similarities(values[block]) @ whitening
+            tile = self.similarities(values[block])
+            yield block, device.xp.concat([tile[:, at:] @ panel for at, panel in panels], axis=1)
 
 
 def choose_landmarks(values: Array, count: int) -> Array:

@@ -142,14 +142,14 @@ class NystromDiscrepancy(Discrepancy):
         products = spread(
             partial(self._product, columns, offsets), parts, "tiles", require="sharedmem"
         )
-        sums = np.zeros((columns.shape[1], len(self.nystrom.landmarks)))
+        sums = np.zeros((len(self.nystrom.landmarks), columns.shape[1]))
         for product in products:
             sums += product
-        return sums @ self.nystrom.whitening
+        return sums.T @ self.nystrom.whitening
 
     def _product(self, columns: Array, offsets: Array, block: slice) -> Array:
         similarities = self.nystrom.similarities(self.rows.values[block])
-        return self.rows.device.get(self._centred(columns[block], offsets).T @ similarities)
+        return self.rows.device.get(similarities.T @ self._centred(columns[block], offsets))
 
     def _norms(self, columns: Array, offsets: Array) -> tuple[Array, Array]:
         norms = np.square(self.embed(columns, offsets)).sum(axis=1, keepdims=True)

@@ -48,7 +48,8 @@ class Basis:
         factor, pivots, rank, _ = lapack.dpstrf(gram, tol=_RANK_CUTOFF)
         self.centres = centres[pivots[:rank] - 1]
         self.projection = solve_triangular(factor[:rank, :rank], np.eye(rank))
-        subset = rows.values[:_SPECTRUM_ROWS]
+        # With many features, fewer rows: the curvature only steers the solver and the truncation.
+        subset = rows.values[: _SPECTRUM_ROWS // (1 if rank < 256 else 4)]
         moments = sum(part.T @ part for part in self._projected(subset, rows.device))
         spectrum, rotation = np.linalg.eigh(rows.device.get(moments) / len(subset))
         spectrum = np.maximum(spectrum, 0)

@@ -15,7 +15,7 @@ from ..samples._device import Device
 
 MAX_ITERATIONS = 200
 # A fit stops when its next step promises less than this share of its gain so far.
-_TOLERANCE = 1e-6
+_TOLERANCE = 1e-5
 _MEMORY = 10
 # Keeps e^f and its sums within float32.
 _LARGEST_EXPONENT = 60.0
