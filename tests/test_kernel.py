@@ -7,6 +7,10 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.metrics.pairwise import rbf_kernel
 
 from sk2st import EnergyTest, MMDTest
+from sk2st.calibration._schemes import Exchange
+from sk2st.geometry._label_product import Centred
+from sk2st.samples._device import Device
+from sk2st.samples._read import read_sample
 from tests.rates import assert_level, assert_power
 
 KERNELS = {
@@ -38,6 +42,26 @@ def test_mmd_equals_the_naive_formula(kernel, unbiased, sigma, sizes):
     test = MMDTest(kernel, bandwidth=sigma, unbiased=unbiased, n_resamples=0, random_state=0)
     expected = naive_mmd(X, Y, KERNELS[kernel], sigma, unbiased)
     assert test.fit(X, Y).statistic_ == pytest.approx(expected, rel=1e-4, abs=0)
+
+
+@pytest.mark.parametrize("shape", [(1, 40, 1), (333, 100, 130), (20, 32, 64)])
+def test_looking_up_equals_the_matrix_product(shape):
+    rng, (n_rows, count, n_columns) = np.random.default_rng(0), shape
+    labels, offsets = rng.integers(2, size=(n_rows, count), dtype=np.uint8), rng.random(count)
+    values = rng.random((n_rows, n_columns), np.float32)
+    product = Centred(labels, offsets, Device()).times(slice(None), values)
+    np.testing.assert_allclose(product, (labels - offsets).T @ values, atol=1e-4)
+
+
+@pytest.mark.parametrize("n_components", [None, 50])
+def test_a_batch_equals_its_labellings_one_by_one(n_components):
+    sample = read_sample(*draw(1500, 300), seed=0)
+    statistic = MMDTest(n_components=n_components)._prepare(sample, 0).statistic
+    labels = Exchange(sample).draw(0, range(64))
+    alone = [statistic(labels[:, [b]])[0] for b in range(0, 64, 8)]
+    np.testing.assert_allclose(
+        statistic(labels)[::8], alone, rtol=0, atol=np.max(statistic.tolerance)
+    )
 
 
 def test_callable_kernel():

@@ -8,22 +8,23 @@ import numpy as np
 from .._parallel import blocks, spread
 from .._types import Array, DeviceArray
 from ._kernels import Kernel
+from ._label_product import Centred
 from ._pairs import Pairs, Points
 
 
 def quadratic_forms(
-    points: Points, kernels: Sequence[Kernel], columns: DeviceArray, mass: Array
+    points: Points, kernels: Sequence[Kernel], columns: Centred, mass: Array
 ) -> tuple[Array, Array]:
-    """Return wᵀKw for each float32 column w and kernel, and the vector K @ mass for each kernel.
+    """Return wᵀKw for each column w and kernel, and the vector K @ mass for each kernel.
 
     Both leave out K's diagonal and are in tile units; their shapes are (B, kernels) and
     (rows, kernels). Only the upper triangle is visited, and sums across tiles are in float64.
     """
     # Taller strips multiply faster, but repeat more of the lower triangle.
-    height = int(np.clip(len(points) // 512 * 32, 128, 512))
+    height = int(np.clip(len(points) // 1024 * 64, 128, 512))
     parts = blocks(len(points), height)
     strip = partial(_strip, points, kernels, columns, points.frame.device.put(mass, "float32"))
-    forms, means = np.zeros((columns.shape[1], len(kernels))), np.zeros((len(points), len(kernels)))
+    forms, means = np.zeros((columns.count, len(kernels))), np.zeros((len(points), len(kernels)))
     for rows, (form, mean) in zip(
         parts, spread(strip, parts, "tiles", require="sharedmem"), strict=True
     ):
@@ -33,23 +34,26 @@ def quadratic_forms(
 
 
 def _strip(
-    points: Points, kernels: Sequence[Kernel], columns: DeviceArray, mass: DeviceArray, rows: slice
+    points: Points, kernels: Sequence[Kernel], columns: Centred, mass: DeviceArray, rows: slice
 ) -> tuple[Array, Array]:
     """Sum over the pairs that some rows form with themselves and with all later rows."""
     device, xp = points.frame.device, points.frame.device.xp
-    left = Points(points.values[rows], points.frame)
-    height, start = len(left), rows.start
-    forms = np.zeros((columns.shape[1], len(kernels)))
+    own, weights = Points(points.values[rows], points.frame), columns.transposed(rows)
+    if columns.looks_up:
+        weights = np.ascontiguousarray(weights)
+    height, start = len(own), rows.start
+    # The first square holds each of its pairs twice, and the diagonal.
+    halving = device.put(0.5 - 0.5 * np.eye(height, dtype=np.float32))
+    forms = np.zeros((columns.count, len(kernels)))
     means = np.zeros((len(points) - start, len(kernels)))
-    for block in blocks(len(points) - start, 2048):
+    for block in blocks(len(points) - start, 1280):
         others = slice(start + block.start, start + block.stop)
-        pairs = Pairs(left, Points(points.values[others], points.frame))
+        pairs = Pairs(Points(points.values[others], points.frame), own)
         for k, kernel in enumerate(kernels):
             tile = kernel.tile(pairs)
             if block.start == 0:
-                # This square holds each of its pairs twice, and the diagonal.
-                tile[:, :height] *= device.put(0.5 - 0.5 * np.eye(height, dtype=np.float32))
-            forms[:, k] += device.get(xp.einsum("ib,ib->b", tile @ columns[others], columns[rows]))
-            means[:height, k] += device.get(tile @ mass[others])
-            means[block, k] += device.get(mass[rows] @ tile)
+                tile[:height] *= halving
+            forms[:, k] += device.get(xp.einsum("bi,bi->b", columns.times(others, tile), weights))
+            means[:height, k] += device.get(mass[others] @ tile)
+            means[block, k] += device.get(tile @ mass[rows])
     return 2 * forms, means

@@ -8,10 +8,11 @@ from functools import partial
 import numpy as np
 
 from .._parallel import spread
-from .._types import Array, DeviceArray
+from .._types import Array
 from ..calibration import Statistic
 from ..geometry._gram import quadratic_forms
 from ..geometry._kernels import Kernel
+from ..geometry._label_product import Centred
 from ..geometry._label_sums import column_sums, weighted_sums
 from ..geometry._nystrom import Nystrom
 from ..geometry._pairs import Frame, Pairs, Points
@@ -69,11 +70,6 @@ class Discrepancy(Statistic):
     def _pooled(self) -> Array:
         return np.full(len(self.rows), 1 / len(self.rows)) if self.mass is None else self.mass
 
-    def _centred(self, columns: Array, offsets: Array) -> DeviceArray:
-        centred = self.rows.device.put(columns, "float32")
-        centred -= self.rows.device.put(offsets, "float32")
-        return centred
-
 
 class ExactDiscrepancy(Discrepancy):
     """MMD² under several kernels, which share their distance tiles."""
@@ -84,8 +80,6 @@ class ExactDiscrepancy(Discrepancy):
         self.points = points = Points(rows.values, Frame(rows.values, rows.device))
         self.units = np.array([kernel.unit(points) for kernel in kernels])
         self.diagonals = np.column_stack([kernel.diagonal(points) for kernel in kernels])
-        # The float32 copy of a batch of labellings stays within 512 MB.
-        self.batch_size = int(np.clip(2**27 // len(rows), 64, 1024))
         probe = Pairs(Points(rows.values[:16], points.frame), points)
         typical = np.array([_off_diagonal_rms(rows.device.get(k.tile(probe))) for k in kernels])
         rounding = _ROUNDING * typical + 1e-13 * np.abs(self.diagonals).mean(axis=0)
@@ -107,7 +101,7 @@ class ExactDiscrepancy(Discrepancy):
     def _norms(self, columns: Array, offsets: Array) -> tuple[Array, Array]:
         mass, diagonals = self._pooled(), self.diagonals
         norms, means = quadratic_forms(
-            self.points, self.kernels, self._centred(columns, offsets), mass
+            self.points, self.kernels, Centred(columns, offsets, self.rows.device), mass
         )
         if self.mass is None:
             # For labels l in {0, 1}, (l - c)² = (1 - 2c) l + c².
@@ -128,7 +122,7 @@ class NystromDiscrepancy(Discrepancy):
         self.nystrom = nystrom
         self.spreads = self._spreads() if unbiased else np.zeros((len(rows), 1))
         probe = rows.device.get(next(nystrom.features(rows.values))[1])
-        self.tolerance = _ROUNDING * nystrom.unit * float(probe.var(axis=0).sum()) / len(rows)
+        self.tolerance = _ROUNDING * nystrom.unit * float(probe.var(axis=0).sum()) * 4 / len(rows)
 
     def weighted(self, sample: Sample) -> Statistic:
         weighted = copy(self)
@@ -138,18 +132,17 @@ class NystromDiscrepancy(Discrepancy):
 
     def embed(self, columns: Array, offsets: Array) -> Array:
         """Return the features of the signed measures ``columns - offsets``, as (B, rank)."""
-        parts = self.nystrom.blocks(len(columns))
-        products = spread(
-            partial(self._product, columns, offsets), parts, "tiles", require="sharedmem"
-        )
-        sums = np.zeros((len(self.nystrom.landmarks), columns.shape[1]))
-        for product in products:
+        multiply = partial(self._product, Centred(columns, offsets, self.rows.device))
+        sums = np.zeros((columns.shape[1], len(self.nystrom.landmarks)))
+        for product in spread(
+            multiply, self.nystrom.blocks(len(columns)), "tiles", require="sharedmem"
+        ):
             sums += product
-        return sums.T @ self.nystrom.whitening
+        return sums @ self.nystrom.whitening
 
-    def _product(self, columns: Array, offsets: Array, block: slice) -> Array:
+    def _product(self, columns: Centred, block: slice) -> Array:
         similarities = self.nystrom.similarities(self.rows.values[block])
-        return self.rows.device.get(similarities.T @ self._centred(columns[block], offsets))
+        return self.rows.device.get(columns.times(block, similarities))
 
     def _norms(self, columns: Array, offsets: Array) -> tuple[Array, Array]:
         norms = np.square(self.embed(columns, offsets)).sum(axis=1, keepdims=True)

@@ -14,8 +14,10 @@ from scipy.special import logsumexp, ndtri
 
 from ..._parallel import blocks
 from ..._types import Array
+from ...geometry._label_product import Centred
 from ...geometry._label_sums import column_sums, set_sums
 from ...samples import Sample
+from ...samples._device import Device
 
 
 class Measure(NamedTuple):
@@ -55,7 +57,7 @@ class Batch(NamedTuple):
 
 
 class Moments(NamedTuple):
-    """For each feature: its total, the inverse spread of its sum, and that sum's skew."""
+    """For each feature: any total still to centre its sum by, that sum's precision and its skew."""
 
     total: Array
     precision: Array
@@ -91,14 +93,15 @@ class Features:
         whole, (first, second, third) = measure.variance.sum(), powers
         third = third - 3 * mean * second + 3 * mean**2 * first - mean**3 * whole
         second = second - 2 * mean * first + mean**2 * whole
-        self.moments = Moments.of(mean * n_rows, second, third, 1e-8 * whole + 1e-5 * powers[1])
+        self.moments = Moments.of(0 * mean, second, third, 1e-8 * whole + 1e-5 * powers[1])
 
     def __call__(self, batch: Batch) -> Array:
         """Return the evidence of each feature, as (features, B)."""
-        sums = np.zeros((len(self.origin), batch.columns.shape[1]))
+        centred = Centred(batch.columns, batch.share, Device())
+        sums = np.zeros((centred.count, len(self.origin)))
         for block in self.blocks:
-            sums += self._block(block).T @ batch.columns[block].astype(np.float32, copy=False)
-        return self.moments.evidence(sums.astype(np.float32), batch)
+            sums += centred.times(block, self._block(block))
+        return self.moments.evidence(np.ascontiguousarray(sums.T, np.float32), batch)
 
     def _block(self, block: slice) -> Array:
         return self.make(block) - self.origin
