@@ -13,6 +13,7 @@ SUPREMUM = 0
 
 _CELLS_AT_ONCE = 2**19
 _STEPS_PER_CALL = 2**30
+_CACHED_LABELS = 2**23
 
 
 def column_blocks(n_columns: int, n_rows: int) -> list[slice]:
@@ -81,6 +82,13 @@ def _gap_norms(
         # Four rows a pass overlap their cache misses, and save three stores in four. Steps
         # past the end repeat the last row, whose weight is 0.
         for i in range(0, last, 4):
+            if i % 64 == 0 and labels.size > _CACHED_LABELS:
+                # Touching the coming rows in one tight loop lets their cache misses overlap.
+                touched = 0.0
+                for ahead in range(i, min(i + 64, last)):
+                    for b in range(0, count, 64):
+                        touched += labels[order[j, ahead], b]
+                gaps[0] += 0 * touched
             p, q, r, s = i, min(i + 1, last), min(i + 2, last), min(i + 3, last)
             rows = order[j, p], order[j, q], order[j, r], order[j, s]
             scales = weights[j, p], weights[j, q], weights[j, r], weights[j, s]

@@ -136,7 +136,8 @@ def _read_labels(y: Array, n_rows: int) -> tuple[Array, Array]:
         raise ValueError("y contains infinity. Give every row one of two labels.")
     if len(classes) == 1:
         raise ValueError(
-            f"y has only one class, {classes.tolist()[0]!r}. Label the rows of two samples."
+            f"y has only one class, {classes.tolist()[0]!r}. Label the rows of two samples; "
+            "in a search, pass cv=StratifiedKFold() so that every fold has both."
         )
     if len(classes) > 2:
         kind = "continuous " * bool(y.dtype.kind == "f" and (classes % 1).any())

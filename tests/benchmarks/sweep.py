@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from threadpoolctl import threadpool_limits
 
@@ -40,7 +40,8 @@ def timed(work):
     while len(times) < 2 and sum(times) < 1.5:
         start = time.process_time()
         try:
-            work()
+            # Some estimators put off the work until it is read.
+            getattr(work(), "pvalue_", None)
         except ValueError:
             return "refused"
         times.append(time.process_time() - start)
@@ -58,8 +59,8 @@ def ways(estimator):
         "frames": partial(estimator.fit, pd.DataFrame(X), pd.DataFrame(Y)),
         "pipeline": partial(sk2st.make_pipeline(StandardScaler(), estimator).fit, X, Y),
         "member": partial(sk2st.MultiTestAggregator(estimator).fit, X, Y) if is_test else None,
-        "5 folds": partial(cross_val_score, estimator, Z, y),
-        "search of 3": partial(GridSearchCV(estimator, grid).fit, Z, y),
+        "5 folds": partial(cross_val_score, estimator, Z, y, cv=StratifiedKFold()),
+        "search of 3": partial(GridSearchCV(estimator, grid, cv=StratifiedKFold()).fit, Z, y),
         "new rows": method and partial(method, Z + 0.1),
     }
 
