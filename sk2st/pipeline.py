@@ -37,7 +37,8 @@ class Pipeline(stock.Pipeline):
 
     Examples
     --------
-    >>>     >>> from sklearn.preprocessing import StandardScaler
+    >>> import numpy as np
+    >>> from sklearn.preprocessing import StandardScaler
     >>> from sk2st import MMDTest, Pipeline
     >>> X, Y = np.random.default_rng(0).normal(size=(2, 100, 3))
     >>> pipeline = Pipeline([("scale", StandardScaler()), ("test", MMDTest(random_state=0))])

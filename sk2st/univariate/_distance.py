@@ -27,6 +27,8 @@ class EcdfDistance(Statistic):
     """
 
     power: int
+    # Long rows of labels make the most of each cache miss, and two batches feed two workers.
+    batch_size = 512
 
     def __init__(self, values: Array) -> None:
         self.width = values.shape[1]
