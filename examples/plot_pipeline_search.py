@@ -32,5 +32,6 @@ print(search.best_estimator_.summary())
 
 scan = MultiTestAggregator(pipeline, grid, random_state=0).fit(X, Y)
 print(scan.summary())
-ScanDisplay.from_estimator(scan)
+_, ax = plt.subplots(figsize=(12, 4), layout="constrained")
+ScanDisplay.from_estimator(scan, ax=ax)
 plt.show()

@@ -12,7 +12,7 @@ from ._distance import EcdfDistance
 
 
 class WassersteinTest(BaseUnivariateTest):
-    """The earth mover's distance ∫ |F_Y - F_X| dx, column by column.
+    """The earth mover's distance ∫ ``|F_Y - F_X|`` dx, column by column.
 
     The statistic is in the column's units: how far mass must move on average. It sees shifts,
     changes of spread and mass that moved far. Heavy tails drown it, it is weak on fine
@@ -52,7 +52,7 @@ class WassersteinTest(BaseUnivariateTest):
 
 
 class Wasserstein(EcdfDistance):
-    """∫ |F_Y - F_X| dx for each column."""
+    """∫ ``|F_Y - F_X|`` dx for each column."""
 
     power = 1
 
