@@ -103,7 +103,8 @@ class _Errors:
         )
         y /= y.sum(axis=0)
         y -= np.divide(x, x.sum(axis=0), out=x)
-        return self._to_rows(y, magnitudes / np.where(whole > 0, whole, 1)[self.unit])
+        shares = magnitudes / np.where(whole > 0, whole, 1)[self.unit]
+        return self._to_rows(y, self._caution() * shares)
 
     def _to_rows(self, by_unit: Array, factors: Array) -> Array:
         by_row = by_unit.take(self.unit, axis=0)
