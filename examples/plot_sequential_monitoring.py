@@ -14,6 +14,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 from sk2st import SequentialTest
+from sk2st.plot import EvidenceDisplay
 
 rng = np.random.default_rng(0)
 reference = rng.normal(size=(2000, 3))
@@ -32,7 +33,9 @@ print(test.summary())
 # %%
 # The evidence drifts down while nothing differs, and climbs once the cluster appears.
 
-test.plot().ax_.set_title(f"The alarm is raised on day {test.stopping_batch_}")
+EvidenceDisplay.from_estimator(test).ax_.set_title(
+    f"The alarm is raised on day {test.stopping_batch_}"
+)
 
 # %%
 # Larger differences stop the test sooner.

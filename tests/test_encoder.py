@@ -93,3 +93,9 @@ def test_ignore():
     assert TableEncoder("row").fit(table).get_feature_names_out().tolist() == ["same"]
     with pytest.raises(ValueError, match=r"ignore names \['rwo'\]"):
         TableEncoder(["rwo"]).fit(table)
+
+
+def test_too_large_a_table_is_refused():
+    encoder = TableEncoder().fit(np.eye(100))
+    with pytest.raises(ValueError, match="over 4 GB"):
+        encoder.transform(np.broadcast_to(0.0, (10**7, 100)))

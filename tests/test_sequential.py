@@ -11,6 +11,7 @@ from scipy.stats import kstest
 from sk2st import SequentialTest
 from sk2st.online._bets import STAKES, Pool, bet_on_labels
 from sk2st.online._experts import Memory
+from sk2st.plot import EvidenceDisplay
 from tests.rates import assert_level, assert_power
 
 
@@ -127,7 +128,7 @@ def test_the_stopping_time_is_where_the_path_first_crosses():
     assert test.log_pvalue_ == -logs.max()
     assert test.stopping_time_ == rows[np.argmax(logs >= np.log(100))]
     assert test.stopping_batch_ == 1 + np.argmax(np.array(pvalues) <= 0.01)
-    display = test.plot()
+    display = EvidenceDisplay.from_estimator(test)
     np.testing.assert_allclose(10 ** display.line_.get_ydata(), np.exp(logs))
     assert display.stop_.get_xdata()[0] == test.stopping_time_
     plt.close(display.figure_)

@@ -2,7 +2,6 @@
 
 import math
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.utils import check_scalar
@@ -15,9 +14,6 @@ from ._base import BaseOnlineTest
 from ._chunks import Chunk
 from ._experts import Memory
 from ._martingale import Martingale
-
-if TYPE_CHECKING:
-    from ..plot._evidence import EvidenceDisplay
 
 _MAX_MEMORY = 100_000
 
@@ -81,23 +77,6 @@ class SequentialTest(BaseOnlineTest):
         self.level = level
         self.memory_size = memory_size
         self.random_state = random_state
-
-    def plot(self, ax: Any = None) -> "EvidenceDisplay":
-        """Draw the evidence against the number of rows.
-
-        Parameters
-        ----------
-        ax : matplotlib Axes, optional
-            Where to draw; by default, a new figure.
-
-        Returns
-        -------
-        EvidenceDisplay
-            The display.
-        """
-        from ..plot._evidence import EvidenceDisplay
-
-        return EvidenceDisplay.from_estimator(self, ax=ax)
 
     def _start(self) -> None:
         if check_positive(self.level, "level") >= 1:

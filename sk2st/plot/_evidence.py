@@ -35,8 +35,9 @@ class EvidenceDisplay:
     --------
     >>> import numpy as np
     >>> from sk2st import SequentialTest
+    >>> from sk2st.plot import EvidenceDisplay
     >>> X, Y = np.random.default_rng(0).normal(size=(2, 500))
-    >>> display = SequentialTest(random_state=0).fit(X, Y + 0.5).plot()
+    >>> display = EvidenceDisplay.from_estimator(SequentialTest(random_state=0).fit(X, Y + 0.5))
     >>> display.ax_.get_xlabel()
     'rows bet on'
     """

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._types import Array, Table
 from ._columns import Column, parse_text, read_columns
 from ._read import check_not_empty, read_points
-from ._rows import Rows
+from ._rows import MAX_DENSE_CELLS, Rows
 
 #: The kinds of column that differ between any two batches of rows, and what to call them.
 BOOKKEEPING = {"identifier": "an identifier", "timestamp": "a timestamp", "date": "a timestamp"}
@@ -120,6 +120,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         rows = read_points(X, self.n_features_in_)
         rows = rows.conform(self._names, self.n_features_in_, type(self).__name__)
+        if len(self.sources_) * len(rows) > MAX_DENSE_CELLS:
+            raise ValueError(
+                f"{len(rows):,} rows encoded as {len(self.sources_):,} columns would take over "
+                "4 GB. Use fewer rows, leave columns out with ignore=, or use StreamingMMDTest."
+            )
         encoded, start = np.empty((len(self.sources_), len(rows))), 0
         columns = read_columns(rows.table, list(self._codecs))
         for codec, column in zip(self._codecs.values(), columns, strict=True):

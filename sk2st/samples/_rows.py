@@ -13,7 +13,7 @@ from .._types import Array, Table
 from ._device import Device
 from ._tables import as_columns, as_table, column_names, is_frame, match_columns, take_rows
 
-_MAX_DENSE_CELLS = 2**29
+MAX_DENSE_CELLS = 2**29
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +136,7 @@ class Rows:
 
 def check_densifiable(table: Table) -> None:
     """Refuse a sparse matrix whose dense form would be too large."""
-    if table.shape[0] * table.shape[1] > _MAX_DENSE_CELLS:
+    if table.shape[0] * table.shape[1] > MAX_DENSE_CELLS:
         raise ValueError(
             f"This method needs dense rows, and a sparse matrix of shape {table.shape} would "
             "take over 4 GB. Reduce it first, as in sk2st.make_pipeline(TruncatedSVD(50), test)."
