@@ -137,6 +137,8 @@ def test_a_worker_killed_midway_changes_nothing(client, samples, tmp_path):
     Y = Y.map_blocks(partial(load, victims=workers, folder=tmp_path), meta=samples[1][:0])
     with on_cluster(client):
         test = streaming().fit(X, Y)
+    # Closing a cluster while it replaces a worker can hang.
+    client.wait_for_workers(2, timeout=60)
     killed = int((tmp_path / "reads").read_text().split()[1])
     assert killed in workers - set(client.run(os.getpid).values())
     assert_same(test, streaming().fit(*samples))
