@@ -2,6 +2,7 @@
 
 import os
 import signal
+from contextlib import contextmanager
 from functools import partial
 
 import joblib
@@ -78,8 +79,11 @@ def test_a_bad_cell_in_a_late_partition_is_named(samples):
         streaming().fit(samples[0], da.from_array(Y, 10_000))
 
 
+@contextmanager
 def on_cluster(client):
-    return dask.config.set(scheduler=client)
+    # By name, because a worker's replacement is sent the configuration, and a client cannot be.
+    with client.as_current(), dask.config.set(scheduler="dask.distributed"):
+        yield
 
 
 def tasks_run(client):
