@@ -239,7 +239,6 @@ def ripples(rng, n):
         (ChiSquareTest("saturated"), stats.norm(), stats.norm(0, 1.6)),
         (MoranTest(), stats.uniform(), None),
     ],
-    ids=repr,
 )
 def test_power(test, reference, data):
     def pvalue(rng, seed):
