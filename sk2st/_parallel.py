@@ -3,17 +3,20 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from typing import TypeVar
 
 from joblib import effective_n_jobs
 from sklearn.utils.parallel import Parallel, delayed
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 from tqdm.auto import tqdm
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _SETTINGS: ContextVar[tuple[int | None, int]] = ContextVar("workers", default=(1, 0))
+# Finding the loaded libraries takes milliseconds, too long to repeat for each item.
+_libraries = cache(ThreadpoolController)
 
 
 @contextmanager
@@ -63,12 +66,19 @@ def _alone(function: Callable[[Item], Result], item: Item) -> Result:
         return function(item)
 
 
+def _as_worker(function: Callable[[Item], Result], item: Item) -> Result:
+    # OpenMP's limit belongs to a thread, so the caller's does not reach this one.
+    with _libraries().limit(limits=1):
+        return _alone(function, item)
+
+
 def _together(
     function: Callable[[Item], Result],
     items: Sequence[Item],
     n_jobs: int | None,
     hints: dict[str, str],
 ) -> Iterator[Result]:
-    with threadpool_limits(1):
+    _libraries.cache_clear()
+    with _libraries().limit(limits=1):
         parallel = Parallel(n_jobs, return_as="generator", **hints)
-        yield from parallel(delayed(_alone)(function, item) for item in items)
+        yield from parallel(delayed(_as_worker)(function, item) for item in items)
