@@ -36,7 +36,7 @@ class Nystrom:
         kept = eigenvalues > _RANK_CUTOFF * max(eigenvalues[-1], 0)
         whitening = scale[:, None] * vectors[:, kept] / np.sqrt(eigenvalues[kept])
         # A rotation to a lower triangle changes no inner product, and spares a third of the work.
-        self.whitening = np.linalg.qr((whitening - whitening.mean(axis=0)).T, mode="r").T
+        self.whitening = np.linalg.qr((whitening - whitening.mean(axis=0)).T).R.T
         #: The factor that restores the scale of inner products of features.
         self.unit = kernel.unit(self.landmarks)
 
