@@ -7,8 +7,9 @@ Poisson sizes, and takes `Coins.expecting` as its scheme.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit, uint64
+from numba import uint64
 
+from .._compiled import compiled
 from .._types import Array
 from ..samples import Sample
 from ._draws import _STEP, _mix, _seeds
@@ -45,7 +46,7 @@ class Coins(Scheme):
         return _flip(_seeds(seed, "coins", indices), self.n_rows, threshold)
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _flip(seeds: Array, n_rows: int, threshold: int) -> Array:
     labels = np.empty((n_rows, len(seeds)), np.uint8)
     for i in range(n_rows):

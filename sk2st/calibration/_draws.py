@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numba import njit, uint64
 
+from .._compiled import compiled
 from .._random import stream
 from .._types import Array
 
@@ -34,7 +35,7 @@ def _mix(state: Array) -> Array:
     return state ^ (state >> np.uint64(31))
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _select(seeds: Array, bounds: Array, quotas: Array) -> Array:
     """Take each unit with probability (still to take) / (still to see), in all columns at once."""
     half = uint64(32)
@@ -55,7 +56,7 @@ def _select(seeds: Array, bounds: Array, quotas: Array) -> Array:
     return labels
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _poisson(seeds: Array, rates: Array) -> Array:
     """Invert the distribution function, one step at a time in all columns at once."""
     counts, uniform = np.zeros((len(rates), len(seeds))), np.empty(len(seeds))

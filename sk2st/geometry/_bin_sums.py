@@ -1,8 +1,8 @@
 """Histograms of many labellings at once."""
 
 import numpy as np
-from numba import njit
 
+from .._compiled import compiled
 from .._types import Array
 
 
@@ -14,7 +14,7 @@ def bin_sums(labels: Array, codes: Array, starts: Array) -> Array:
     return _bin_sums(np.ascontiguousarray(labels), codes, starts)
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _bin_sums(labels: Array, codes: Array, starts: Array) -> Array:
     sums = np.zeros((starts[-1], labels.shape[1]))
     for j in range(len(codes)):

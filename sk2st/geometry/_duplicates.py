@@ -5,9 +5,9 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
+from .._compiled import compiled
 from .._types import Array
 
 
@@ -47,7 +47,7 @@ def _keys(data: Any) -> Iterator[bytes]:
     return (data.indices[span].tobytes() + data.data[span].tobytes() for span in spans)
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _deal(
     lines: Array, places: Array, members: Array, bounds: Array, nearest: Array, gaps: Array, k: int
 ) -> tuple[Array, Array]:

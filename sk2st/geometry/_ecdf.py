@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numba import njit
 
+from .._compiled import compiled
 from .._parallel import blocks
 from .._types import Array
 
@@ -70,7 +70,7 @@ def _calls(order: Array, labels: Array) -> list[slice]:
     return blocks(len(order), max(1, _STEPS_PER_CALL // labels.size))
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _gap_norms(
     labels: Array, gain: float, drift: Array, order: Array, weights: Array, power: int
 ) -> Array:
@@ -102,7 +102,7 @@ def _gap_norms(
     return norms
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _log_spacings(labels: Array, order: Array, ends: Array, logs: Array) -> Array:
     count = labels.shape[1]
     sums, taken = np.zeros((len(order), count)), np.zeros(count, np.uint32)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from .._compiled import compiled
 from .._parallel import blocks, spread
 from .._types import Array
 
@@ -116,7 +117,7 @@ def in_parts(
     return indices, distances
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _replace_top(distances: Array, turns: Array, size: int, distance: float, turn: int) -> None:
     """Put a pair in place of the largest among the first ``size`` of a heap."""
     node, child = 0, 1
@@ -138,7 +139,7 @@ def _offer(distances: Array, turns: Array, distance: float, turn: int, least_tur
         _replace_top(distances, turns, len(turns), distance, turn)
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _sort(all_distances: Array, all_turns: Array) -> None:
     for q in range(len(all_turns)):
         distances, turns = all_distances[q], all_turns[q]
@@ -148,7 +149,7 @@ def _sort(all_distances: Array, all_turns: Array) -> None:
             _replace_top(distances, turns, last, distance, np.int64(turn))
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _scan(
     tile: Array, first: int, distances: Array, turns: Array, starts: Array, n: int, least_turn: int
 ) -> None:
@@ -162,7 +163,7 @@ def _scan(
                 worst = best[0]
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _descend(
     queries: Array,
     boxes: Array,

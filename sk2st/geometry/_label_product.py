@@ -8,6 +8,7 @@ fast as a matrix product.
 import numpy as np
 from numba import njit, uint64
 
+from .._compiled import compiled
 from .._types import Array, DeviceArray
 from ..samples._device import Device
 
@@ -51,7 +52,7 @@ def _aligned(size: int) -> tuple[Array, int]:
     return buffer, uint64(-(np.int64(buffer.ctypes.data) // 4) % 16)
 
 
-@njit(nogil=True, cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _look_up(labels: Array, share: float, values: Array) -> Array:
     # Unsigned indices into flat, local buffers are what lets the inner loops vectorise.
     (n_rows, count), n_columns = labels.shape, values.shape[1]

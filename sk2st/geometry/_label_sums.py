@@ -1,8 +1,8 @@
 """Sums over the rows that each labelling gives to Y, without a float copy of the labels."""
 
 import numpy as np
-from numba import njit
 
+from .._compiled import compiled
 from .._types import Array
 
 
@@ -16,7 +16,7 @@ def weighted_sums(labels: Array, values: Array) -> Array:
     return _weighted_sums(np.ascontiguousarray(labels), np.ascontiguousarray(values)).T
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _weighted_sums(labels: Array, values: Array) -> Array:
     sums = np.zeros((values.shape[1], labels.shape[1]))
     for i in range(len(labels)):
@@ -28,7 +28,7 @@ def _weighted_sums(labels: Array, values: Array) -> Array:
     return sums
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def set_sums(bounds: Array, rows: Array, columns: Array) -> Array:
     """Sum ``columns`` in float32 over each set ``rows[bounds[s]:bounds[s + 1]]``."""
     sums = np.zeros((len(bounds) - 1, columns.shape[1]), np.float32)

@@ -3,9 +3,9 @@
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 from scipy.spatial.distance import pdist
 
+from .._compiled import compiled
 from .._types import Array, DeviceArray
 from ..samples._device import Device
 
@@ -98,7 +98,7 @@ def typical_distance(values: Array, quantile: float = 0.5, metric: str = "euclid
     return float(frame.unit * np.quantile(distances[distances > 0], quantile))
 
 
-@njit(nogil=True, cache=True, fastmath={"reassoc"})
+@compiled(fastmath={"reassoc"})
 def _manhattan(rows: Array, columns: Array) -> Array:
     distances = np.empty((len(rows), columns.shape[1]), np.float32)
     sums = np.empty(columns.shape[1])

@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
 
+from .._compiled import compiled
 from .._types import Array
 from ..calibration import Statistic
 from ..geometry._label_sums import column_sums
@@ -102,7 +102,7 @@ def _largest_change(swing: float, prior: float) -> float:
     return float(max(rises))
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _weigh(
     shares: Array,
     priors: Array,
@@ -126,7 +126,7 @@ def _weigh(
                 evidence[b, site] = math.copysign(amount, p - priors[b])
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _heaviest_patches(evidence: Array, graph: Array) -> Array:
     heaviest, totals = np.zeros(len(evidence)), np.empty(len(graph))
     parents, passing = np.empty(len(graph), np.int32), np.empty(len(graph) + 1, np.int32)

@@ -7,8 +7,8 @@ all ways to break the tie, so equal rows get equal shares and favour neither sam
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from .._compiled import compiled
 from .._types import Array
 from ..geometry._duplicates import distinct_rows
 
@@ -81,7 +81,7 @@ def _sum_rows(lengths: Array, members: Array, counts: Array, largest: int) -> Ar
     return sums.view(lanes.dtype)[:, : counts.shape[1]]
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _sum_words(lengths: Array, members: Array, words: Array) -> Array:
     sums, start = np.zeros((len(lengths), words.shape[1]), np.uint64), 0
     for run in range(len(lengths)):

@@ -3,6 +3,7 @@
 import numpy as np
 from numba import njit
 
+from .._compiled import compiled
 from .._types import Array
 
 
@@ -54,7 +55,7 @@ def find_root(parents: Array, node: int) -> int:
     return node
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _climb(graph: Array, signs: Array, order: Array, ranks: Array) -> tuple[Array, Array]:
     highest = ranks.copy()
     for i in range(len(graph)):
@@ -73,7 +74,7 @@ def _climb(graph: Array, signs: Array, order: Array, ranks: Array) -> tuple[Arra
     return basins, is_peak
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _cross(graph: Array, signs: Array, ranks: Array, basins: Array) -> Array:
     crossings, count = np.empty(graph.size, np.int64), 0
     for i in range(len(graph)):
@@ -84,7 +85,7 @@ def _cross(graph: Array, signs: Array, ranks: Array, basins: Array) -> Array:
     return crossings[:count]
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _merge(
     births: Array, left: Array, right: Array, saddles: Array, limit: float
 ) -> tuple[Array, Array]:

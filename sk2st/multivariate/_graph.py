@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
+from .._compiled import compiled
 from .._parallel import blocks
 from .._types import Array
 from ..geometry._duplicates import distinct_rows
@@ -85,7 +85,7 @@ class NeighborGraph:
         return mean, variance, third
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _count_by_node(labels: Array, node: Array, n_nodes: int) -> Array:
     counts = np.zeros((n_nodes, labels.shape[1]), np.int32)
     for i in range(len(labels)):
@@ -95,7 +95,7 @@ def _count_by_node(labels: Array, node: Array, n_nodes: int) -> Array:
     return counts
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _within(counts: Array, neighbors: Array, weights: Array) -> Array:
     """Sum weight × count × neighbour's count over some nodes, leaving out each row with itself."""
     totals, near = np.zeros(counts.shape[1]), np.empty(counts.shape[1])

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit, uint64
+from numba import uint64
 
+from .._compiled import compiled
 from .._types import Array
 from ..calibration._draws import _mix
 
@@ -108,7 +109,7 @@ class Deal:
         return units
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def add_rows(sums: Array, offset: int, units: Array, rows: Array) -> None:
     """Add each row to its unit's sums, from column ``offset`` on; unit -1 is none."""
     for i in range(len(units)):
@@ -118,7 +119,7 @@ def add_rows(sums: Array, offset: int, units: Array, rows: Array) -> None:
                 total[j] += row[j]
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _shuffle(positions: Array, count: int, key: int) -> Array:
     """Apply a keyed permutation of ``range(count)``: a Feistel network, walked back into range."""
     bits = 1

@@ -9,9 +9,9 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy.special import logsumexp, ndtri
 
+from ..._compiled import compiled
 from ..._parallel import blocks
 from ..._types import Array
 from ...geometry._label_product import Centred
@@ -179,7 +179,7 @@ def scan_bands(evidence: Array) -> Array:
     return logsumexp(by_width, axis=0)
 
 
-@njit(nogil=True, cache=True, fastmath=True)
+@compiled(fastmath=True)
 def likelihood(evidence: Array) -> Array:
     """Sum (1 + e/64)^32 over the features: exp(e/2), but it cannot overflow."""
     total = np.zeros(evidence.shape[1])
@@ -193,7 +193,7 @@ def likelihood(evidence: Array) -> Array:
     return total
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _evidence(
     sums: Array, total: Array, precision: Array, skew: Array, share: Array, gain: Array, tilt: Array
 ) -> None:
