@@ -59,6 +59,72 @@ def test_one_sample_statistics_and_laws_equal_scipys(model):
     assert fit(MoranTest(), model).statistic_ == pytest.approx(-np.log(spacings).sum())
 
 
+@pytest.mark.parametrize("model", [NORMAL, stats.Normal()])
+@pytest.mark.parametrize("outlier", [-100, -10, 10, 100])
+def test_far_tails_keep_their_digits(model, outlier):
+    data, known = np.append(X, outlier), {"loc": 0, "scale": 1}
+    peer = stats.goodness_of_fit(stats.norm, data, known_params=known, n_mc_samples=1)
+    assert fit(AndersonDarlingTest(), model, data).statistic_ == pytest.approx(peer.statistic)
+    spacings = np.diff([0, *NORMAL.cdf(np.sort(X)), 1])
+    moran = -np.log(spacings).sum() - NORMAL.logsf(abs(outlier))
+    assert fit(MoranTest(), model, data).statistic_ == pytest.approx(moran)
+    pearson = fit(ChiSquareTest(bins=[-9, 0, 9]), model, data).statistic_
+    assert pearson == pytest.approx(1 / (len(data) * NORMAL.sf(9)))
+
+
+def test_the_fitted_normal_equals_scipys_given_its_estimate():
+    peer = stats.goodness_of_fit(stats.norm, X, n_mc_samples=1)
+    test = fit(
+        AndersonDarlingTest(n_resamples=0), stats.norm, estimate=lambda x: (x.mean(), x.std(ddof=1))
+    )
+    assert test.statistic_ == pytest.approx(peer.statistic)
+
+
+@pytest.mark.parametrize("cls", [*SIX, EnergyTest])
+@pytest.mark.parametrize(
+    ("model", "twin"),
+    [
+        (stats.truncate(stats.Normal(), -1, 2), stats.truncnorm(-1, 2)),
+        (abs(stats.Normal()), stats.halfnorm()),
+        (stats.exp(stats.Normal()), stats.lognorm(1)),
+        (stats.Normal() ** 2, stats.chi2(1)),
+        (stats.order_statistic(stats.Uniform(a=0, b=1), r=2, n=4), stats.beta(2, 3)),
+    ],
+    ids=["truncate", "abs", "exp", "square", "order_statistic"],
+)
+def test_transformed_random_variables_equal_their_frozen_twins(cls, model, twin):
+    data = twin.rvs(40, random_state=0)
+    ours, peer = (fit(cls(n_resamples=19), law, data) for law in (model, twin))
+    assert cls is EnergyTest or ours.statistic_ == pytest.approx(peer.statistic_)
+    assert fit(cls(n_resamples=19), model, data + 10).pvalue_ == 0.05
+
+
+@pytest.mark.parametrize("cls", SIX)
+@pytest.mark.parametrize("calibration", ["asymptotic", "permutation"])
+def test_a_distribution_function_that_leaves_the_unit_interval_is_refused(cls, calibration):
+    model = stats.vonmises(2, loc=2.5)
+    angles = model.rvs(300, random_state=0)
+    for data in angles, angles % (2 * np.pi) / 2:
+        with pytest.raises(ValueError, match=r"cdf leaves \[0, 1\]"):
+            fit(cls(calibration=calibration), model, data)
+
+
+def test_centred_angles_are_accepted():
+    model = stats.vonmises(2)
+    angles = model.rvs(300, random_state=0)
+    peer = stats.ks_1samp(angles, model.cdf, method="asymp")
+    ours = fit(KolmogorovSmirnovTest(calibration="asymptotic"), model, angles)
+    assert ours.pvalue_ == pytest.approx(peer.pvalue)
+
+
+@pytest.mark.parametrize("model", [NORMAL, normal_sampler()], ids=["toys", "reference"])
+def test_a_setting_wins_even_if_it_is_the_usual_default(model, capsys):
+    inner = KolmogorovSmirnovTest(calibration="asymptotic", n_resamples=19, verbose=1)
+    test = fit(inner, model, calibration="permutation", n_resamples=999, verbose=0)
+    assert len(test.null_distribution_) == 999
+    assert not capsys.readouterr().err
+
+
 @pytest.mark.parametrize("cls", [CramerVonMisesTest, AndersonDarlingTest, MoranTest])
 def test_toys_agree_with_the_law(cls):
     low, high = fit(cls(), NORMAL, n_resamples=4999).pvalue_interval_
@@ -184,6 +250,8 @@ def test_settings_results_and_pickle(model):
         (MoranTest(), "norm", X, "distribution itself"),
         (MoranTest(), stats.norm(0, -1), X, "valid numbers"),
         (MoranTest(), stats.poisson, X, "estimate="),
+        (MoranTest(), stats.Normal, X, "estimate="),
+        (MoranTest(), stats.Normal(mu=[0, 1]), X, "single, valid numbers"),
         (MoranTest(), X, X, "only ChiSquareTest"),
         (MoranTest(), lambda n, rng: X, X[:9], "asked for 45 rows"),
         (MoranTest(calibration="asymptotic"), stats.norm, X, "once parameters are fitted"),

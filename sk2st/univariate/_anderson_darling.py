@@ -6,7 +6,6 @@ import numpy as np
 
 from .._types import Array
 from ..calibration import Statistic
-from ..calibration._outcome import TINY
 from ..samples import Rows
 from ._base import BaseUnivariateTest
 from ._distance import QuadraticDistance
@@ -49,8 +48,7 @@ class AndersonDarlingTest(BaseUnivariateTest):
 
     def _one_sample(self, ordered: Array, model: Any) -> Array:
         n = ordered.shape[1]
-        # A value that the model rules out counts as very unlikely, which keeps A² finite.
-        below, above = (np.log(np.maximum(tail(ordered), TINY)) for tail in (model.cdf, model.sf))
+        below, above = model.log_tails(ordered)
         return -n - (below + above[:, ::-1]) @ np.arange(1.0, 2 * n, 2) / n
 
     def _one_sample_limit(self, observed: Array, n: int) -> Array:

@@ -94,13 +94,17 @@ class ChiSquareTest(BaseUnivariateTest):
                 "distribution, give a number of bins or their edges."
             )
         if isinstance(cuts, int):
-            quantiles = np.unique(model.ppf(np.arange(1, cuts) / cuts))
-            cuts, below = np.nextafter(quantiles, np.inf), model.cdf(quantiles)
+            edges = np.unique(model.ppf(np.arange(1, cuts) / cuts))
+            cuts, on_edges = np.nextafter(edges, np.inf), np.zeros_like(edges)
         else:
             edges = np.asarray(self.bins, dtype=np.float64)
-            below = model.cdf(edges) - np.append(model.pmf(edges[:-1]), 0)
+            on_edges = np.append(model.pmf(edges[:-1]), 0)
+        below = np.r_[0, model.cdf(edges) - on_edges, 1]
+        above = np.r_[1, model.sf(edges) + on_edges, 0]
+        # Differences are taken in the nearer tail, where they do not cancel.
+        probabilities = np.where(below[:-1] < 0.5, np.diff(below), -np.diff(above))
         counts = np.bincount(cuts.searchsorted(values, side="right"), minlength=len(cuts) + 1)
-        return counts, np.maximum(np.diff(below, prepend=0, append=1), 0)
+        return counts, np.maximum(probabilities, 0)
 
     def _misfit(self, counts: Array, probabilities: Array) -> Array:
         """Return the one-sample statistic of each row of counts."""

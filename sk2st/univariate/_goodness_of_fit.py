@@ -59,8 +59,8 @@ class GoodnessOfFitTest(BaseEstimator):
     n_reference : int, optional
         The rows of a drawn reference. By default 5 for each row of X, up to 5000, and never
         fewer than X has.
-    calibration, n_resamples, random_state, n_jobs, verbose
-        As in `BaseTwoSampleTest`. Each one that is left at its default is taken from ``test``.
+    calibration, n_resamples, random_state, n_jobs, verbose : optional
+        As in `BaseTwoSampleTest`. Each one that is None, the default, is taken from ``test``.
         With one-sample statistics or fitted parameters, "permutation" and "bootstrap" mean toys.
 
     Attributes
@@ -93,11 +93,11 @@ class GoodnessOfFitTest(BaseEstimator):
         *,
         estimate: Any = None,
         n_reference: int | None = None,
-        calibration: str | Calibration = "permutation",
-        n_resamples: int = 999,
+        calibration: str | Calibration | None = None,
+        n_resamples: int | None = None,
         random_state: RandomStateLike = None,
         n_jobs: int | None = None,
-        verbose: int = 0,
+        verbose: int | None = None,
     ) -> None:
         self.test = test
         self.model = model
@@ -181,8 +181,8 @@ class GoodnessOfFitTest(BaseEstimator):
         as_test(self.test)
         estimator = clone(self.test)
         test = as_test(estimator)
-        for name, default in BaseTwoSampleTest().get_params().items():
-            if getattr(self, name) != default:
+        for name in BaseTwoSampleTest().get_params():
+            if getattr(self, name) is not None:
                 setattr(test, name, getattr(self, name))
         check_scalar(test.n_resamples, "n_resamples", Integral, min_val=0)
         return estimator, test
@@ -205,6 +205,7 @@ class GoodnessOfFitTest(BaseEstimator):
                 )
             return against_counts(test, rows, *tally(rows, self.model, test.bins))
         if isinstance(test, BaseUnivariateTest) and (model.cdf if binned else model.is_continuous):
+            model.check_cdf(rows.values[:, 0], stream(seed, "check"))
             if family:
                 return against_family(test, rows, model, family)
             if isinstance(test, ChiSquareTest):

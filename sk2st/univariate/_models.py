@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -10,12 +10,16 @@ import numpy as np
 from scipy import stats
 
 from .._types import Array
+from ..calibration._outcome import TINY
 from ..calibration._toys import draw_rows
 from ..samples import Rows
 from ..samples._tables import as_columns, as_table
 from ._binning import read_bins
 
 Sampler = Callable[[int, np.random.Generator], Any]
+
+#: Stands for the logarithm of a probability of 0, which keeps a statistic finite.
+LOG_RULED_OUT = np.log(TINY)
 
 
 @dataclass(frozen=True)
@@ -25,13 +29,32 @@ class Model:
     sampler: Sampler
     cdf: Any = None
     sf: Any = None
+    logcdf: Any = None
+    logsf: Any = None
     ppf: Any = None
-    pmf: Any = None
+    pmf: Any = np.zeros_like
 
     @property
     def is_continuous(self) -> bool:
         """Whether there is a distribution function, and it does not jump at the median."""
         return self.cdf is not None and not self.pmf(self.ppf(0.5)) > 0
+
+    def log_tails(self, values: Array) -> tuple[Array, Array]:
+        """Return the log probabilities of falling below each value, and of falling above it."""
+        return _log_tail(self.cdf, self.logcdf, values), _log_tail(self.sf, self.logsf, values)
+
+    def check_cdf(self, values: Array, rng: np.random.Generator) -> None:
+        """Refuse a distribution function that is no probability at the data or at its own draws."""
+        values = np.append(values, self.sampler(100, rng))
+        probabilities = self.cdf(values)
+        worst = np.argmax(abs(probabilities - 0.5))
+        if not -1e-9 <= probabilities[worst] <= 1 + 1e-9:
+            raise ValueError(
+                f"The model's cdf leaves [0, 1]: at {values[worst]:.4g} it is "
+                f"{probabilities[worst]:.4g}. Circular distributions such as vonmises do that. "
+                "Centre the angles on the model's loc, or pass the model as a sampler: "
+                "lambda n, rng: model.rvs(size=n, random_state=rng)."
+            )
 
     def draw(self, n: int, rng: np.random.Generator) -> Rows:
         """Return ``n`` simulated rows."""
@@ -89,14 +112,12 @@ def as_family(model: Any, estimate: Any) -> Family | None:
 
 def as_model(model: Any) -> Model:
     """Read a scipy distribution, of either generation, or a sampler."""
-    sampler, pmf = partial(draw_rows, model), getattr(model, "pmf", np.zeros_like)
+    sampler = partial(draw_rows, model)
     if hasattr(model, "icdf"):
-        read = Model(sampler, model.cdf, model.ccdf, model.icdf, pmf)
-        if np.ndim(model.median()) == 0 and not read.is_continuous:
-            # This generation interpolates a discrete distribution function between integers.
-            read = replace(read, cdf=partial(_at_integers, model.cdf))
+        read = _read_random_variable(model, sampler)
     elif hasattr(model, "ppf"):
-        read = Model(sampler, model.cdf, model.sf, model.ppf, pmf)
+        pmf = getattr(model, "pmf", np.zeros_like)
+        read = Model(sampler, model.cdf, model.sf, model.logcdf, model.logsf, model.ppf, pmf)
     elif hasattr(model, "rvs") or (callable(model) and not _is_method_of_distribution(model)):
         return Model(sampler)
     else:
@@ -149,8 +170,32 @@ def tally(rows: Rows, model: Any, bins: Any) -> tuple[Array, Array]:
     return counts, expected / expected.sum(dtype=np.float64)
 
 
-def _at_integers(cdf: Callable[[Array], Array], x: Array) -> Array:
-    return cdf(np.floor(x))
+def _read_random_variable(model: Any, sampler: Sampler) -> Model:
+    """Read a distribution of scipy's second generation, such as ``Normal()``."""
+    if isinstance(model, type):
+        raise TypeError(
+            f"scipy cannot fit {model.__name__}. Give its parameters, as in Normal(mu=0, sigma=1), "
+            'or a way to estimate them, as in estimate=lambda x: {"mu": x.mean()}.'
+        )
+    # The density tells a discrete variable, since pmf recurses for ever on a transformed one.
+    if not all(np.isinf(model.pdf(model.icdf(q))).all() for q in (0.3, 0.7)):
+        return Model(sampler, model.cdf, model.ccdf, model.logcdf, model.logccdf, model.icdf)
+    # scipy interpolates a discrete distribution function between integers.
+    cdf, sf = partial(_at_integers, model.cdf), partial(_at_integers, model.ccdf)
+    return Model(sampler, cdf, sf, ppf=model.icdf, pmf=model.pmf)
+
+
+def _at_integers(tail: Callable[[Array], Array], x: Array) -> Array:
+    return tail(np.floor(x))
+
+
+def _log_tail(tail: Any, log_tail: Any, values: Array) -> Array:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        logs = np.log(tail(values))
+        # scipy's logarithmic forms can be far slower, so they serve only past underflow.
+        if (far := logs < LOG_RULED_OUT).any():
+            logs[far] = log_tail(values[far])
+    return np.where(np.isfinite(logs), logs, LOG_RULED_OUT)
 
 
 def _is_method_of_distribution(function: Any) -> bool:

@@ -9,11 +9,11 @@ from scipy.special import digamma, gammaln, log_ndtr, polygamma
 from .._types import Array
 from ..calibration import Statistic
 from ..calibration._asymptotic import require_rows
-from ..calibration._outcome import TINY
 from ..geometry._ecdf import log_spacings, sort_columns
 from ..geometry._label_sums import column_sums
 from ..samples import Rows
 from ._base import BaseUnivariateTest
+from ._models import LOG_RULED_OUT
 
 
 class MoranTest(BaseUnivariateTest):
@@ -54,12 +54,12 @@ class MoranTest(BaseUnivariateTest):
         return Moran(rows.values)
 
     def _one_sample(self, ordered: Array, model: Any) -> Array:
-        spacings = np.diff(model.cdf(ordered), prepend=0, append=1)
+        logs = _log_spacings(*model.log_tails(ordered))
         # Tied values share the spacing that leads up to them.
         for i in np.flatnonzero((ordered[:, 1:] == ordered[:, :-1]).any(axis=1)):
             _, first, counts = np.unique(ordered[i], return_index=True, return_counts=True)
-            spacings[i, :-1] = np.repeat(spacings[i, first] / counts, counts)
-        return -np.log(np.maximum(spacings, TINY)).sum(axis=1)
+            logs[i, :-1] = np.repeat(logs[i, first] - np.log(counts), counts)
+        return -logs.sum(axis=1)
 
     def _one_sample_limit(self, observed: Array, n: int) -> Array:
         require_rows(n, 5, "rows")
@@ -79,6 +79,17 @@ class Moran(Statistic):
     def __call__(self, labels: Array) -> Array:
         normalizers = (column_sums(labels) + 1) * np.log(len(labels) + 1)
         return normalizers[:, None] - log_spacings(labels, self.order, self.ends)
+
+
+def _log_spacings(below: Array, above: Array) -> Array:
+    """Return the log probabilities before, between and after sorted values, from their tails."""
+    # Differences are taken in the nearer tail, where they do not cancel.
+    larger = np.minimum(below[:, 1:], above[:, :-1])
+    smaller = np.where(below[:, 1:] <= above[:, :-1], below[:, :-1], above[:, 1:])
+    with np.errstate(divide="ignore"):
+        between = larger + np.log(-np.expm1(np.minimum(smaller - larger, 0)))
+    between[np.isinf(between)] = LOG_RULED_OUT
+    return np.hstack([below[:, :1], between, above[:, -1:]])
 
 
 def _log_tail(value: float, m: int) -> float:

@@ -64,7 +64,8 @@ def against_counts(
     test: ChiSquareTest, rows: Rows, counts: Array, probabilities: Array
 ) -> Experiment:
     """Compare counts with fixed probabilities."""
-    n, possible = len(rows), probabilities[probabilities > 0]
+    # A bin that no sample will ever reach is no degree of freedom.
+    n, possible = len(rows), probabilities[probabilities > 1e-15]
 
     def simulate(count: int, rng: np.random.Generator) -> Array:
         return test._misfit(rng.multinomial(n, possible, size=count), possible)
