@@ -2,29 +2,18 @@
 
 import inspect
 import pickle
-from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import norm
 from sklearn.base import BaseEstimator, clone
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import sk2st
-from sk2st.base._estimator import BaseTwoSampleEstimator
+from tests.estimators import NEEDS_TORCH, build, each_estimator, each_test, exported, over
 from tests.rates import NULLS, assert_level, null_samples
 
-# Small settings for what is slow by default, and arguments for what has no default.
-SETTINGS = {
-    "ContrastiveEmbedding": {"max_iter": 5},
-    "CrossEntropyTest": {"embedding": FunctionTransformer()},
-    "DeepKernelTest": {"max_iter": 5},
-    "GoodnessOfFitTest": {"test": sk2st.EnergyTest(), "model": norm()},
-    "NeuralNPLMTest": {"max_iter": 20},
-}
-NEEDS_TORCH = {"ContrastiveEmbedding", "DeepKernelTest", "NeuralNPLMTest"}
 CALLS_PREDICT = [
     "check_classifier_data_not_an_array",
     "check_classifiers_classes",
@@ -40,39 +29,13 @@ WEIGHTS_ON_FEW_ROWS = [
 ]
 
 
-def build(cls, **params):
-    if cls.__name__ in NEEDS_TORCH and not find_spec("torch"):
-        pytest.skip("needs the torch extra")
-    params = {"n_resamples": 39, "random_state": 0, **SETTINGS.get(cls.__name__, {}), **params}
-    accepted = inspect.signature(cls).parameters
-    return cls(**{name: value for name, value in params.items() if name in accepted})
-
-
-def exported(base):
-    classes = [getattr(sk2st, name) for name in sk2st.__all__ if not name.startswith("Base")]
-    return [
-        cls
-        for cls in classes
-        if inspect.isclass(cls) and issubclass(cls, base) and hasattr(cls, "fit")
-        if cls is not sk2st.Pipeline
-    ]
-
-
-def over(base):
-    return pytest.mark.parametrize("cls", exported(base), ids=lambda cls: cls.__name__)
-
-
-each_estimator = over(BaseTwoSampleEstimator)
-each_test = over(sk2st.BaseTwoSampleTest)
-
-
 @pytest.fixture
 def samples():
     rng = np.random.default_rng(0)
     return rng.normal(size=(60, 3)), rng.normal(0.3, size=(45, 3))
 
 
-@over(BaseEstimator)
+@over(exported(BaseEstimator))
 def test_scikit_learn_checks(cls):
     estimator = build(cls)
     if "X" in inspect.signature(cls.fit).parameters and "model" in estimator.get_params():

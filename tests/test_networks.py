@@ -16,8 +16,8 @@ from sk2st import ContrastiveEmbedding, DeepKernelTest, MMDTest, NeuralNPLMTest
 from sk2st.learned._contrastive import contrastive_loss
 from sk2st.learned._deep_kernel import _criterion, _gram
 from sk2st.learned._networks import as_tensor
+from tests.problems import four_gaussians
 from tests.rates import assert_level, assert_power
-from tests.studies.deep_kernel import four_gaussians
 
 each_estimator = pytest.mark.parametrize(
     "estimator",

@@ -1,7 +1,6 @@
 """MultiTestAggregator() without arguments."""
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
@@ -10,28 +9,13 @@ from sk2st import MultiTestAggregator
 from sk2st.aggregate._portfolio._probes import Balls, Batch, Features, Histogram, Measure
 from sk2st.aggregate._portfolio._views import mid_quantiles
 from sk2st.geometry._cells import neighbourhoods
+from tests import problems
+from tests.problems import mixed_table
 from tests.rates import assert_level, assert_power
-from tests.studies import problems
 
 
 def default(X, Y, seed=0, **design):
     return MultiTestAggregator(n_resamples=99, random_state=seed).fit(X, Y=Y, **design)
-
-
-def mixed_table(rng, n):
-    table = pd.DataFrame(
-        {
-            "mass": 1e9 * rng.lognormal(0, 3, n),
-            "count": pd.array(rng.poisson(0.2, n), dtype="Int64"),
-            "kind": rng.choice(["a", "b", "c", None], n, p=[0.7, 0.2, 0.02, 0.08]),
-            "flag": rng.random(n) < 0.03,
-            "day": pd.Timestamp("2024") + pd.to_timedelta(rng.integers(9, size=n), "D"),
-            "same": 1.0,
-            "void": np.nan,
-        }
-    )
-    table.loc[rng.random(n) < 0.3, ["mass", "count"]] = None
-    return table
 
 
 def test_probes_equal_the_standardised_sum():

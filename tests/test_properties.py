@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sk2st
-from tests.test_common import NEEDS_TORCH, build, exported
+from tests.estimators import NEEDS_TORCH, build, exported
 
 seeded = settings(derandomize=True, deadline=None, max_examples=15, database=None)
 

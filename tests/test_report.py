@@ -10,8 +10,8 @@ from scipy.integrate import quad
 from scipy.stats import norm
 
 from sk2st import EnergyTest, MultiTestAggregator, Permutation, compare, compare_many, pool
+from tests.problems import mixed_table
 from tests.rates import assert_level
-from tests.test_portfolio import mixed_table
 
 
 def normal(n=500, d=10, seed=0):

@@ -13,6 +13,7 @@ from sk2st.online._bets import STAKES, Pool, bet_on_labels
 from sk2st.online._experts import Memory
 from sk2st.plot import EvidenceDisplay
 from tests.rates import assert_level, assert_power
+from tests.streams import SHORT_STREAMS, stopping_time, tied
 
 
 @pytest.mark.parametrize("n_y", [0, 1, 3, 7])
@@ -46,60 +47,10 @@ def test_experts_count_the_nearest_rows():
         np.testing.assert_allclose(Memory(x, y, 100).log_ratios(points)[:, 2 * expert], expected)
 
 
-def tied(rng, n):
-    return np.maximum(np.round(rng.normal(size=(n, 2))), 0)
-
-
-def fixed_counts(test, rng):
-    for _ in range(15):
-        test.partial_fit(*rng.normal(size=(2, 3, 2)))
-    return test
-
-
-def tied_and_unbalanced(test, rng):
-    for _ in range(6):
-        test.partial_fit(tied(rng, 50), Y=tied(rng, 5))
-    return test
-
-
-def small_reference_given_once(test, rng):
-    test.partial_fit(rng.normal(size=(30, 2)))
-    for _ in range(6):
-        test.partial_fit(Y=rng.normal(size=(50, 2)))
-    return test
-
-
-def tied_reference_given_daily(test, rng):
-    reference = tied(rng, 40)
-    for _ in range(6):
-        test.partial_fit(reference, Y=tied(rng, 50))
-    return test
-
-
-def other_precision(test, rng):
-    test.partial_fit(0.1 * tied(rng, 150))
-    return test.partial_fit(Y=(0.1 * tied(rng, 150)).astype(np.float32))
-
-
-STREAMS = [
-    fixed_counts, tied_and_unbalanced, small_reference_given_once, tied_reference_given_daily,
-    other_precision,
-]  # fmt: skip
-
-
-@pytest.mark.parametrize("feed", STREAMS)
+@pytest.mark.parametrize("feed", SHORT_STREAMS)
 def test_level_under_continuous_looking(feed):
     # pvalue_ is the least p after any row so far.
     assert_level(lambda rng, seed: feed(SequentialTest(random_state=seed), rng).pvalue_, trials=80)
-
-
-def stopping_time(shift, seed):
-    rng, test = np.random.default_rng([2, seed]), SequentialTest(random_state=seed)
-    for _ in range(100):
-        X, Y = rng.normal(size=(2, 50, 2))
-        if test.partial_fit(X, Y + shift).stopping_time_:
-            return test.stopping_time_
-    return np.inf
 
 
 def test_larger_shifts_stop_sooner():

@@ -13,10 +13,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sk2st import MMDTest, StreamingMMDTest
 from sk2st.online._units import MAX_UNITS, Deal, Tally, layout, repack, unit_size
 from tests.rates import assert_level, assert_power
-
-
-def small(seed=0, **params):
-    return StreamingMMDTest(**{"n_components": 8, "n_resamples": 39, "random_state": seed} | params)
+from tests.streams import LONG_STREAMS, small
 
 
 def exact_mmd(X, Y, sigma):
@@ -63,50 +60,7 @@ def test_rows_are_dealt_uniformly():
     assert chisquare(np.bincount(5 * first + neighbour), expected.ravel()).pvalue > 1e-3
 
 
-def tied(rng, n):
-    return np.maximum(np.round(rng.normal(size=(n, 2))), 0)
-
-
-def uneven_chunks(test, rng):
-    for n_x, n_y in rng.integers(0, [6000, 600], (5, 2)):
-        test.partial_fit(tied(rng, n_x + 1), Y=tied(rng, n_y))
-    return test
-
-
-def reference_first(test, rng):
-    test.partial_fit(rng.normal(size=(9000, 8))).partial_fit(rng.normal(size=(9000, 8)))
-    return test.partial_fit(Y=rng.normal(size=(60, 8)))
-
-
-def sorted_rows(test, rng):
-    return test.fit(np.sort(rng.normal(size=9000)), np.sort(rng.normal(size=3000)))
-
-
-def sorted_reference_in_chunks(test, rng):
-    for chunk in np.split(np.sort(rng.normal(size=36_000)), 4):
-        test.partial_fit(chunk)
-    return test.partial_fit(Y=rng.normal(size=60))
-
-
-def merged(test, rng):
-    other = test.partial_fit(tied(rng, 300), Y=tied(rng, 100)).spawn()
-    return test.partial_fit(tied(rng, 9000)).merge(other.partial_fit(Y=tied(rng, 9000)))
-
-
-def same_reference_each_time(test, rng):
-    reference = rng.normal(size=(300, 2))
-    for _ in range(5):
-        test.partial_fit(reference, rng.normal(size=(300, 2)))
-    return test
-
-
-STREAMS = [
-    uneven_chunks, reference_first, sorted_rows, sorted_reference_in_chunks, merged,
-    same_reference_each_time,
-]  # fmt: skip
-
-
-@pytest.mark.parametrize("feed", STREAMS)
+@pytest.mark.parametrize("feed", LONG_STREAMS)
 def test_level(feed):
     assert_level(lambda rng, seed: feed(small(seed, bandwidth=[0.3, 2]), rng).pvalue_, trials=80)
 

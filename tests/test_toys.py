@@ -12,8 +12,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import sk2st
 from sk2st import Chi2Fit, EnergyTest, MMDTest, MultiTestAggregator, NPLMTest, Toys
+from tests.estimators import build, each_test
 from tests.rates import assert_level, assert_power
-from tests.test_common import build, each_test
 
 
 def normal(n, rng):

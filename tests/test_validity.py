@@ -3,9 +3,9 @@
 import pytest
 from scipy.stats import binom
 
+from tests.estimators import each_test
 from tests.rates import FALSE_ALARM
 from tests.studies.validity import SLOW, count
-from tests.test_common import each_test
 
 
 @each_test

@@ -5,22 +5,9 @@ python -m tests.studies.deep_kernel [trials]
 
 import sys
 
-import numpy as np
-
 from sk2st import DeepKernelTest, MMDTest
+from tests.problems import four_gaussians
 from tests.studies.classifier_power import power
-
-
-def four_gaussians(n_rows, deviation):
-    """Unit Gaussians at (±20, ±20); in Y the one at (20, 20) has the given deviation."""
-
-    def draw(rng):
-        centres, noise = rng.choice([-20, 20], (2, n_rows, 2)), rng.normal(size=(2, n_rows, 2))
-        noise[1, np.all(centres[1] > 0, axis=1)] *= deviation
-        return centres + noise
-
-    return draw
-
 
 if __name__ == "__main__":
     trials = int(sys.argv[1]) if len(sys.argv) > 1 else 100

@@ -10,8 +10,8 @@ import numpy as np
 
 from sk2st import MMDTest, SequentialTest, StreamingMMDTest
 from sk2st.calibration._outcome import clopper_pearson
-from tests import test_sequential, test_streaming
 from tests.rates import rejections
+from tests.streams import LONG_STREAMS, SHORT_STREAMS, small, stopping_time
 
 
 def show(*cells):
@@ -43,15 +43,15 @@ def long_monitoring(test, rng):
 
 def sequential(trials):
     """The share of null streams on which p ever reaches 0.05."""
-    for feed in [*test_sequential.STREAMS, long_pairs, long_monitoring]:
-        count = trials if feed in test_sequential.STREAMS else trials // 4
+    for feed in [*SHORT_STREAMS, long_pairs, long_monitoring]:
+        count = trials if feed in SHORT_STREAMS else trials // 4
         show(feed.__name__, rate(fed(lambda seed: SequentialTest(random_state=seed), feed), count))
 
 
 def stopping(trials):
     """Quartiles of the rows needed, with both of two columns shifted."""
     for shift in (2, 1, 0.5, 0.25, 0.15):
-        times = [test_sequential.stopping_time(shift, seed) for seed in range(trials // 25)]
+        times = [stopping_time(shift, seed) for seed in range(trials // 25)]
         show(shift, *np.quantile(times, [0.25, 0.5, 0.75], method="lower"))
 
 
@@ -77,10 +77,10 @@ def streaming(trials):
     """False alarms at one look and over six, and power beside permuting single rows."""
 
     def make(seed):
-        return test_streaming.small(seed, bandwidth=[0.3, 2])
+        return small(seed, bandwidth=[0.3, 2])
 
     def six_looks(rng, seed):
-        test = test_streaming.small(seed, bandwidth=1.0, n_resamples=199)
+        test = small(seed, bandwidth=1.0, n_resamples=199)
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             return min(test.partial_fit(*rng.normal(size=(2, 10))).pvalue_ for _ in range(6))
 
@@ -92,7 +92,7 @@ def streaming(trials):
 
         return pvalue
 
-    for feed in test_streaming.STREAMS:
+    for feed in LONG_STREAMS:
         show(feed.__name__, rate(fed(make, feed), trials // 2))
     show("any of six looks", rate(six_looks, trials // 2))
     for cls in (StreamingMMDTest, MMDTest):

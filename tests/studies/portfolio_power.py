@@ -11,7 +11,7 @@ import numpy as np
 from kt.mmdfuse import mmdfuse
 
 from sk2st import EnergyTest, MultiTestAggregator
-from tests.studies.problems import PROBLEMS
+from tests.problems import PROBLEMS
 
 
 def rejects(problem, seed):

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.stats import binom
 
 import sk2st
-from tests.test_common import NEEDS_TORCH, build, exported
+from tests.estimators import NEEDS_TORCH, build, exported
 
 #: Sizes, and whether values are tied.
 NULLS = {"continuous": (100, 100, False), "tied": (100, 100, True), "unbalanced": (200, 30, False)}

@@ -1,6 +1,7 @@
 """Two-sample problems, one or two for each kind of difference, sized for 500 rows a side."""
 
 import numpy as np
+import pandas as pd
 from sklearn.datasets import load_breast_cancer, load_digits
 
 DIGITS, CANCER = load_digits(), load_breast_cancer()
@@ -12,6 +13,33 @@ def mix(rng, share, signal, background):
 
 def rotation(rng, d):
     return np.linalg.qr(rng.normal(size=(d, d)))[0]
+
+
+def mixed_table(rng, n):
+    table = pd.DataFrame(
+        {
+            "mass": 1e9 * rng.lognormal(0, 3, n),
+            "count": pd.array(rng.poisson(0.2, n), dtype="Int64"),
+            "kind": rng.choice(["a", "b", "c", None], n, p=[0.7, 0.2, 0.02, 0.08]),
+            "flag": rng.random(n) < 0.03,
+            "day": pd.Timestamp("2024") + pd.to_timedelta(rng.integers(9, size=n), "D"),
+            "same": 1.0,
+            "void": np.nan,
+        }
+    )
+    table.loc[rng.random(n) < 0.3, ["mass", "count"]] = None
+    return table
+
+
+def four_gaussians(n_rows, deviation):
+    """Unit Gaussians at (±20, ±20); in Y the one at (20, 20) has the given deviation."""
+
+    def draw(rng):
+        centres, noise = rng.choice([-20, 20], (2, n_rows, 2)), rng.normal(size=(2, n_rows, 2))
+        noise[1, np.all(centres[1] > 0, axis=1)] *= deviation
+        return centres + noise
+
+    return draw
 
 
 def shift_in_random_direction(rng, n):
