@@ -1,4 +1,4 @@
-"""Long fits can be interrupted, and nested workers do not multiply."""
+"""Long fits can be interrupted, nested workers do not multiply, and joblib's settings hold."""
 
 import os
 import signal
@@ -9,10 +9,14 @@ import threading
 import numpy as np
 import pytest
 from joblib import cpu_count, parallel_config
-from sklearn.model_selection import GridSearchCV
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.naive_bayes import GaussianNB
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from sk2st import MMDTest, pool
+from sk2st import ClassifierTest, KolmogorovSmirnovTest, MMDTest, pool
+from sk2st._parallel import spread, workers
+from tests.processes import run
 
 # Each fit would take many minutes. The child reports once it has spent some CPU time inside one.
 CHILD = """
@@ -105,3 +109,93 @@ def test_own_workers_use_one_library_thread_each(samples, tmp_path):
     (calls,) = kernel.by_process().values()
     assert len(set(calls[:, 1])) == 2
     assert calls[:, 2].max() == 1
+
+
+@pytest.mark.parametrize("hints", [{}, {"prefer": "threads"}, {"require": "sharedmem"}], ids=str)
+@pytest.mark.parametrize("settings", [{}, {"prefer": "threads"}, {"require": "sharedmem"}], ids=str)
+def test_the_configured_number_of_workers_is_used(settings, hints):
+    all_busy = threading.Barrier(3, timeout=30)
+    with parallel_config(n_jobs=3, **settings), workers(None):
+        arrivals = list(spread(lambda item: all_busy.wait(), range(3), "items", **hints))
+    assert sorted(arrivals) == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("settings", "hints", "in_this_process"),
+    [
+        ({"backend": "multiprocessing"}, {}, False),
+        ({"backend": "multiprocessing"}, {"require": "sharedmem"}, True),
+        ({"prefer": "processes"}, {"require": "sharedmem"}, True),
+        ({"require": "sharedmem"}, {"prefer": "processes"}, True),
+        ({"prefer": "threads"}, {"prefer": "processes"}, True),
+        ({}, {"prefer": "processes"}, False),
+    ],
+    ids=str,
+)
+def test_where_items_run(settings, hints, in_this_process):
+    with parallel_config(**settings), workers(2):
+        results = list(spread(lambda item: (item, os.getpid()), range(4), "items", **hints))
+    assert [item for item, _ in results] == [0, 1, 2, 3]
+    assert {pid == os.getpid() for _, pid in results} == {in_this_process}
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"backend": "multiprocessing"}, {"prefer": "processes"}, {"require": "sharedmem"}],
+    ids=str,
+)
+@pytest.mark.parametrize(
+    "test",
+    [
+        MMDTest(lambda A, B: A @ B.T, n_resamples=99),
+        KolmogorovSmirnovTest(n_resamples=999),
+        ClassifierTest(GaussianNB(), cv=StratifiedKFold(2), n_resamples=19),
+    ],
+    ids=lambda test: type(test).__name__,
+)
+def test_any_joblib_configuration_gives_one_result(test, settings, samples):
+    test = clone(test).set_params(random_state=0)
+    expected = test.fit(*samples).null_distribution_
+    with parallel_config(n_jobs=2, **settings):
+        np.testing.assert_array_equal(test.fit(*samples).null_distribution_, expected)
+
+
+def test_overlapping_loops_give_the_library_threads_back():
+    # In a process of its own, because this one's limits belong to its main thread.
+    run(
+        """
+        from concurrent.futures import ThreadPoolExecutor
+        import numpy as np
+        from threadpoolctl import threadpool_info
+        from sk2st._parallel import spread, workers
+
+        def start():
+            with workers(2):
+                loop = spread(abs, range(4), "items")
+                next(loop)
+            return loop
+
+        before, threads = threadpool_info(), [ThreadPoolExecutor(1) for _ in range(2)]
+        loops = [thread.submit(start).result() for thread in threads]
+        assert min(library["num_threads"] for library in threadpool_info()) == 1
+        for thread, loop in zip(threads, loops):
+            assert thread.submit(list, loop).result() == [1, 2, 3]
+        assert threadpool_info() == before
+        """,
+        OMP_NUM_THREADS="2",
+        OPENBLAS_NUM_THREADS="2",
+    )
+
+
+def test_a_quiet_fit_leaves_the_start_method_open():
+    run(
+        """
+        import multiprocessing
+        import numpy as np
+        from sk2st import KolmogorovSmirnovTest
+
+        X = np.arange(20)
+        KolmogorovSmirnovTest(calibration="splitting", n_resamples=99).fit(X, X + 15.5)
+        assert multiprocessing.get_start_method(allow_none=True) is None
+        """
+    )
