@@ -166,6 +166,49 @@ def test_damaged_files_are_refused(tmp_path, damage):
         StoredNull.load(path)
 
 
+def flipped(content):
+    """Yield copies with one bit flipped, for each byte."""
+    for position in range(len(content)):
+        damaged = bytearray(content)
+        damaged[position] ^= 1 << position % 8
+        yield damaged
+
+
+def test_any_flipped_bit_is_found(tmp_path):
+    path = tmp_path / "null.npz"
+    StoredNull.load(VERSION_1).save(path)
+    for damaged in flipped(path.read_bytes()):
+        path.write_bytes(damaged)
+        with pytest.raises(ValueError, match="is damaged"):
+            StoredNull.load(path)
+
+
+def test_without_a_digest_a_flipped_bit_is_found_or_changes_nothing(tmp_path):
+    path, expected = tmp_path / "null.npz", StoredNull.load(VERSION_1).records[0]
+    errors = set()
+    for damaged in flipped(VERSION_1.read_bytes()):
+        path.write_bytes(damaged)
+        try:
+            np.testing.assert_equal(vars(StoredNull.load(path).records[0]), vars(expected))
+        except ValueError as error:
+            errors.add(str(error))
+    assert ["is damaged" in error for error in errors] == [True]
+
+
+@pytest.mark.parametrize("failing", ["numpy.savez_compressed", "os.fsync"])
+def test_a_failed_save_leaves_the_earlier_file(null, failing, tmp_path, monkeypatch):
+    def fail(*args, **kwargs):
+        raise OSError("No space left on device")
+
+    path = tmp_path / "null.npz"
+    path.write_bytes(VERSION_1.read_bytes())
+    monkeypatch.setattr(failing, fail)
+    with pytest.raises(OSError, match="No space"):
+        null.save(path)
+    assert list(tmp_path.iterdir()) == [path]
+    assert path.read_bytes() == VERSION_1.read_bytes()
+
+
 def test_a_later_version_asks_for_an_upgrade(tmp_path):
     header = json.dumps({"format": "sk2st stored null", "version": 2})
     np.savez(tmp_path / "null.npz", header=np.array(header))

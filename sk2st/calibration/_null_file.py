@@ -1,10 +1,15 @@
 """What is kept of a run of toys, and its file: a NumPy archive of plain arrays."""
 
+import hashlib
 import json
 import os
+import shutil
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -14,6 +19,7 @@ FORMAT = "sk2st stored null"
 VERSION = 1
 
 _ARRAYS = ("values", "pilot", "probe", "probe_values")
+_DIGEST_LENGTH = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,37 +43,70 @@ class Record:
 
 
 def write(path: str | os.PathLike[str], records: Sequence[Record], tail: str | None) -> None:
-    """Write records under exactly this name."""
+    """Write records under exactly this name. If that fails, an earlier file stays as it was."""
     entries = [{k: v for k, v in vars(record).items() if k not in _ARRAYS} for record in records]
     header = {"format": FORMAT, "version": VERSION, "tail": tail, "records": entries}
     arrays = {f"{k}_{i}": getattr(record, k) for i, record in enumerate(records) for k in _ARRAYS}
-    with open(path, "wb") as file:
-        np.savez_compressed(file, header=np.array(json.dumps(header)), **arrays)
+    buffer = BytesIO()
+    np.savez_compressed(buffer, header=np.array(json.dumps(header)), **arrays)
+    # A zip's own checksums miss its headers, so its comment is a digest of all that precedes it.
+    with zipfile.ZipFile(buffer, "a") as archive:
+        archive.comment = bytes(_DIGEST_LENGTH)
+    content = buffer.getvalue()[:-_DIGEST_LENGTH]
+    _replace(Path(path).resolve(), content + _digest(content))
 
 
 def read(path: str | os.PathLike[str]) -> tuple[list[Record], str | None]:
     """Return the records in a file, and its choice of tail. Nothing in it is executed."""
-    with open(path, "rb") as file:
-        try:
-            archive = np.load(file, allow_pickle=False)
-            header = json.loads(archive["header"].item())
-            if header["format"] != FORMAT:
-                raise ValueError(f"its format is {header['format']!r}")
-            if header["version"] == VERSION:
-                records = [
-                    _checked(Record(**entry, **{k: archive[f"{k}_{i}"] for k in _ARRAYS}))
-                    for i, entry in enumerate(header["records"])
-                ]
-                return records, header["tail"]
-        except (ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile) as error:
-            raise ValueError(
-                f"{os.fspath(path)!r} is damaged or was not written by StoredNull.save. "
-                "Compute it again with StoredNull.from_toys."
-            ) from error
+    content = Path(path).read_bytes()
+    try:
+        _check_bytes(content)
+        archive = np.load(BytesIO(content), allow_pickle=False)
+        header = json.loads(archive["header"].item())
+        if header["format"] != FORMAT:
+            raise ValueError(f"its format is {header['format']!r}")
+        if header["version"] == VERSION:
+            records = [
+                _checked(Record(**entry, **{k: archive[f"{k}_{i}"] for k in _ARRAYS}))
+                for i, entry in enumerate(header["records"])
+            ]
+            return records, header["tail"]
+    # The bytes are in memory, so whatever zipfile, zlib or numpy raises is about them.
+    except Exception as error:
+        raise ValueError(
+            f"{os.fspath(path)!r} is damaged or was not written by StoredNull.save. "
+            "Compute it again with StoredNull.from_toys."
+        ) from error
     raise ValueError(
         f"{os.fspath(path)!r} has format version {header['version']}, and this release reads "
         f"version {VERSION}. Upgrade sk2st."
     )
+
+
+def _replace(path: Path, content: bytes) -> None:
+    with TemporaryDirectory(dir=path.parent) as folder:
+        draft = Path(folder, path.name)
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+
+
+def _digest(content: bytes) -> bytes:
+    return hashlib.sha256(content).hexdigest().encode()
+
+
+def _check_bytes(content: bytes) -> None:
+    # An archive without a comment ends in that comment's length, which is zero.
+    if content.endswith(bytes(2)):
+        intact = zipfile.ZipFile(BytesIO(content)).testzip() is None
+    else:
+        intact = content[-_DIGEST_LENGTH:] == _digest(content[:-_DIGEST_LENGTH])
+    if not intact:
+        raise ValueError("a checksum does not match")
 
 
 def _checked(record: Record) -> Record:
