@@ -47,13 +47,16 @@ def _cells(values: Array, rows: Array) -> Iterator[Array]:
         yield rows
         return
     head = values[rows[:256]] - values[rows[:256]].mean(axis=0)
+    # einsum, because BLAS rounds a row by its position and by the CPU, which would split ties.
     direction = head[0]
     for _ in range(3):
-        direction = head.T @ (head @ direction)
+        direction = np.einsum("ij,i->j", head, np.einsum("ij,j->i", head, direction))
         direction /= np.abs(direction).max() + np.float32(1e-30)
-    order = np.argpartition(values.take(rows, axis=0) @ direction, len(rows) // 2)
-    is_low = np.zeros(len(rows), bool)
-    is_low[order[: len(rows) // 2]] = True
+    heights, half = np.einsum("ij,j->i", values.take(rows, axis=0), direction), len(rows) // 2
+    median = np.partition(heights, half)[half]
+    # Ties fall by position; argpartition would leave them to the CPU.
+    is_low = heights < median
+    is_low[np.flatnonzero(heights == median)[: half - is_low.sum()]] = True
     yield from _cells(values, rows[is_low])
     yield from _cells(values, rows[~is_low])
 
