@@ -1,9 +1,10 @@
 """Random columns from a counter-based generator, so that each depends on its index alone."""
 
 import math
+from inspect import unwrap
 
 import numpy as np
-from numba import njit, uint64
+from numba import uint64
 
 from .._compiled import compiled
 from .._random import stream
@@ -24,10 +25,11 @@ def poisson_counts(rates: Array, seed: int, purpose: str, indices: range) -> Arr
 
 def _seeds(seed: int, purpose: str, indices: range) -> Array:
     key = stream(seed, purpose).integers(2**64, dtype=np.uint64)
-    return _mix.py_func(key + _STEP * np.arange(indices.start, indices.stop, dtype=np.uint64))
+    # In plain numpy, which spares compiling it for arrays.
+    return unwrap(_mix)(key + _STEP * np.arange(indices.start, indices.stop, dtype=np.uint64))
 
 
-@njit(inline="always")
+@compiled(inline="always")
 def _mix(state: Array) -> Array:
     """Scramble a counter by the SplitMix64 output function."""
     state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -6,7 +6,7 @@ fast as a matrix product.
 """
 
 import numpy as np
-from numba import njit, uint64
+from numba import config, njit, uint64
 
 from .._compiled import compiled
 from .._types import Array, DeviceArray
@@ -25,7 +25,8 @@ class Centred:
     def __init__(self, columns: Array, offsets: Array, device: Device) -> None:
         self.columns, self.offsets, self.device = columns, offsets, device
         self.count = columns.shape[1]
-        self.looks_up = columns.dtype == np.uint8 and self.count >= _FEWEST and device == Device()
+        is_compiled = device == Device() and not config.DISABLE_JIT
+        self.looks_up = is_compiled and columns.dtype == np.uint8 and self.count >= _FEWEST
         # Moved once, and in its own dtype, which for labels is a quarter of the size.
         self.moved = device.put(columns, None if columns.dtype == np.uint8 else "float32")
 
