@@ -1,12 +1,17 @@
 """Nearest neighbours against all pairwise distances."""
 
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from sk2st._parallel import workers
-from sk2st.geometry import _neighbors
+from sk2st.geometry import _neighbors, _sparse
 from sk2st.geometry._neighbors import nearest_neighbors
 
 
@@ -57,6 +62,60 @@ def test_metrics_and_sparse_rows(form, metric, n_features):
     queries = data[:20] + 0.1
     found = nearest_neighbors(form(data), 9, queries=queries, metric=metric)
     assert_nearest(found, data, queries, metric)
+
+
+@pytest.mark.parametrize("index_type", [np.int32, np.int64])
+@pytest.mark.parametrize(
+    "metric",
+    [
+        *("euclidean", "sqeuclidean", "cityblock", "chebyshev", "hamming", "cosine"),
+        *("correlation", "jaccard", "dice", "russellrao", "canberra"),
+    ],
+)
+def test_sparse_rows_take_any_metric(metric, index_type, monkeypatch):
+    monkeypatch.setattr(_sparse, "_DENSE_CELLS", 2000)
+    Z = rows("continuous", 40, 120)
+    data = np.where(abs(Z) > 1, np.round(Z), 0)
+    # Each value is stored as two halves, and the columns of a row are out of order.
+    doubled = sparse.csr_array(np.hstack([data, data]) / 2)
+    matrix = sparse.csr_array((doubled.data, doubled.indices % 40, doubled.indptr), data.shape)
+    matrix.indices, matrix.indptr = (a.astype(index_type) for a in (matrix.indices, matrix.indptr))
+    data = data != 0 if metric in ("jaccard", "dice", "russellrao") else data
+    assert_nearest(nearest_neighbors(matrix, 6, metric=metric), data, metric=metric)
+    found = nearest_neighbors(matrix[:100], 6, queries=matrix[100:], metric=metric)
+    assert_nearest(found, data[:100], data[100:], metric)
+    assert matrix.nnz == doubled.nnz
+
+
+def test_a_constant_sparse_row_has_no_correlation():
+    data = sparse.csr_array(np.eye(21, 20))
+    with pytest.raises(ValueError, match="distances are NaN"):
+        nearest_neighbors(data, 3, metric="correlation")
+
+
+def test_pynndescent_gets_32_bit_matrices_from_one_thread_at_a_time(monkeypatch):
+    # It stands in for the library, which takes a minute to compile and would abort the process.
+    inside = []
+
+    def descend(data, n_neighbors, **options):
+        inside.append(data)
+        time.sleep(0.1)
+        assert len(inside) == 1
+        assert sparse.isspmatrix_csr(inside.pop())
+        assert data.indices.dtype == data.indptr.dtype == np.int32
+        table = cdist(data.toarray(), data.toarray())
+        return SimpleNamespace(neighbor_graph=(np.argsort(table), np.sort(table)))
+
+    monkeypatch.setitem(sys.modules, "pynndescent", SimpleNamespace(NNDescent=descend))
+    data = np.float64(np.float32(rows("continuous", 20, 30)))
+    matrix = sparse.csr_array(data)
+    matrix.indices, matrix.indptr = np.int64(matrix.indices), np.int64(matrix.indptr)
+    with ThreadPoolExecutor(2) as threads:
+        searches = [
+            threads.submit(nearest_neighbors, matrix, 4, algorithm="pynndescent") for _ in range(2)
+        ]
+    for search in searches:
+        assert_nearest(search.result(), data)
 
 
 @pytest.mark.filterwarnings("error")

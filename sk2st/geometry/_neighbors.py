@@ -2,13 +2,16 @@
 
 import warnings
 from collections.abc import Callable
+from threading import Lock
 from typing import Any
 
 import numpy as np
+from numba import config
 from scipy import sparse
 from sklearn import config_context
 from sklearn.metrics import pairwise_distances
 
+from .._compiled import import_compiled
 from .._parallel import blocks
 from .._parameters import check_option
 from .._random import stream
@@ -17,6 +20,7 @@ from ..samples._device import Device
 from ._duplicates import among_copies, distinct_rows
 from ._exact_search import tile_search, tree_search
 from ._pairs import Frame
+from ._sparse import canonical, dense, sparse_distances
 
 Metric = str | Callable[[Array, Array], float]
 
@@ -33,6 +37,8 @@ _ALIASES = {
 }
 _APPROXIMABLE = ("euclidean", "manhattan", "cosine", "correlation", "chebyshev", "hamming")
 _ON_SETS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
+# numba's workqueue threading layer, the default on macOS, aborts if two threads enter it.
+_PYNNDESCENT = Lock()
 
 
 def nearest_neighbors(
@@ -58,8 +64,8 @@ def nearest_neighbors(
             f"{k} neighbours were asked for, but {data.shape[0]} rows allow 1 to "
             f"{data.shape[0] - own}. Ask for fewer."
         )
-    if not own and sparse.issparse(queries) != sparse.issparse(data):
-        queries = queries.toarray() if sparse.issparse(queries) else sparse.csr_matrix(queries)
+    form = canonical if sparse.issparse(data) and data.shape[1] > TREE_COLUMNS else dense
+    data, queries = form(data), None if own else form(queries)
     first, codes = distinct_rows(data)
     if len(first) == len(codes):
         return _Search(data, queries, metric).run(k, algorithm, seed)
@@ -78,8 +84,6 @@ class _Search:
             )
         self.metric = _ALIASES.get(metric, metric) if isinstance(metric, str) else metric
         self.own, self.n_rows, self.unit = queries is None, data.shape[0], 1.0
-        if sparse.issparse(data) and data.shape[1] <= TREE_COLUMNS:
-            data, queries = data.toarray(), None if self.own else queries.toarray()
         self.fits_tree = not sparse.issparse(data) and self.metric in ("euclidean", "manhattan")
         if self.fits_tree:
             frame = Frame(data, Device())
@@ -97,7 +101,8 @@ class _Search:
         is_large = min(self.n_rows, len(self.everyone)) > EXACT_ROWS
         if algorithm == "auto" and is_large and not few_columns and self.metric in _APPROXIMABLE:
             algorithm = "pynndescent"
-        if algorithm == "pynndescent":
+        # pynndescent does not run uncompiled.
+        if algorithm == "pynndescent" and not config.DISABLE_JIT:
             indices, distances = self._approximately(k, seed)
         else:
             indices, distances = self._by_tree(None, k) if few_columns else self._by_tiles(None, k)
@@ -131,15 +136,21 @@ class _Search:
         return indices, distances
 
     def _tile(self, some: Array, rows: slice) -> Array:
+        is_sparse = sparse.issparse(self.data) and isinstance(self.metric, str)
+        distances: Any = sparse_distances if is_sparse else pairwise_distances
         with config_context(assume_finite=True):
-            return pairwise_distances(self.queries[some], self.data[rows], metric=self.metric)
+            return distances(self.queries[some], self.data[rows], metric=self.metric)
 
     def rounded(self, rows: Any) -> Any:
         """Return rows in float32, centred first where that changes no distance."""
+        if sparse.issparse(rows):
+            # pynndescent 0.5 does not know sparse arrays.
+            return sparse.csr_matrix(rows, dtype=np.float32)
         return (rows - self.origin if self.fits_tree else rows).astype(np.float32)
 
     def _approximately(self, k: int, seed: int) -> tuple[Array, Array]:
-        indices, distances = _nn_descent(self, k, seed)
+        with _PYNNDESCENT:
+            indices, distances = _nn_descent(self, k, seed)
         # It pads with -1 where it found too few, and float32 cannot part rows far from the origin.
         failed = (indices < 0).any(axis=1) | ~np.isfinite(distances).all(axis=1)
         if self.fits_tree:
@@ -150,13 +161,12 @@ class _Search:
 
 
 def _nn_descent(search: _Search, k: int, seed: int) -> tuple[Array, Array]:
-    from pynndescent import NNDescent
-
+    pynndescent = import_compiled("pynndescent")
     with warnings.catch_warnings():
         # The caller mends what this warns of.
         warnings.filterwarnings("ignore", "Failed to correctly find n_neighbors")
         # One thread, because the graph depends on how many there are.
-        index = NNDescent(
+        index = pynndescent.NNDescent(
             search.rounded(search.data),
             metric=search.metric,
             n_neighbors=min(max(k + 1, 20) if search.own else 30, search.n_rows),
