@@ -60,15 +60,15 @@ class Basis:
         self.projection = self.projection @ rotation[:, kept]
         self.spectrum, self.dof = spectrum[kept], float(shares[-1])
 
-    def features(self, values: Array, device: Device) -> DeviceArray:
-        """Return the float32 features of some rows, as (rows, rank)."""
+    def features(self, values: Array, device: Device, dtype: str = "float32") -> DeviceArray:
+        """Return the features of some rows, as (rows, rank)."""
         shape, xp = (len(values), len(self.spectrum)), device.xp
         if shape[0] * shape[1] > MAX_CELLS:
             raise ValueError(
                 f"NPLM would need {shape[1]:,} features for each of {shape[0]:,} rows, which is "
                 f"over 4 GB. Set n_components to at most {MAX_CELLS // shape[0]:,}."
             )
-        features, start = xp.empty(shape, dtype=xp.float32, device=device.name), 0
+        features, start = xp.empty(shape, dtype=getattr(xp, dtype), device=device.name), 0
         for part in self._projected(values, device):
             features[start : start + part.shape[0]] = part
             start += part.shape[0]

@@ -41,6 +41,10 @@ class Block(NamedTuple):
             return values @ self.features
         return (values[:, None, :] @ self.features)[:, 0, :]
 
+    def put(self, array: Array, device: Device) -> DeviceArray:
+        """Move a host array beside the features, in their precision."""
+        return device.xp.astype(device.put(array), self.features.dtype)
+
     def select(self, fits: DeviceArray) -> "Block":
         """Keep some of the fits."""
         shared = self.features.ndim == 2
@@ -68,7 +72,7 @@ def fit_all(
     loss = _Loss(blocks, excess, 4 * penalty[:, None], units, device)
     solution, gain = _minimise(loss, -excess * units)
     coefficients = 2 * units * solution
-    moved = device.put(coefficients, "float32")
+    moved = blocks[0].put(coefficients, device)
     curved = _total((_beyond_linear(block, moved, device) for block in blocks), device)
     t = 2 * (_dot(excess, coefficients) - curved)
     # One reference row among the data makes e^f huge and t negative, though the samples differ
@@ -89,7 +93,7 @@ class _Loss(NamedTuple):
         """Return each fit's value and gradient."""
         device, xp = self.device, self.device.xp
         coefficients = points * self.units
-        moved = device.put(coefficients, "float32")
+        moved = self.blocks[0].put(coefficients, device)
         value = device.put(_dot(self.penalty / 2 * coefficients - self.excess, coefficients))
         gradient = device.put(self.penalty * coefficients - self.excess)
         for block in self.blocks:
@@ -170,7 +174,7 @@ def _beyond_linear(block: Block, coefficients: DeviceArray, device: Device) -> D
 
 
 def _total(parts: Iterable[DeviceArray], device: Device) -> Array:
-    """Add up float32 arrays in float64."""
+    """Add up arrays in float64."""
     return device.get(sum(device.xp.astype(part, device.xp.float64) for part in parts))
 
 

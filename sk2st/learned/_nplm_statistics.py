@@ -9,14 +9,18 @@ import numpy as np
 from .._parallel import blocks
 from .._types import Array, DeviceArray
 from ..calibration import Statistic
+from ..geometry._duplicates import distinct_rows
 from ..geometry._label_sums import column_sums
 from ..samples import Rows, Sample
-from ._nplm_basis import Basis
+from ._nplm_basis import MAX_CELLS, Basis
 from ._nplm_solver import Block, Fits, fit_all
 from ._nplm_weighted import QuadraticRatio
 
 # The float32 arrays that grow with the number of fits in a batch stay within 128 MB.
 _BATCH_CELLS = 2**25
+# Among few rows, labellings recur or mirror each other even if no rows are equal. Up to this
+# many, float64 costs under a tenth of a second.
+_FEW_ROWS = 512
 
 
 class Model(NamedTuple):
@@ -38,9 +42,15 @@ class LikelihoodRatio(Statistic):
         self.tolerance = 1e-4 * model.basis.dof
 
     @cached_property
+    def dtype(self) -> str:
+        """The precision of the fits."""
+        few = len(self.rows) <= _FEW_ROWS
+        return "float64" if few else _precision(self.model.basis, self.rows)
+
+    @cached_property
     def features(self) -> DeviceArray:
         """The rows' features; on demand, since toys bind a test without evaluating it."""
-        return self.model.basis.features(self.rows.values, self.rows.device)
+        return self.model.basis.features(self.rows.values, self.rows.device, self.dtype)
 
     def __call__(self, labels: Array) -> Array:
         return self.fit(labels).statistics[:, None]
@@ -50,7 +60,7 @@ class LikelihoodRatio(Statistic):
         device, (n_rows, count) = self.rows.device, labels.shape
         n_y = column_sums(labels)
         weight = np.full(count, self.weight) if self.weight else n_y / (n_rows - n_y)
-        negative = -weight[:, None].astype(np.float32)
+        negative = -weight[:, None].astype(self.dtype)
         parts = [
             Block(self.features[rows], device.put(_signed(labels[rows], negative)))
             for rows in _row_blocks(n_rows, count)
@@ -73,7 +83,8 @@ class AgainstReference:
 
     def __init__(self, model: Model, reference: Rows) -> None:
         self.model, self.device = model, reference.device
-        self.features = model.basis.features(reference.values, self.device)
+        self.dtype = _precision(model.basis, reference)
+        self.features = model.basis.features(reference.values, self.device, self.dtype)
 
     def __call__(self, data: Sequence[Rows], seed: int) -> Array:
         cells = max(map(len, data)) * self.features.shape[1]
@@ -84,16 +95,27 @@ class AgainstReference:
         device, xp, (basis, alpha, n_expected) = self.device, self.device.xp, self.model
         (n_x, rank), n_y = self.features.shape, np.array([len(rows) for rows in data])
         expected = np.full(len(data), n_expected) if n_expected else n_y
-        own = xp.zeros((len(data), int(n_y.max()), rank), dtype=xp.float32, device=device.name)
+        shape = len(data), int(n_y.max()), rank
+        own = xp.zeros(shape, dtype=self.features.dtype, device=device.name)
         for index, rows in enumerate(data):
-            own[index, : len(rows)] = basis.features(rows.values, device)
-        negative = device.put(-expected[:, None] / n_x, "float32")
+            own[index, : len(rows)] = basis.features(rows.values, device, self.dtype)
+        negative = device.put(-expected[:, None] / n_x, self.dtype)
         parts = [Block(self.features[rows], negative) for rows in _row_blocks(n_x, len(data))]
         parts += [
             Block(own[:, rows], xp.ones_like(negative))
             for rows in _row_blocks(own.shape[1], len(data))
         ]
         return fit_all(parts, basis.spectrum, n_y + expected, (n_x + n_y) * alpha, device)
+
+
+def _precision(basis: Basis, rows: Rows) -> str:
+    """Return float64 if so many rows are equal that labellings or toys often tie, and it fits.
+
+    The solver magnifies rounding, so in float32 two fits that should tie end far apart.
+    """
+    has_room = 2 * len(rows) * len(basis.spectrum) <= MAX_CELLS
+    often_tie = len(distinct_rows(rows.values)[0]) <= 0.75 * len(rows)
+    return "float64" if often_tie and has_room else "float32"
 
 
 def _row_blocks(n_rows: int, n_fits: int) -> list[slice]:
@@ -103,4 +125,4 @@ def _row_blocks(n_rows: int, n_fits: int) -> list[slice]:
 
 def _signed(labels: Array, negative: Array) -> Array:
     """Return weights of shape (B, rows): 1 for the data, ``negative`` for the reference."""
-    return np.where(np.ascontiguousarray(labels.T), np.float32(1), negative)
+    return np.where(np.ascontiguousarray(labels.T), 1, negative)

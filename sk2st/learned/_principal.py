@@ -10,6 +10,7 @@ from .._types import Array, RandomStateLike
 from ..calibration import Statistic
 from ..calibration._base import Calibration
 from ..calibration._outcome import Outcome
+from ..geometry._rounding import rounding_errors
 from ..samples import Rows, Sample
 from ..univariate._wasserstein import Wasserstein
 from ._directions import best_direction, potential
@@ -129,7 +130,10 @@ class PrincipalDifferenceTest(HeldOutTest):
     def _bind(self, state: Projection, rows: Rows) -> Statistic:
         projected = state(rows.values)
         witness = np.interp(projected, state.knots, state.heights)
-        return OneSided(Wasserstein(projected[:, None]), witness)
+        distance = Wasserstein(projected[:, None])
+        # The projections no longer show how the columns were rounded.
+        distance.tolerance = 2 * abs(state.direction) @ rounding_errors(rows.values)
+        return OneSided(distance, witness)
 
     def _describe(self, outcome: Outcome) -> None:
         self.direction_ = outcome.bound.state.direction

@@ -55,7 +55,8 @@ class Scorer:
 
     def _log_odds(self, probabilities: Array) -> Array:
         logs = np.log(np.asarray(probabilities, dtype=np.float64) + self.margin)
-        return logs[:, 1] - logs[:, 0]
+        # A matrix product can round equal rows differently, and ranks would magnify that.
+        return np.round(logs[:, 1] - logs[:, 0], 12)
 
     def _table(self, rows: Rows) -> Table:
         return rows.values if isinstance(self.model, Blend) else rows.table

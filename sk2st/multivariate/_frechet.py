@@ -10,6 +10,7 @@ from .._types import Array
 from ..base import BaseTwoSampleTest
 from ..calibration import Statistic
 from ..geometry._label_sums import column_sums
+from ..geometry._rounding import rounding_errors
 from ..samples import Rows
 
 _MAX_FLOPS = 1e14
@@ -58,7 +59,10 @@ class FrechetTest(BaseTwoSampleTest):
         # Subtracting a row first leaves constant columns exactly zero.
         centred = rows.values - rows.values[0]
         centred -= centred.mean(axis=0)
-        return (_ByRows if len(rows) <= 2 * rows.n_features else _ByColumns)(centred)
+        distance = (_ByRows if len(rows) <= 2 * rows.n_features else _ByColumns)(centred)
+        # A square is off by twice its root times the error in that root.
+        distance.tolerance += 4 * centred.std(axis=0) @ rounding_errors(rows.values)
+        return distance
 
 
 class _Frechet(Statistic):

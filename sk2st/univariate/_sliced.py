@@ -14,10 +14,11 @@ from ..base import BaseTwoSampleTest
 from ..calibration import Statistic
 from ..calibration._base import Bound, Calibration
 from ..calibration._outcome import Outcome
+from ..geometry._rounding import rounding_errors
 from ..samples import Rows, Sample
 from ._base import BaseUnivariateTest
 from ._chi_square import ChiSquareTest
-from ._wasserstein import WassersteinTest
+from ._wasserstein import Wasserstein, WassersteinTest
 
 MAX_PROJECTED_CELLS = 2**28
 
@@ -133,7 +134,11 @@ class SlicedTest(BaseTwoSampleTest):
         return slices._replace(inner=test._learn(slices.project(rows), rng))
 
     def _bind(self, state: Slices, rows: Rows) -> Statistic:
-        return Sliced(self._inner()._bind(state.inner, state.project(rows)), self.combine)
+        each = self._inner()._bind(state.inner, state.project(rows))
+        if isinstance(each, Wasserstein) and not sparse.issparse(rows.matrix):
+            # The projections no longer show how the columns were rounded.
+            each.tolerance = 2 * abs(state.directions) @ rounding_errors(rows.matrix)
+        return Sliced(each, self.combine)
 
     def _describe(self, outcome: Outcome) -> None:
         bound: Any = outcome.bound

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._types import Array
 from ..calibration import Statistic
+from ..geometry._rounding import rounding_errors
 from ..samples import Rows
 from ._base import BaseUnivariateTest
 from ._distance import EcdfDistance
@@ -55,6 +56,11 @@ class Wasserstein(EcdfDistance):
     """∫ ``|F_Y - F_X|`` dx for each column."""
 
     power = 1
+
+    def __init__(self, values: Array) -> None:
+        super().__init__(values)
+        # The distance is a mean of differences, and either of two distances may be off.
+        self.tolerance = 2 * rounding_errors(values)
 
     def _weigh(self, ordered: Array) -> Array:
         return np.diff(ordered)
