@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 from scipy.special import logsumexp
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import silhouette_score
@@ -49,6 +50,24 @@ def test_without_torch_fit_names_the_extra(estimator, pooled, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(ImportError, match=r"sk2st\[torch\]"):
         clone(estimator).fit(*pooled)
+
+
+@each_estimator
+@pytest.mark.parametrize("setting", ["autocast", "default device", "pandas", "polars"])
+def test_global_settings_change_nothing(estimator, setting, pooled, torch):
+    expected = result(clone(estimator).fit(*pooled), *pooled)
+    contexts = {"autocast": torch.autocast("cpu"), "default device": torch.device("meta")}
+    with contexts.get(setting) or config_context(transform_output=setting):
+        np.testing.assert_array_equal(result(clone(estimator).fit(*pooled), *pooled), expected)
+
+
+@each_estimator
+def test_the_output_of_a_network_can_be_passed(estimator, pooled, torch):
+    Z, y = torch.tensor(pooled[0], dtype=torch.bfloat16, requires_grad=True), pooled[1]
+    found, expected = (
+        result(clone(estimator).fit(rows, y), rows, y) for rows in (Z, np.array(Z.tolist()))
+    )
+    np.testing.assert_array_equal(found, expected)
 
 
 @each_estimator

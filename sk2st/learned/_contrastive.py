@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._parameters import check_option, check_positive
 from .._random import draw_seed, stream
 from .._types import Array, RandomStateLike
+from ..samples._device import is_foreign, on_host
 from ._networks import (
     Tensor,
     as_tensor,
@@ -125,7 +126,7 @@ class ContrastiveEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
             The fitted embedding.
         """
         self._check_parameters()
-        X, classes = self._read(X, y)
+        X, classes = self._read(_from_device(X), _from_device(y))
         rng, scaling = stream(draw_seed(self.random_state), "learn"), Scaling(X)
         curve: list[float] = []
 
@@ -157,7 +158,7 @@ class ContrastiveEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
             Their coordinates, of unit length: the loss shapes only the directions.
         """
         check_is_fitted(self, "loss_curve_")
-        X = validate_data(self, X, dtype=np.float64, reset=False)
+        X = validate_data(self, _from_device(X), dtype=np.float64, reset=False)
         return normalize(predict(self._weights, self._scaling(X), lambda h: np.maximum(h, 0)))
 
     def _check_parameters(self) -> None:
@@ -192,7 +193,7 @@ class ContrastiveEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
             row, column = np.nonzero(rng.random(batch.shape) < _SWAPPED_SHARE)
             batch[row, column] = X[rng.integers(len(X), size=len(row)), column]
             return scaling(batch) + rng.normal(0, _NOISE, batch.shape)
-        view = np.asarray(self.augment(batch, rng), dtype=np.float64)
+        view = on_host(self.augment(batch, rng)).astype(np.float64)
         if view.shape != batch.shape or not np.isfinite(view).all():
             raise ValueError(
                 f"augment must return finite rows of the shape that it was given, {batch.shape}; "
@@ -204,6 +205,10 @@ class ContrastiveEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         tags = super().__sklearn_tags__()
         tags.target_tags.required = self.loss == "supervised"
         return tags
+
+
+def _from_device(data: Any) -> Any:
+    return on_host(data) if is_foreign(data) else data
 
 
 def contrastive_loss(embedded: Tensor, codes: Array, temperature: float) -> Tensor:

@@ -16,6 +16,7 @@ from ..calibration._outcome import Outcome
 from ..geometry._pairs import typical_distance
 from ..kernel import MMDTest
 from ..samples import Rows, Sample
+from ..samples._device import on_host
 from ._held_out import HeldOutTest, OneSided, check_share
 from ._networks import (
     Tensor,
@@ -25,6 +26,7 @@ from ._networks import (
     initial_weights,
     minimize,
     predict,
+    reproducible,
 )
 from ._scaling import Scaling
 
@@ -162,7 +164,7 @@ class DeepKernel:
         self.rates, self.epsilon = np.exp(scalars[:2]), expit(scalars[2])
 
     def __call__(self, A: Any, B: Any) -> Array:
-        return self.of_embedded(*(self.embed(np.asarray(rows, dtype=float)) for rows in (A, B)))
+        return self.of_embedded(*(self.embed(on_host(rows).astype(float)) for rows in (A, B)))
 
     def embed(self, values: Array) -> Array:
         """Return the rows (φ(x)/√s_φ, x/√s_q)."""
@@ -218,5 +220,6 @@ def _criterion(gram: Tensor) -> Tensor:
 def _best_scale(Z: Array, batches: list[Tensor]) -> float:
     """Return the best s_q for a plain Gaussian kernel: gradients vanish far from it."""
     scales = 2 * (typical_distance(Z[:256]) * _WIDTHS) ** 2
-    merits = [sum(_criterion(_gaussian(rows, 1 / s)).item() for rows in batches) for s in scales]
+    with reproducible():
+        merits = [sum(_criterion(_gaussian(A, 1 / s)).item() for A in batches) for s in scales]
     return float(scales[np.argmax(merits)])

@@ -82,7 +82,7 @@ def minimize(
     """Take Adam steps of falling size on a loss, keeping every weight within ``clip``."""
     import torch
 
-    with _one_thread(), torch.inference_mode(False), torch.enable_grad():
+    with reproducible(), torch.inference_mode(False), torch.enable_grad():
         weights = [as_tensor(array).requires_grad_() for array in start]
         optimizer = torch.optim.Adam(weights, betas=(0.9, 0.99), fused=True)
         for iteration in range(max_iter):
@@ -100,13 +100,20 @@ def minimize(
 
 
 @contextmanager
-def _one_thread() -> Iterator[None]:
-    """Training amplifies rounding, so one seed gives one result only on a fixed thread count."""
+def reproducible() -> Iterator[None]:
+    """Compute in float32 on one thread, whatever the caller's settings.
+
+    Training amplifies rounding, so only then does one seed give one result.
+    """
     import torch
 
+    # A 1 may be the limit of a fit in another thread, and restoring it would make it last.
     before = torch.get_num_threads()
-    torch.set_num_threads(1)
+    if before > 1:
+        torch.set_num_threads(1)
     try:
-        yield
+        with torch.autocast("cpu", enabled=False):
+            yield
     finally:
-        torch.set_num_threads(before)
+        if before > 1:
+            torch.set_num_threads(before)

@@ -16,7 +16,15 @@ from ..calibration._coins import Coins, Rate
 from ..calibration._outcome import Outcome
 from ..samples import Rows, Sample
 from ._held_out import refuse_weights
-from ._networks import Tensor, as_tensor, check_training, initial_weights, minimize, predict
+from ._networks import (
+    Tensor,
+    as_tensor,
+    check_training,
+    initial_weights,
+    minimize,
+    predict,
+    reproducible,
+)
 from ._scaling import Scaling
 
 # Beyond it a reference row's cost is prohibitive anyway, and squared gradients would overflow.
@@ -197,7 +205,8 @@ class NeuralRatio(Statistic):
         trained = minimize(
             lambda weights: terms(weights).sum(), copies, max_iter, learning_rate, clip
         )
-        losses = (terms(list(map(as_tensor, trained))) - expected).double().sum(dim=1).numpy()
+        with reproducible():
+            losses = (terms(list(map(as_tensor, trained))) - expected).double().sum(dim=1).numpy()
         # f = 0 is a candidate too.
         return np.maximum(-2 * losses, 0), trained
 

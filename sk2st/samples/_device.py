@@ -1,11 +1,13 @@
 """Where matrix products run: on the host, or beside the user's own arrays."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from typing import Any
 
 import numpy as np
+from array_api_compat import array_namespace, device, is_array_api_obj, is_torch_array
 from sklearn import get_config
 
 from .._types import Array, DeviceArray
@@ -25,15 +27,14 @@ class Device:
     name: Any = "cpu"
 
     @classmethod
-    def of(cls, data: object) -> "Device":
+    def of(cls, data: Any) -> "Device":
         """Return the device of ``data`` under scikit-learn's Array API dispatch, else the host."""
-        foreign = hasattr(data, "__dlpack__") and not isinstance(data, np.ndarray)
-        if not (foreign and get_config()["array_api_dispatch"]):
+        if not (is_foreign(data) and get_config()["array_api_dispatch"]):
             return cls()
-        from array_api_compat import array_namespace, device
-
-        array: Any = data
-        return cls(array_namespace(array).__name__, device(array))
+        # Autocast would multiply in 16 bits, and ties are judged by float32's rounding.
+        if is_torch_array(data) and _namespace("torch").is_autocast_enabled(data.device.type):
+            return cls()
+        return cls(array_namespace(data).__name__, device(data))
 
     @property
     def xp(self) -> Any:
@@ -47,12 +48,37 @@ class Device:
 
     def get(self, array: DeviceArray) -> Array:
         """Bring an array back to the host."""
+        return array if self.library == "numpy" else on_host(array)
+
+    def consume(
+        self, function: Callable[..., DeviceArray], array: DeviceArray, *args: float
+    ) -> DeviceArray:
+        """Return ``function(array, *args)``, which may overwrite the array.
+
+        That spares numpy an allocation. The Array API has no ``out``.
+        """
         if self.library == "numpy":
-            return array
-        # torch will not export a tensor that tracks gradients.
-        return np.from_dlpack(array.detach() if hasattr(array, "detach") else array, device="cpu")
+            return function(array, *args, out=array)
+        return function(array, *args)
+
+
+def is_foreign(data: Any) -> bool:
+    """Tell whether something is an array in memory of a library other than numpy."""
+    return (
+        hasattr(data, "__dlpack__") and not isinstance(data, np.ndarray) and is_array_api_obj(data)
+    )
 
 
 def on_host(data: Any) -> Array:
-    """Return anything array-like as a numpy array."""
-    return np.asarray(Device.of(data).get(data))
+    """Return anything array-like as a numpy array, from any device."""
+    if not is_foreign(data):
+        return np.asarray(data)
+    xp = array_namespace(data)
+    # numpy has no bfloat16.
+    if xp.isdtype(data.dtype, "real floating") and xp.finfo(data.dtype).bits < 32:
+        data = xp.astype(data, xp.float32)
+    if is_torch_array(data):
+        # torch's DLPack refuses gradients and other devices than the current one.
+        return data.numpy(force=True)
+    # Copied, because numpy before 2.2.5 makes the result read-only.
+    return np.from_dlpack(data, device="cpu").copy()
