@@ -6,7 +6,7 @@ import pytest
 from scipy.spatial.distance import cdist, pdist
 from sklearn.metrics.pairwise import rbf_kernel
 
-from sk2st import EnergyTest, MMDTest
+from sk2st import EnergyTest, KernelFisherTest, MMDTest
 from sk2st.calibration._schemes import Exchange
 from sk2st.geometry._label_product import Centred
 from sk2st.samples._device import Device
@@ -62,6 +62,23 @@ def test_a_batch_equals_its_labellings_one_by_one(n_components):
     np.testing.assert_allclose(
         statistic(labels)[::8], alone, rtol=0, atol=np.max(statistic.tolerance)
     )
+
+
+@pytest.mark.parametrize("sizes", [(300, 300), (3000, 10)])
+@pytest.mark.parametrize(
+    "test", [MMDTest(), MMDTest(n_components=9), EnergyTest(), KernelFisherTest()], ids=repr
+)
+def test_exchanging_equal_rows_gives_a_tie(test, sizes):
+    rng = np.random.default_rng(0)
+    X, Y = (rng.integers(4, size=size) for size in sizes)
+    sample = read_sample(X, Y=Y, seed=0)
+    labels = np.repeat(sample.labels[:, None], 64, axis=1)
+    for value in range(4):
+        equal = sample.rows.values[:, 0] == value
+        labels[equal] = rng.permuted(labels[equal], axis=0)
+    statistic = test._prepare(sample, 0).statistic
+    values = statistic(labels)
+    assert np.ptp(statistic.reduce(values, values)) == 0
 
 
 def test_callable_kernel():

@@ -52,8 +52,8 @@ def _strip(
         for k, kernel in enumerate(kernels):
             tile = kernel.tile(pairs)
             if block.start == 0:
-                tile[:height] *= halving
-            forms[:, k] += device.get(xp.einsum("bi,bi->b", columns.times(others, tile), weights))
+                tile[:height, :] *= halving
+            forms[:, k] += device.get(xp.vecdot(columns.times(others, tile), weights))
             means[:height, k] += device.get(mass[others] @ tile)
             means[block, k] += device.get(tile @ mass[rows])
     return 2 * forms, means

@@ -8,12 +8,14 @@ that freedom to make its tiles small before they are rounded, and reports them i
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from .._parallel import blocks
 from .._types import Array, DeviceArray
 from ._pairs import Pairs, Points
+from ._sparse import dense, differences, median_row, stored_like
 
 # Far enough down to be negligible, and far enough up that no product is denormal (and slow).
 _LEAST_EXPONENT = -60.0
@@ -49,13 +51,13 @@ class Exponential(Kernel):
     wide: bool = False
 
     def tile(self, pairs: Pairs) -> DeviceArray:
-        xp = pairs.device.xp
+        device, xp = pairs.device, pairs.device.xp
         ratio = pairs.frame.unit / self.bandwidth
         rate = min(ratio if self.laplacian else ratio**2 / 2, 1e30)
         with np.errstate(over="ignore"):
             exponent = (pairs.manhattan32 if self.laplacian else pairs.squared32) * -float(rate)
-        xp.clip(exponent, _LEAST_EXPONENT, 0.0, out=exponent)
-        return (xp.expm1 if self.wide else xp.exp)(exponent, out=exponent)
+        exponent = device.consume(xp.clip, exponent, _LEAST_EXPONENT, 0.0)
+        return device.consume(xp.expm1 if self.wide else xp.exp, exponent)
 
     def diagonal(self, points: Points) -> Array:
         return np.full(len(points), 0.0 if self.wide else 1.0)
@@ -73,8 +75,7 @@ class Distance(Kernel):
         distances = self._distances(pairs)
         distances -= device.put(np.sqrt(pairs.left.norms)[:, None])
         distances -= device.put(np.sqrt(pairs.right.norms))
-        tile = xp.astype(distances, xp.float32)
-        return xp.negative(tile, out=tile)
+        return device.consume(xp.negative, xp.astype(distances, xp.float32))
 
     def diagonal(self, points: Points) -> Array:
         return 2 * np.sqrt(points.norms)
@@ -86,17 +87,20 @@ class Distance(Kernel):
         return points.frame.unit
 
     def _distances(self, pairs: Pairs) -> DeviceArray:
-        squared, xp = pairs.squared(), pairs.device.xp
-        return xp.sqrt(xp.abs(squared, out=squared), out=squared)
+        device, xp = pairs.device, pairs.device.xp
+        return device.consume(xp.sqrt, device.consume(xp.abs, pairs.squared()))
 
 
 class Custom(Kernel):
-    """Any function from two blocks of rows to their kernel matrix, centred on a typical row."""
+    """Any function from two blocks of rows to their kernel matrix, centred on a typical row.
 
-    def __init__(self, function: Callable[[Array, Array], Array], values: Array) -> None:
+    The function is given sparse blocks only if ``values`` is sparse.
+    """
+
+    def __init__(self, function: Callable[[Any, Any], Array], values: Any) -> None:
         self.function = function
         subset = values[:256]
-        offsets = np.abs(subset - np.median(subset, axis=0)).sum(axis=1)
+        offsets = abs(differences(subset, median_row(subset))).sum(axis=1)
         self.anchor = subset[[np.argmin(offsets)]]
         self.scale = float(np.abs(self._centred(subset, subset)).mean()) or 1.0
 
@@ -114,24 +118,26 @@ class Custom(Kernel):
     def unit(self, points: Points) -> float:
         return self.scale
 
-    def _call(self, A: Array, B: Array) -> Array:
+    def _call(self, A: Any, B: Any) -> Array:
+        shape = A.shape[0], B.shape[0]
+        A, B = stored_like(A, self.anchor), stored_like(B, self.anchor)
         matrix = np.asarray(self.function(A, B), dtype=np.float64)
-        if matrix.shape != (len(A), len(B)):
+        if matrix.shape != shape:
             raise ValueError(
-                f"kernel(A, B) must return the {len(A)} × {len(B)} matrix of all pairs of rows, "
-                f"as sklearn.metrics.pairwise.rbf_kernel does; got shape {matrix.shape}."
+                f"kernel(A, B) must return the {shape[0]} x {shape[1]} matrix of all pairs of "
+                f"rows, as sklearn.metrics.pairwise.rbf_kernel does; got shape {matrix.shape}."
             )
         return matrix
 
-    def _centred(self, A: Array, B: Array) -> Array:
+    def _centred(self, A: Any, B: Any) -> Array:
         anchor = self.anchor
         own = self._call(anchor, B) - self._call(anchor, anchor)
         return self._call(A, B) - self._call(A, anchor) - own
 
 
-def polynomial(A: Array, B: Array, degree: int, gamma: float, coef0: float) -> Array:
+def polynomial(A: Any, B: Any, degree: int, gamma: float, coef0: float) -> Array:
     """Return (γ a·b + c)^degree for all pairs."""
-    base = gamma * (A @ B.T) + coef0
+    base = gamma * dense(A @ B.T) + coef0
     result = base.copy()
     for _ in range(degree - 1):
         result *= base

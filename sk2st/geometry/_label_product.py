@@ -33,7 +33,7 @@ class Centred:
     def transposed(self, rows: slice) -> DeviceArray:
         """Return some of its rows in float32, as (B, rows)."""
         xp, offsets = self.device.xp, self.device.put(self.offsets, "float32")
-        return (xp.astype(self.moved[rows], xp.float32, copy=False) - offsets).T
+        return (xp.astype(self.moved[rows, :], xp.float32, copy=False) - offsets).T
 
     def times(self, rows: slice, values: DeviceArray) -> DeviceArray:
         """Return ``transposed(rows) @ values``."""

@@ -1,12 +1,15 @@
 """Finite features whose inner products approximate a kernel."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from .._parallel import blocks
-from .._types import Array, DeviceArray
+from .._types import DeviceArray
 from ..samples._device import Device
+from ._duplicates import distinct_rows
 from ._kernels import Kernel
 from ._pairs import Frame, Pairs, Points
 
@@ -21,7 +24,7 @@ class Nystrom:
     kernel's tiles. A row's features are ``similarities @ whitening``, up to a constant.
     """
 
-    def __init__(self, kernel: Kernel, landmarks: Array, device: Device) -> None:
+    def __init__(self, kernel: Kernel, landmarks: Any, device: Device) -> None:
         self.kernel, self.frame = kernel, Frame(landmarks, device)
         self.landmarks = Points(landmarks, self.frame)
         gram = device.get(kernel.tile(Pairs(self.landmarks, self.landmarks))).astype(np.float64)
@@ -44,28 +47,30 @@ class Nystrom:
         """Cut rows into blocks whose similarities stay in cache."""
         return blocks(n_rows, max(256, 2**19 // len(self.landmarks)))
 
-    def similarities(self, values: Array) -> DeviceArray:
+    def similarities(self, values: Any) -> DeviceArray:
         """Return the float32 tile between some rows and the landmarks, less `centre`."""
         tile = self.kernel.tile(Pairs(Points(values, self.frame), self.landmarks))
         tile -= self.frame.device.put(self.centre, "float32")
         return tile
 
-    def features(self, values: Array) -> Iterator[tuple[slice, DeviceArray]]:
+    def features(self, values: Any) -> Iterator[tuple[slice, DeviceArray]]:
         """Yield blocks of rows with their float32 features."""
         device, panels = self.frame.device, []
         for part in blocks(max(self.whitening.shape[1], 1), 96):
             first = int(np.argmax(self.whitening[:, part].any(axis=1)))
             panels.append((first, device.put(self.whitening[first:, part].copy(), "float32")))
-        for block in self.blocks(len(values)):
+        for block in self.blocks(values.shape[0]):
             tile = self.similarities(values[block])
             yield block, device.xp.concat([tile[:, at:] @ panel for at, panel in panels], axis=1)
 
 
-def choose_landmarks(values: Array, count: int) -> Array:
+def choose_landmarks(values: Any, count: int) -> Any:
     """Return up to ``count`` distinct rows, the first met among some shuffled rows.
 
     Skipping repeats lets rare values in when most rows are equal.
     """
+    if sparse.issparse(values):
+        return values[distinct_rows(values)[0][:count]]
     searched = count
     while True:
         head = np.ascontiguousarray(values[:searched] + 0.0)

@@ -1,26 +1,33 @@
 """Distances between two blocks of rows, each kind computed once for all kernels."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.spatial.distance import pdist
 
 from .._compiled import compiled
 from .._types import Array, DeviceArray
 from ..samples._device import Device
+from ._sparse import differences, largest_differences, median_row, sparse_distances
 
 _SUBSET = 1000
 
 
 class Frame:
-    """An origin and a unit in which rows are of order one, whatever their offset and scale."""
+    """An origin and a unit in which rows are of order one, whatever their offset and scale.
 
-    def __init__(self, values: Array, device: Device) -> None:
+    A frame that is made from sparse rows keeps all rows sparse.
+    """
+
+    def __init__(self, values: Any, device: Device) -> None:
         subset = values[:_SUBSET]
-        self.origin, self.device = np.median(subset, axis=0), device
-        reach = np.abs(subset - self.origin).max(axis=1)
+        self.origin, self.device = median_row(subset), device
+        self.is_sparse = sparse.issparse(values)
+        reach = largest_differences(subset, self.origin)
         if not reach.any():
-            reach = np.abs(values - self.origin).max(axis=1)
+            reach = largest_differences(values, self.origin)
         # A power of two, so that rescaling rounds nothing.
         self.unit = 2.0 ** np.round(np.log2(np.median(reach[reach > 0]))) if reach.any() else 1.0
 
@@ -28,21 +35,28 @@ class Frame:
 class Points:
     """A block of rows placed in a frame."""
 
-    def __init__(self, values: Array, frame: Frame) -> None:
+    def __init__(self, values: Any, frame: Frame) -> None:
         self.values, self.frame = values, frame
 
     def __len__(self) -> int:
-        return len(self.values)
+        return self.values.shape[0]
 
     @cached_property
-    def placed(self) -> Array:
+    def placed(self) -> Any:
         """The rows in the frame's coordinates."""
-        return (self.values - self.frame.origin) / self.frame.unit
+        return differences(self.values, self.frame.origin) / self.frame.unit
 
     @cached_property
     def norms(self) -> Array:
         """The squared length of each placed row."""
+        if self.frame.is_sparse:
+            return self.placed.power(2).sum(axis=1)
         return np.einsum("ij,ij->i", self.placed, self.placed)
+
+    @cached_property
+    def columns(self) -> Any:
+        """The placed rows, transposed, with each column's values together."""
+        return self.placed.T.tocsr() if self.frame.is_sparse else self.placed.T.copy()
 
     # One product of these two gives |a|² - 2 a·b + |b|².
     @cached_property
@@ -67,6 +81,9 @@ class Pairs:
 
     def squared(self) -> DeviceArray:
         """Return new float64 squared distances, which rounding may leave slightly negative."""
+        if self.frame.is_sparse:
+            products = (self.left.placed @ self.right.columns).toarray()
+            return self.device.put(self.left.norms[:, None] - 2 * products + self.right.norms)
         return self.left.as_left @ self.right.as_right
 
     @cached_property
@@ -79,23 +96,36 @@ class Pairs:
     @cached_property
     def manhattan32(self) -> DeviceArray:
         """The L1 distances in float32."""
-        columns = np.ascontiguousarray(self.right.placed.T)
-        return self.device.put(_manhattan(self.left.placed, columns))
+        if self.frame.is_sparse:
+            distances = sparse_distances(self.left.placed, self.right.placed, "manhattan")
+            return self.device.put(distances, "float32")
+        return self.device.put(_manhattan(self.left.placed, self.right.columns))
 
 
-def typical_distance(values: Array, quantile: float = 0.5, metric: str = "euclidean") -> float:
+def typical_distance(values: Any, quantile: float = 0.5, metric: str = "euclidean") -> float:
     """Return a quantile of the non-zero distances among the first thousand of some shuffled rows.
 
     It is 1 if all rows are equal.
     """
     subset = values[:_SUBSET]
-    if (subset == subset[0]).all():
-        subset = np.vstack([values[:1], values[(values != values[0]).any(axis=1)][: _SUBSET - 1]])
-    if len(subset) == 1:
+    if not largest_differences(subset, values[:1]).any():
+        others = np.flatnonzero(largest_differences(values, values[:1]))
+        subset = values[np.append(0, others[: _SUBSET - 1])]
+    if subset.shape[0] == 1:
         return 1.0
     frame = Frame(subset, Device())
-    distances = pdist(Points(subset, frame).placed, metric)
+    distances = _between_rows(Points(subset, frame).placed, metric)
     return float(frame.unit * np.quantile(distances[distances > 0], quantile))
+
+
+def _between_rows(rows: Any, metric: str) -> Array:
+    """Return the Euclidean or city-block distance of each pair. It is exactly 0 for equal rows."""
+    if not sparse.issparse(rows):
+        return pdist(rows, metric)
+    upper = np.triu_indices(rows.shape[0], 1)
+    if metric == "euclidean":
+        return np.sqrt(sparse_distances(rows, rows, "sqeuclidean")[upper])
+    return sparse_distances(rows, rows, "manhattan")[upper]
 
 
 @compiled(fastmath={"reassoc"})

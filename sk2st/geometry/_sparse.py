@@ -1,4 +1,4 @@
-"""Distances between sparse rows, in time proportional to their stored values."""
+"""Arithmetic on rows that may be sparse, in time proportional to their stored values."""
 
 from typing import Any
 
@@ -27,6 +27,36 @@ def canonical(rows: Any) -> Any:
 def dense(rows: Any) -> Array:
     """Return rows as an array, whether or not they are sparse."""
     return rows.toarray() if sparse.issparse(rows) else rows
+
+
+def stored_like(rows: Any, other: Any) -> Any:
+    """Return rows that are sparse if ``other`` is, and dense otherwise."""
+    return sparse.csr_array(rows) if sparse.issparse(other) else dense(rows)
+
+
+def median_row(rows: Any) -> Any:
+    """Return each column's median, as a sparse row if the rows are sparse.
+
+    It is non-zero only where half of the rows are, so subtracting it leaves them sparse.
+    """
+    if not sparse.issparse(rows):
+        return np.median(rows, axis=0)
+    columns, counts = np.unique(rows.indices, return_counts=True)
+    columns = columns[2 * counts >= rows.shape[0]]
+    medians = np.median(rows[:, columns].toarray(), axis=0)
+    return sparse.csr_array((medians, columns, [0, len(columns)]), (1, rows.shape[1]))
+
+
+def differences(rows: Any, row: Any) -> Any:
+    """Subtract one row from each of some others. The result is sparse if that row is."""
+    if not sparse.issparse(row):
+        return dense(rows) - row
+    return canonical(sparse.csr_array(rows) - row[np.zeros(rows.shape[0], np.intp)])
+
+
+def largest_differences(rows: Any, row: Any) -> Array:
+    """Return each row's Chebyshev distance from one row."""
+    return dense(abs(differences(rows, row)).max(axis=1)).ravel()
 
 
 def sparse_distances(A: Any, B: Any, metric: str) -> Array:

@@ -12,13 +12,14 @@ from .._parameters import check_option
 from .._types import Array
 from ..base import BaseTwoSampleTest
 from ..calibration import Statistic
+from ..calibration._base import Bound
 from ..calibration._outcome import Outcome
 from ..geometry._kernels import Kernel
 from ..geometry._nystrom import Nystrom, choose_landmarks
 from ..geometry._pairs import Frame, Pairs, Points
-from ..samples import Rows
+from ..samples import Rows, Sample
 from ..samples._device import Device
-from ._discrepancy import ExactDiscrepancy, NystromDiscrepancy
+from ._discrepancy import ExactDiscrepancy, NystromDiscrepancy, numeric_rows
 
 EXACT_BY_DEFAULT = 20_000
 MAX_EXACT_ROWS = 1_000_000
@@ -29,7 +30,7 @@ class Embedding(NamedTuple):
     """A kernel, and the landmarks that approximate it unless it is evaluated exactly."""
 
     kernel: Kernel
-    landmarks: Array | None
+    landmarks: Any
 
 
 class BaseKernelTest(BaseTwoSampleTest):
@@ -43,7 +44,7 @@ class BaseKernelTest(BaseTwoSampleTest):
 
         Parameters
         ----------
-        X : array-like of shape (n_points, n_features)
+        X : array-like or sparse matrix of shape (n_points, n_features)
             Where to evaluate it.
 
         Returns
@@ -52,24 +53,24 @@ class BaseKernelTest(BaseTwoSampleTest):
             Higher where Y has more mass than X. The kernel is used exactly, also after a
             Nyström fit.
         """
-        points = self._read_points(X).values
+        points = self._read_points(X).matrix
         self._finish()
         kernel, frame = self._state.kernel, Frame(self._values, Device())
-        witness = np.zeros(len(points))
-        for rows in blocks(len(self._values), 2048):
+        witness = np.zeros(points.shape[0])
+        for rows in blocks(len(self._contrast), 2048):
             right = Points(self._values[rows], frame)
-            for block in blocks(len(points), 512):
+            for block in blocks(points.shape[0], 512):
                 pairs = Pairs(Points(points[block], frame), right)
                 witness[block] += kernel.plain(pairs) @ self._contrast[rows]
         return witness
 
-    def _kernel(self, values: Array) -> Kernel:
+    def _kernel(self, rows: Rows) -> Kernel:
         raise NotImplementedError
 
     def _learn(self, rows: Rows, rng: np.random.Generator) -> Embedding:
         count = count_landmarks(self.n_components, len(rows))
-        landmarks = None if count is None else choose_landmarks(rows.values, count)
-        return Embedding(self._kernel(rows.values), landmarks)
+        landmarks = None if count is None else choose_landmarks(numeric_rows(rows), count)
+        return Embedding(self._kernel(rows), landmarks)
 
     def _bind(self, state: Embedding, rows: Rows) -> Statistic:
         if state.landmarks is None:
@@ -77,10 +78,16 @@ class BaseKernelTest(BaseTwoSampleTest):
         nystrom = Nystrom(state.kernel, state.landmarks, rows.device)
         return NystromDiscrepancy(rows, nystrom, self.unbiased)
 
+    def _reuse(self, state: Embedding, sample: Sample) -> Bound:
+        bound = super()._reuse(state, sample)
+        # Rounding grows as 1/n_x + 1/n_y. The statistic sees no labels, and assumes equal sizes.
+        bound.statistic.tolerance *= len(sample) ** 2 / (4 * sample.n_x * sample.n_y)
+        return bound
+
     def _describe(self, outcome: Outcome) -> None:
         sample, self.landmarks_ = outcome.bound.sample, outcome.bound.state.landmarks
-        self.n_components_ = None if self.landmarks_ is None else len(self.landmarks_)
-        self._values, self._contrast = sample.rows.values, sample.contrast
+        self.n_components_ = None if self.landmarks_ is None else self.landmarks_.shape[0]
+        self._values, self._contrast = numeric_rows(sample.rows), sample.contrast
 
 
 def count_landmarks(n_components: int | str | None, n_rows: int) -> int | None:

@@ -4,8 +4,10 @@ from abc import abstractmethod
 from collections.abc import Hashable, Sequence
 from copy import copy
 from functools import partial
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from .._parallel import spread
 from .._types import Array
@@ -20,6 +22,18 @@ from ..samples import Rows, Sample
 
 # The rounding of float32 products, as a share of the spread of the statistic under the null.
 _ROUNDING = 2e-5
+# The same after whitening, which magnifies it.
+_WHITENED_ROUNDING = 2e-4
+# With a larger share of non-zeros, dense products are the faster.
+_MAX_DENSITY = 0.1
+
+
+def numeric_rows(rows: Rows) -> Any:
+    """Return the rows as numbers, which stay sparse if they are mostly zeros."""
+    matrix = rows.matrix
+    if sparse.issparse(matrix) and matrix.nnz < _MAX_DENSITY * len(rows) * rows.n_features:
+        return matrix
+    return rows.values
 
 
 class Discrepancy(Statistic):
@@ -76,11 +90,11 @@ class ExactDiscrepancy(Discrepancy):
 
     def __init__(self, rows: Rows, kernels: Sequence[Kernel], unbiased: Sequence[bool]) -> None:
         super().__init__(rows, unbiased)
-        self.kernels = list(kernels)
-        self.points = points = Points(rows.values, Frame(rows.values, rows.device))
+        self.kernels, values = list(kernels), numeric_rows(rows)
+        self.points = points = Points(values, Frame(values, rows.device))
         self.units = np.array([kernel.unit(points) for kernel in kernels])
         self.diagonals = np.column_stack([kernel.diagonal(points) for kernel in kernels])
-        probe = Pairs(Points(rows.values[:16], points.frame), points)
+        probe = Pairs(Points(values[:16], points.frame), points)
         typical = np.array([_off_diagonal_rms(rows.device.get(k.tile(probe))) for k in kernels])
         rounding = _ROUNDING * typical + 1e-13 * np.abs(self.diagonals).mean(axis=0)
         self.tolerance = rounding * self.units * 4 / len(rows)
@@ -119,10 +133,11 @@ class NystromDiscrepancy(Discrepancy):
 
     def __init__(self, rows: Rows, nystrom: Nystrom, unbiased: bool) -> None:
         super().__init__(rows, [unbiased])
-        self.nystrom = nystrom
+        self.nystrom, self.values = nystrom, numeric_rows(rows)
         self.spreads = self._spreads() if unbiased else np.zeros((len(rows), 1))
-        probe = rows.device.get(next(nystrom.features(rows.values))[1])
-        self.tolerance = _ROUNDING * nystrom.unit * float(probe.var(axis=0).sum()) * 4 / len(rows)
+        probe = rows.device.get(next(nystrom.features(self.values))[1])
+        variance = nystrom.unit * float(probe.var(axis=0).sum())
+        self.tolerance = _WHITENED_ROUNDING * variance * 4 / len(rows)
 
     def weighted(self, sample: Sample) -> Statistic:
         weighted = copy(self)
@@ -141,7 +156,7 @@ class NystromDiscrepancy(Discrepancy):
         return sums @ self.nystrom.whitening
 
     def _product(self, columns: Centred, block: slice) -> Array:
-        similarities = self.nystrom.similarities(self.rows.values[block])
+        similarities = self.nystrom.similarities(self.values[block])
         return self.rows.device.get(columns.times(block, similarities))
 
     def _norms(self, columns: Array, offsets: Array) -> tuple[Array, Array]:
@@ -152,9 +167,9 @@ class NystromDiscrepancy(Discrepancy):
         device, xp, nystrom = self.rows.device, self.rows.device.xp, self.nystrom
         mean = device.put(self.embed(self._pooled()[:, None], np.zeros(1)), "float32")
         spreads = np.empty(len(self.rows))
-        for block, features in nystrom.features(self.rows.values):
+        for block, features in nystrom.features(self.values):
             features -= mean
-            spreads[block] = device.get(xp.einsum("ij,ij->i", features, features))
+            spreads[block] = device.get(xp.vecdot(features, features))
         return spreads[:, None] * nystrom.unit
 
 

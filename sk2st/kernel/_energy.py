@@ -1,8 +1,9 @@
 """The energy distance."""
 
-from .._types import Array, RandomStateLike
+from .._types import RandomStateLike
 from ..calibration._base import Calibration
 from ..geometry._kernels import Distance, Kernel
+from ..samples import Rows
 from ._base import BaseKernelTest
 
 
@@ -26,8 +27,8 @@ class EnergyTest(BaseKernelTest):
     ----------
     n_components_ : int or None
         The number of distinct landmarks, or None if the statistic is exact.
-    landmarks_ : ndarray or None
-        The landmarks.
+    landmarks_ : ndarray, sparse array or None
+        The landmarks, which are sparse if the rows were kept so.
 
     Examples
     --------
@@ -57,5 +58,5 @@ class EnergyTest(BaseKernelTest):
         )
         self.n_components = n_components
 
-    def _kernel(self, values: Array) -> Kernel:
+    def _kernel(self, rows: Rows) -> Kernel:
         return Distance()

@@ -16,7 +16,7 @@ from ..geometry._label_sums import column_sums
 from ..geometry._nystrom import Nystrom, choose_landmarks
 from ..samples import Rows, Sample
 from ._base import MAX_LANDMARKS, Embedding, count_landmarks
-from ._discrepancy import NystromDiscrepancy
+from ._discrepancy import NystromDiscrepancy, numeric_rows
 from ._mmd import exponential_kernel
 
 _LEAST_DEFAULT_LANDMARKS = 256
@@ -51,8 +51,8 @@ class KernelFisherTest(BaseTwoSampleTest):
         The σ that was used.
     n_components_ : int
         The number of distinct landmarks.
-    landmarks_ : ndarray
-        The landmarks.
+    landmarks_ : ndarray or sparse array
+        The landmarks, which are sparse if the rows were kept so.
 
     Examples
     --------
@@ -96,8 +96,9 @@ class KernelFisherTest(BaseTwoSampleTest):
                 f'{MAX_LANDMARKS:,} features. Use fewer landmarks, or n_components="auto".'
             )
         count = count_landmarks(asked, len(rows)) or _LEAST_DEFAULT_LANDMARKS
-        kernel = exponential_kernel(rows.values, self.bandwidth, laplacian=False)
-        return Embedding(kernel, choose_landmarks(rows.values, count))
+        values = numeric_rows(rows)
+        kernel = exponential_kernel(values, self.bandwidth, laplacian=False)
+        return Embedding(kernel, choose_landmarks(values, count))
 
     def _bind(self, state: Embedding, rows: Rows) -> Statistic:
         assert state.landmarks is not None
@@ -106,7 +107,7 @@ class KernelFisherTest(BaseTwoSampleTest):
 
     def _describe(self, outcome: Outcome) -> None:
         kernel, self.landmarks_ = outcome.bound.state
-        self.bandwidth_, self.n_components_ = kernel.bandwidth, len(self.landmarks_)
+        self.bandwidth_, self.n_components_ = kernel.bandwidth, self.landmarks_.shape[0]
 
 
 class _Fisher(Statistic):
@@ -176,7 +177,7 @@ def _covariance(rows: Rows, nystrom: Nystrom, mass: Array) -> Array:
     """Return the covariance of the features under a measure on the rows."""
     device, rank = rows.device, nystrom.whitening.shape[1]
     mean, second = np.zeros(rank), np.zeros((rank, rank))
-    for block, features in nystrom.features(rows.values):
+    for block, features in nystrom.features(numeric_rows(rows)):
         root = device.put(np.sqrt(mass[block]), "float32")
         features *= root[:, None]
         mean += device.get(root @ features)

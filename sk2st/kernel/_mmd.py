@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from numbers import Integral, Real
+from typing import Any
 
 from sklearn.utils import check_scalar
 
@@ -12,7 +13,9 @@ from ..calibration._base import Calibration
 from ..calibration._outcome import Outcome
 from ..geometry._kernels import Custom, Exponential, Kernel, polynomial
 from ..geometry._pairs import typical_distance
+from ..samples import Rows
 from ._base import BaseKernelTest
+from ._discrepancy import numeric_rows
 
 
 class MMDTest(BaseKernelTest):
@@ -29,7 +32,7 @@ class MMDTest(BaseKernelTest):
     ----------
     kernel : {"gaussian", "laplacian", "polynomial"} or callable, default="gaussian"
         exp(-‖x - y‖²/2σ²), exp(-‖x - y‖₁/σ), (γ x·y + c)^degree, or a function from two
-        arrays of rows to their symmetric kernel matrix.
+        dense arrays of rows to their symmetric kernel matrix.
     bandwidth : float or "median", default="median"
         σ. The default is the median non-zero distance among up to 1000 pooled rows.
     unbiased : bool, default=True
@@ -52,8 +55,8 @@ class MMDTest(BaseKernelTest):
         The σ that was used, if the kernel has one.
     n_components_ : int or None
         The number of distinct landmarks, or None if the statistic is exact.
-    landmarks_ : ndarray or None
-        The landmarks.
+    landmarks_ : ndarray, sparse array or None
+        The landmarks, which are sparse if the rows were kept so.
 
     Examples
     --------
@@ -98,11 +101,12 @@ class MMDTest(BaseKernelTest):
         self.gamma = gamma
         self.coef0 = coef0
 
-    def _kernel(self, values: Array) -> Kernel:
+    def _kernel(self, rows: Rows) -> Kernel:
         if self.unbiased not in (True, False):
             raise ValueError(f"unbiased must be True or False; got {self.unbiased!r}.")
         if callable(self.kernel):
-            return Custom(self.kernel, values)
+            return Custom(self.kernel, rows.values)
+        values = numeric_rows(rows)
         check_option(self.kernel, "kernel", ["gaussian", "laplacian", "polynomial"], "a callable")
         if self.kernel != "polynomial":
             return exponential_kernel(values, self.bandwidth, self.kernel == "laplacian")
@@ -116,7 +120,7 @@ class MMDTest(BaseKernelTest):
         self.bandwidth_ = getattr(outcome.bound.state.kernel, "bandwidth", None)
 
 
-def exponential_kernel(values: Array, bandwidth: float | str, laplacian: bool) -> Exponential:
+def exponential_kernel(values: Any, bandwidth: float | str, laplacian: bool) -> Exponential:
     """Return the Gaussian or Laplacian kernel that ``bandwidth`` asks for on shuffled rows."""
     metric = "cityblock" if laplacian else "euclidean"
     if isinstance(bandwidth, str) and bandwidth == "median":
