@@ -1,0 +1,300 @@
+"""Exact tests are checked exactly, on every labelling of a few rows, so no luck is involved."""
+
+from collections.abc import Callable
+from contextlib import contextmanager
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import pdist
+from scipy.stats import chisquare
+from sklearn.base import clone
+from sklearn.decomposition import PCA
+from sklearn.model_selection import GridSearchCV
+from sklearn.naive_bayes import GaussianNB
+from sklearn.preprocessing import StandardScaler
+
+import sk2st
+from sk2st import ClassifierTest, DiscrepancyLocalizer, EnergyTest, MMDTest, MultiTestAggregator
+from tests.estimators import TESTS, build, each_test
+from tests.rates import FALSE_ALARM
+from tests.relabelling import (
+    bound_values,
+    rows_in_input_order,
+    shuffle,
+    split_at,
+    without_tie_tolerance,
+)
+
+
+def normal(n, rng):
+    return rng.normal(size=(n, 2))
+
+
+def tenths(n, rng):
+    """Few distinct rows, whose sums round differently in each order."""
+    return 1000 + rng.integers(3, size=(n, 2)) / 10
+
+
+def rare(n, rng):
+    return 0.7 + rng.permutation(np.arange(n) % 3 == 0)[:, None] / 10
+
+
+def choose(n, k):
+    return np.array([labels for labels in product([0, 1], repeat=n) if sum(labels) == k])
+
+
+def within(*strata):
+    return np.array([np.concatenate(parts) for parts in product(*strata)])
+
+
+class Null(NamedTuple):
+    """A law of rows, and the labellings that are equally likely given the rows."""
+
+    draw: Callable
+    labellings: np.ndarray
+    groups: np.ndarray | None = None
+    strata: np.ndarray | None = None
+
+    def rows(self, copies=1, seed=0):
+        return self.draw(copies * self.labellings.shape[1], np.random.default_rng(seed))
+
+    def labels(self, copies, rng):
+        return rng.choice(self.labellings, copies).ravel()
+
+    def design(self, copies):
+        """Return the arguments of ``fit`` for copies of the design, one after another."""
+        groups = self.groups
+        return {
+            "groups": None if groups is None else (groups + 10 * np.c_[:copies]).ravel(),
+            "strata": None if self.strata is None else np.tile(self.strata, copies),
+        }
+
+
+UNEVEN_GROUPS = np.repeat(np.arange(6), [2, 2, 3, 2, 2, 2])
+NULLS = {
+    "continuous": Null(normal, choose(8, 4)),
+    "tied and unbalanced": Null(tenths, choose(8, 3)),
+    "rare value": Null(rare, choose(9, 2)),
+    "groups": Null(normal, choose(6, 3)[:, UNEVEN_GROUPS], groups=UNEVEN_GROUPS),
+    "pairs": Null(tenths, within(*[choose(2, 1)] * 4), groups=np.arange(8) // 2),
+    "strata": Null(normal, within(choose(4, 2), choose(4, 1)), strata=np.arange(8) // 4),
+}
+
+
+def exact(cls, **params):
+    """Return an estimator with enough resamples to list every labelling of any of the nulls."""
+    return build(cls, n_resamples=69, **params)
+
+
+BANDWIDTHS = {"bandwidth": [0.03, 0.3, 3]}
+MEMBERS = [sk2st.KolmogorovSmirnovTest(), sk2st.FrechetTest(), EnergyTest()]
+EXACT = {cls.__name__: exact(cls) for cls in [*TESTS, DiscrepancyLocalizer]} | {
+    # Left to itself, it puts so few continuous rows in one bin.
+    "ChiSquareTest": exact(sk2st.ChiSquareTest, bins=3),
+    "landmarks": exact(MMDTest, n_components=4),
+    "test of scores": exact(ClassifierTest, classifier=GaussianNB(), statistic=EnergyTest()),
+    "bootstrap": exact(sk2st.MoranTest, calibration="bootstrap"),
+    "scan": exact(MultiTestAggregator, tests=MMDTest(), param_grid=BANDWIDTHS),
+    "product of tests": exact(MultiTestAggregator, tests=MEMBERS, combine="product"),
+    "pipeline": sk2st.make_pipeline(StandardScaler(), PCA(1), exact(MMDTest)),
+    "localizer in a pipeline": sk2st.make_pipeline(StandardScaler(), exact(DiscrepancyLocalizer)),
+}
+HOLD_ROWS_OUT = {"ClassifierTest", "DeepKernelTest", "PrincipalDifferenceTest", "test of scores"}
+#: These take landmarks, or the nearest of equally near rows, in the order of the shuffle.
+USE_THE_SHUFFLE = {
+    "DiscrepancyLocalizer", "MultiTestAggregator", "NearestNeighborTest", "NeuralNPLMTest",
+    "NPLMTest", "bootstrap", "landmarks", "localizer in a pipeline",
+}  # fmt: skip
+
+
+PILOT_FOLLOWS_LABELS = pytest.mark.xfail(
+    reason="a pair's halves are numbered by label, so the pilot labellings follow the observed one",
+    raises=AssertionError,
+)
+KNOWN_FAULTS = {
+    ("DiscrepancyLocalizer", "pairs"): PILOT_FOLLOWS_LABELS,
+    ("localizer in a pipeline", "pairs"): PILOT_FOLLOWS_LABELS,
+}
+each_case = pytest.mark.parametrize(
+    ("name", "kind"),
+    [pytest.param(*case, marks=KNOWN_FAULTS.get(case, ())) for case in product(EXACT, NULLS)],
+)
+
+
+def assert_valid(pvalues):
+    """Require that, of equally likely p-values, a share of at most t is at most t, for every t."""
+    pvalues = np.array(pvalues)
+    shares = (pvalues <= pvalues[:, None]).mean(axis=1)
+    worst = np.argmax(shares - pvalues)
+    assert shares[worst] <= pvalues[worst] + 1e-12, (
+        f"too many small p-values: {shares[worst]:.3f} of them are at most {pvalues[worst]:.3f}"
+    )
+    assert pvalues.min() < 1, "every labelling ties, so these rows check nothing"
+
+
+@contextmanager
+def only_labels_vary(null, copies=1, holds_rows_out=False):
+    """Fix the rows and their order, and yield them, their design and the training labels.
+
+    Training rows come first. Their samples differ, so that there is something to learn.
+    """
+    n_trained = 6 * holds_rows_out
+    Z = null.rows(n_trained + copies)
+    trained = null.labels(n_trained, np.random.default_rng(0))
+    Z[: len(trained)] += Z.std() * trained[:, None]
+    with rows_in_input_order(), split_at(len(trained)):
+        yield Z, null.design(n_trained + copies), trained
+
+
+def fits(estimator, null, holds_rows_out=False):
+    """Return the estimator fitted to each labelling of the tested rows."""
+    with only_labels_vary(null, 1, holds_rows_out) as (Z, design, trained):
+        return [clone(estimator).fit(Z, np.r_[trained, y], **design) for y in null.labellings]
+
+
+def stacked_pvalues(estimator, null):
+    """Return the p-value of each way to stack some rows above the others, with nothing fixed."""
+    Z = null.rows()
+    return [clone(estimator).fit(Z[y == 0], Y=Z[y == 1]).pvalue_ for y in null.labellings]
+
+
+def assert_blind_to_labels(estimator, null, copies, holds_rows_out=False):
+    rng = np.random.default_rng(1)
+    with only_labels_vary(null, copies, holds_rows_out) as (Z, design, trained):
+        labellings = np.array([np.r_[trained, null.labels(copies, rng)] for _ in range(16)])
+        first, *others = (
+            bound_values(clone(estimator), Z, y, labellings, **design) for y in labellings[:3]
+        )
+    assert np.ptp(first, axis=0).any(), "every labelling ties, so these rows check nothing"
+    for values in others:
+        np.testing.assert_array_equal(values, first, "the statistic depends on the observed labels")
+
+
+@each_case
+def test_pvalues_are_valid_over_all_labellings(name, kind):
+    assert_valid([fit.pvalue_ for fit in fits(EXACT[name], NULLS[kind], name in HOLD_ROWS_OUT)])
+
+
+# Bins, neighbours and landmarks that depend on the size come into play only with more rows.
+@pytest.mark.parametrize("copies", [1, 20], ids=["few rows", "many rows"])
+@each_case
+def test_statistic_does_not_depend_on_the_observed_labels(name, kind, copies):
+    assert_blind_to_labels(EXACT[name], NULLS[kind], copies, name in HOLD_ROWS_OUT)
+
+
+@pytest.mark.parametrize("kind", ["continuous", "tied and unbalanced", "rare value"])
+@pytest.mark.parametrize("name", sorted(EXACT.keys() - HOLD_ROWS_OUT - USE_THE_SHUFFLE))
+def test_stacked_samples_are_valid_for_one_seed(name, kind):
+    # Each labelling sums the rows in another order, so rounding must split no tie.
+    assert_valid(stacked_pvalues(EXACT[name], NULLS[kind]))
+
+
+@pytest.mark.parametrize("kind", ["continuous", "tied and unbalanced", "groups"])
+def test_regions_are_valid_over_all_labellings(kind):
+    found = fits(exact(DiscrepancyLocalizer, level=1), NULLS[kind])
+    assert_valid([min(fit.regions_["pvalue"], default=1) for fit in found])
+
+
+def test_folds_in_sequence_are_valid_over_all_labellings():
+    # The second fold's labels train the classifier of the third.
+    Z, trained = normal(20, np.random.default_rng(0)), np.arange(12) % 2
+    test = exact(ClassifierTest, classifier=GaussianNB(), cv=3)
+    with rows_in_input_order(), split_at(12, 16):
+        labellings = within(choose(4, 2), choose(4, 2))
+        assert_valid([test.fit(Z, np.r_[trained, y]).pvalue_ for y in labellings])
+
+
+def test_a_classifier_that_is_refitted_is_valid_over_all_labellings():
+    test = exact(ClassifierTest, classifier=GaussianNB(), cv=None)
+    assert_valid([fit.pvalue_ for fit in fits(test, NULLS["groups"])])
+
+
+@pytest.mark.parametrize("draw", [normal, tenths])
+@each_test
+def test_toys_are_valid_whichever_data_set_is_observed(cls, draw):
+    rng = np.random.default_rng(0)
+    X, pilot, *data = draw(40, rng), *(draw(20, rng) for _ in range(6))
+
+    def pvalue(index):
+        toys = iter([pilot, *data[:index], *data[index + 1 :]])
+        test = build(cls, calibration=sk2st.Toys(lambda n, rng: next(toys)), n_resamples=4)
+        return test.fit(X, Y=data[index]).pvalue_
+
+    assert_valid([pvalue(index) for index in range(5)])
+
+
+# What the checks above hold fixed must be drawn fairly.
+
+
+def assert_uniform(outcomes, n_possible):
+    counts = np.unique(outcomes, axis=0, return_counts=True)[1]
+    assert len(counts) == n_possible
+    assert chisquare(counts).pvalue > FALSE_ALARM
+
+
+@pytest.mark.parametrize("y", [[0, 0, 1, 1], [1, 0, 1, 0]])
+def test_every_order_of_the_rows_is_equally_likely(y):
+    assert_uniform([shuffle(np.array(y), seed) for seed in range(2400)], 24)
+
+
+@pytest.mark.parametrize(
+    ("y", "design", "n_splits"),
+    [
+        ([0, 0, 0, 0, 1, 1], {}, 6 * 2),
+        ([0, 0, 0, 1, 1, 1], {"groups": np.array([0, 0, 1, 2, 3, 3])}, 2 * 2),
+        ([0, 0, 0, 0, 1, 1, 1, 1], {"strata": np.arange(8) % 4}, 6),
+    ],
+    ids=["rows", "groups", "pairs"],
+)
+def test_every_split_is_equally_likely(y, design, n_splits):
+    rng, order = np.random.default_rng(0), np.arange(len(y))
+    sample = sk2st.Sample(sk2st.Rows(order[:, None]), np.uint8(y), order, **design)
+    tested = [sample.split(0.5, rng)[1].order for _ in range(100 * n_splits)]
+    assert_uniform([np.isin(order, rows) for rows in tested], n_splits)
+
+
+# Planted faults, which show that the checks can fail.
+
+
+def is_caught(by="too many small p-values"):
+    return pytest.raises(AssertionError, match=by)
+
+
+@pytest.mark.parametrize("cls", [EnergyTest, MMDTest])
+def test_no_tie_tolerance_is_caught(cls):
+    with is_caught():  # noqa: PT012
+        for kind in "continuous", "tied and unbalanced", "rare value":
+            assert_valid(stacked_pvalues(exact(without_tie_tolerance(cls)), NULLS[kind]))
+
+
+def test_a_scan_without_its_correction_is_caught():
+    scans = fits(EXACT["scan"], NULLS["continuous"])
+    assert_valid([scan.results_["adjusted_pvalue"].min() for scan in scans])
+    with is_caught():
+        assert_valid([scan.results_["local_pvalue"].min() for scan in scans])
+
+
+def test_a_grid_search_without_its_correction_is_caught():
+    null, rows = NULLS["continuous"], np.arange(8)
+    search = GridSearchCV(exact(MMDTest), BANDWIDTHS, cv=[(rows, rows)])
+    with rows_in_input_order():
+        chosen = [search.fit(null.rows(), y).best_estimator_ for y in null.labellings]
+    assert_valid([test.pvalue_ for test in chosen])
+    with is_caught():
+        assert_valid([test.local_pvalue_ for test in chosen])
+
+
+class BandwidthFromX(MMDTest):
+    def fit(self, Z, y, **design):
+        self.bandwidth = np.median(pdist(Z[y == 0]))
+        return super().fit(Z, y, **design)
+
+
+def test_a_bandwidth_learned_from_x_alone_is_caught():
+    test, null = exact(BandwidthFromX), NULLS["continuous"]
+    with is_caught():
+        assert_valid([fit.pvalue_ for fit in fits(test, null)])
+    with is_caught("depends on the observed labels"):
+        assert_blind_to_labels(test, null, copies=20)
