@@ -1,8 +1,22 @@
 import matplotlib
 import pytest
+import sklearn
 from threadpoolctl import threadpool_limits
 
 matplotlib.use("Agg")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--transform-output",
+        choices=["default", "pandas", "polars"],
+        default="default",
+        help="run every test under sklearn.set_config(transform_output=...)",
+    )
+
+
+def pytest_configure(config):
+    sklearn.set_config(transform_output=config.getoption("--transform-output"))
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -1,4 +1,14 @@
-"""Seeded level and power checks with stated binomial bounds."""
+"""Seeded level and power checks with stated binomial bounds.
+
+A level check is only as strong as its trials. The chance that it catches a test which rejects 10%
+of true nulls at level 0.05 is:
+
+    trials   40   100   150   200   300   400   600 (the default)
+    caught   4%   12%   24%   35%   60%   77%   94%
+
+So fewer trials guard against gross faults alone. What is exact needs no trials: check it by
+enumeration, as ``test_exactness.py`` does.
+"""
 
 import numpy as np
 from scipy.stats import binom
@@ -12,8 +22,14 @@ def rejections(pvalue, trials, level=0.05):
     return sum(pvalue(np.random.default_rng([1, seed]), seed) <= level for seed in range(trials))
 
 
-def assert_level(pvalue, trials=200, level=0.05):
+def default_trials(level):
+    """Return enough trials to catch twice the level with probability at least 0.93."""
+    return round(30 / level)
+
+
+def assert_level(pvalue, trials=None, level=0.05):
     """Require no more rejections than the 99.9% point of Binomial(trials, level)."""
+    trials = trials or default_trials(level)
     count, bound = rejections(pvalue, trials, level), binom.isf(FALSE_ALARM, trials, level)
     assert count <= bound, (
         f"{count} rejections in {trials} null trials; at most {bound:.0f} allowed"

@@ -1,24 +1,22 @@
 """Checks that every public estimator must pass. A new export joins them by itself."""
 
-import inspect
 import pickle
 
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import estimator_checks_generator
+from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.validation import has_fit_parameter
 
 import sk2st
-from tests.estimators import NEEDS_TORCH, build, each_estimator, each_test, exported, over
-from tests.rates import NULLS, assert_level, null_samples
+from tests.estimators import build, each_estimator, each_test, exported
 
 CALLS_PREDICT = [
     "check_classifier_data_not_an_array",
     "check_classifiers_classes",
     "check_classifiers_train",
-    "check_estimators_unfitted",
     "check_supervised_y_2d",
 ]
 WEIGHTS_ON_FEW_ROWS = [
@@ -35,33 +33,22 @@ def samples():
     return rng.normal(size=(60, 3)), rng.normal(0.3, size=(45, 3))
 
 
-@over(exported(BaseEstimator))
-def test_scikit_learn_checks(cls):
-    estimator = build(cls)
-    if "X" in inspect.signature(cls.fit).parameters and "model" in estimator.get_params():
-        pytest.skip("is fitted on one sample and a model of it")
-    expected = WEIGHTS_ON_FEW_ROWS + ([] if hasattr(estimator, "predict") else CALLS_PREDICT)
-    failures = {}
-    for instance, check in estimator_checks_generator(estimator):
-        if check.func.__name__ not in expected:
-            try:
-                check(instance)
-            except pytest.skip.Exception:
-                continue
-            except Exception as error:
-                if type(error).__name__ != "SkipTest":
-                    failures[check.func.__name__] = repr(error)[:300]
-    assert not failures
+def expected_failures(estimator):
+    reasons = {}
+    if is_classifier(estimator):
+        reasons |= dict.fromkeys(CALLS_PREDICT, "is a classifier only to get stratified folds")
+    if has_fit_parameter(estimator, "sample_weight"):
+        reasons |= dict.fromkeys(WEIGHTS_ON_FEW_ROWS, "refuses weights, at least on so few rows")
+    return reasons
 
 
-@each_estimator
-@pytest.mark.parametrize("kind", NULLS)
-def test_level(cls, kind):
-    def pvalue(rng, seed):
-        X, Y = null_samples(kind, rng)
-        return build(cls, n_resamples=19, random_state=seed).fit(X, Y=Y).pvalue_
-
-    assert_level(pvalue, trials=60 if cls.__name__ in NEEDS_TORCH else 150)
+# The checks fit rows and labels, and a goodness-of-fit test takes one sample and a model of it.
+@parametrize_with_checks(
+    [build(cls) for cls in exported(BaseEstimator) if cls is not sk2st.GoodnessOfFitTest],
+    expected_failed_checks=expected_failures,
+)
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
 
 
 @each_estimator
@@ -143,15 +130,3 @@ def test_as_a_member_behind_a_transformer(cls, samples):
     scan = clone(scan).fit(*samples)
     assert (scan.results_["adjusted_pvalue"] >= scan.results_["local_pvalue"]).all()
     assert np.isfinite([scan.score(), scan.score(*samples)]).all()
-
-
-@each_test
-def test_groups_hold_the_level(cls):
-    groups = np.repeat(np.arange(16), 6)
-
-    def pvalue(rng, seed):
-        Z = rng.normal(size=(16, 2))[groups] + 0.3 * rng.normal(size=(96, 2))
-        test = build(cls, n_resamples=19, random_state=seed)
-        return test.fit(Z[:48], Z[48:], groups=groups).pvalue_
-
-    assert_level(pvalue, trials=60)

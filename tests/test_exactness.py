@@ -264,7 +264,7 @@ def is_caught(by="too many small p-values"):
 
 @pytest.mark.parametrize("cls", [EnergyTest, MMDTest])
 def test_no_tie_tolerance_is_caught(cls):
-    with is_caught():  # noqa: PT012
+    with is_caught():
         for kind in "continuous", "tied and unbalanced", "rare value":
             assert_valid(stacked_pvalues(exact(without_tie_tolerance(cls)), NULLS[kind]))
 

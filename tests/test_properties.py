@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sk2st
-from tests.estimators import NEEDS_TORCH, build, exported
+from tests.estimators import NEEDS_TORCH, TESTS, build
 
 seeded = settings(derandomize=True, deadline=None, max_examples=15, database=None)
 
@@ -56,9 +56,7 @@ def test_symmetry(cls, samples):
     assert statistic(cls, *samples) == about(statistic(cls, *samples[::-1]))
 
 
-@pytest.mark.parametrize(
-    "cls", [cls for cls in exported(sk2st.BaseTwoSampleTest) if cls.__name__ not in NEEDS_TORCH]
-)
+@pytest.mark.parametrize("cls", [cls for cls in TESTS if cls.__name__ not in NEEDS_TORCH])
 @seeded
 @given(two_samples())
 def test_pvalue_is_in_range(cls, samples):

@@ -3,9 +3,9 @@
 python -m tests.studies.validity [NAME ...]
 
 A cell gives the percentages rejected at level 0.05 on continuous, tied and unbalanced samples, then
-the trials for each. A refusal counts as no rejection, and a dash means that every trial was
-refused. The run fails if a count passes the point of its binomial law that a correct run passes,
-anywhere, once in a hundred.
+the trials for each. A refusal that ``tests/refusals.py`` lists counts as no rejection, and a dash
+means that every trial was refused. The run fails on any other exception, or if a count exceeds a
+binomial bound that a correct run exceeds, anywhere, once in a hundred.
 """
 
 import sys
@@ -13,11 +13,9 @@ import sys
 import numpy as np
 from scipy.stats import binom
 
-import sk2st
-from tests.estimators import NEEDS_TORCH, build, exported
+from tests.estimators import NEEDS_TORCH, TESTS
+from tests.refusals import NULLS, null_pvalue
 
-#: Sizes, and whether values are tied.
-NULLS = {"continuous": (100, 100, False), "tied": (100, 100, True), "unbalanced": (200, 30, False)}
 #: Trials for a cell. The last three prepare or evaluate a test many times over in each.
 TRIALS = {"permutation": 2000, "asymptotic": 2000, "bootstrap": 400, "splitting": 400, "toys": 400}
 #: Tests that fit a model get this share of them.
@@ -26,27 +24,15 @@ SLOW = dict.fromkeys(NEEDS_TORCH, 0.1) | dict.fromkeys(
 )
 
 
-def draw(n, rng, tied):
-    Z = rng.normal(size=(n, 2))
-    return np.where(Z > 0.3, np.round(Z), 0) if tied else Z
-
-
 def count(cls, calibration, null, trials):
     """Return the number of rejections, or None if every trial was refused."""
-    n_x, n_y, tied = NULLS[null]
-    if calibration == "toys":
-        calibration = sk2st.Toys(lambda n, rng: draw(n, rng, tied))
-    elif calibration == "splitting":
-        calibration = sk2st.Splitting(64, n_sweeps=4)
     pvalues = []
     for seed in range(trials):
         rng = np.random.default_rng([3, seed])
-        test = build(cls, calibration=calibration, n_resamples=19, random_state=seed)
-        try:
-            pvalues.append(test.fit(draw(n_x, rng, tied), Y=draw(n_y, rng, tied)).pvalue_)
-        except ValueError:
-            if seed == 20 and not pvalues:
-                break
+        if pvalue := null_pvalue(cls, calibration, null, rng, seed, n_resamples=19):
+            pvalues.append(pvalue)
+        elif seed == 20 and not pvalues:
+            break
     return int(np.sum(np.array(pvalues) <= 0.05)) if pvalues else None
 
 
@@ -65,9 +51,7 @@ def row(cls):
 
 
 if __name__ == "__main__":
-    tests = [
-        c for c in exported(sk2st.BaseTwoSampleTest) if c.__name__ in (sys.argv[1:] or [c.__name__])
-    ]
+    tests = [c for c in TESTS if c.__name__ in (sys.argv[1:] or [c.__name__])]
     print("| test |", " | ".join(TRIALS), "|\n" + "| --- " * 6 + "|")
     faults = []
     for line, found in map(row, tests):
