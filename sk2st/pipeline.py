@@ -8,9 +8,9 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from ._random import draw_seed
-from ._types import Table
-from .base._chain import Chain, ends_in_test, fit_blind, transform
+from .base._chain import Chain, ends_in_test
 from .base._estimator import BaseTwoSampleEstimator, read_guarded
+from .base._steps import apply_steps, fit_steps
 from .samples import Sample
 
 __all__ = ["Pipeline", "make_pipeline"]
@@ -31,7 +31,8 @@ class Pipeline(stock.Pipeline):
     ----------
     steps : list of (str, estimator)
         The transformers, then the estimator. To use a transformer that was trained on other
-        rows, wrap it in `sklearn.frozen.FrozenEstimator`.
+        rows, wrap it in `sklearn.frozen.FrozenEstimator`; to train one on the reference alone,
+        in `FitOnReference`.
     transform_input, memory, verbose
         As in `sklearn.pipeline.Pipeline`. They have no effect on a fit to two samples.
 
@@ -47,7 +48,6 @@ class Pipeline(stock.Pipeline):
     """
 
     steps: list[tuple[str, Any]]
-    _pools_samples = True
 
     def fit(self, X: Any, y: Any = None, *, Y: Any = None, **design: Any) -> Self:
         """Fit the transformers on the pooled rows, then the last step on the two samples.
@@ -109,10 +109,13 @@ class Pipeline(stock.Pipeline):
         *steps, last = (step for _, step in self.steps)
         if X is None:
             return last.score()
-        sample, _ = read_guarded(self, X, y, Y, seed=0)
-        rows = sample.rows.conform(self._columns_seen(), sample.rows.n_features, "Pipeline")
         design = self._own({"sample_weight": sample_weight, **design})
-        return last.score(**_arguments(last, sample, transform(steps, rows.table)), **design)
+        # FitOnReference may leave rows out, and a test's design has to follow them.
+        follows = ends_in_test(self)
+        sample, _ = read_guarded(self, X, y, Y, seed=0, **(design if follows else {}))
+        rows = sample.rows.conform(self._columns_seen(), sample.rows.n_features, "Pipeline")
+        sample = apply_steps(steps, sample.with_table(rows.table))
+        return last.score(**_arguments(last, sample), **(_design(sample) if follows else design))
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Route weights, groups and strata to the last step alone."""
@@ -142,9 +145,9 @@ class Pipeline(stock.Pipeline):
         names, (*steps, last) = zip(*self.steps, strict=True)
         seed = draw_seed(getattr(last, "random_state", None))
         sample, _ = read_guarded(self, X, y, Y, seed=seed)
-        steps, table = fit_blind(steps, sample.rows.table)
+        steps, sample = fit_steps(steps, sample)
         self.steps = list(zip(names, [*steps, last], strict=True))
-        return getattr(last, method)(**_arguments(last, sample, table), **self._own(design))
+        return getattr(last, method)(**_arguments(last, sample), **self._own(design))
 
 
 def make_pipeline(*steps: Any) -> Pipeline:
@@ -170,6 +173,11 @@ def make_pipeline(*steps: Any) -> Pipeline:
     return Pipeline(stock.make_pipeline(*steps).steps)
 
 
-def _arguments(last: Any, sample: Sample, table: Table) -> dict[str, Any]:
+def _arguments(last: Any, sample: Sample) -> dict[str, Any]:
     """Hand transformed rows to the last step; only our own estimators take a second sample."""
-    return sample.with_table(table).as_arguments(not isinstance(last, BaseTwoSampleEstimator))
+    return sample.as_arguments(not isinstance(last, BaseTwoSampleEstimator))
+
+
+def _design(sample: Sample) -> dict[str, Any]:
+    design = {"sample_weight": sample.weights, "groups": sample.groups, "strata": sample.strata}
+    return {name: sample.in_input_order(v) for name, v in design.items() if v is not None}

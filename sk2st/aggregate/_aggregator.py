@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from sklearn.utils import Tags
 from .._parameters import check_option
 from .._types import Array, RandomStateLike
 from ..base import BaseTwoSampleTest
+from ..base._chain import Chain
 from ..base._estimator import resamples_for
 from ..calibration._base import Bound, Calibration
 from ..calibration._combine import holm, step_down
@@ -107,6 +108,9 @@ class MultiTestAggregator(BaseTwoSampleTest):
         members = list_members(tests, self.param_grid)
         for member in members:
             self._check_inner(member.test)
+            if isinstance(member.test, Chain):
+                # Which steps are safe depends on the calibration.
+                member.test.calibration = self.calibration
         return members
 
     def _joint(self, parts: list[Bound]) -> Joint:
@@ -128,6 +132,10 @@ class MultiTestAggregator(BaseTwoSampleTest):
 
     def _reuse(self, state: Any, sample: Sample) -> Bound:
         parts = [member.test._reuse(learned, sample) for member, learned in state]
+        common = reduce(np.intersect1d, [part.sample.order for part in parts])
+        if any(len(part.sample) > len(common) for part in parts):
+            # Rows that one member learned from are left out for all, to share the labellings.
+            return self._reuse(state, sample.take(np.flatnonzero(np.isin(sample.order, common))))
         return self._join([member for member, _ in state], parts, sample)
 
     def _join(self, members: list[Member], parts: list[Bound], sample: Sample) -> Bound:
@@ -141,6 +149,9 @@ class MultiTestAggregator(BaseTwoSampleTest):
     def _labelling_key(self) -> Hashable:
         members = self._members()
         return members[0].test._labelling_key() if len(_sharing(members)) == 1 else None
+
+    def _expects_count(self) -> bool:
+        return any(member.test._expects_count() for member in self._members())
 
     def _learns_from_labels(self) -> bool:
         return any(member.test._learns_from_labels() for member in self._members())

@@ -6,15 +6,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.pipeline import Pipeline
-from sklearn.utils import get_tags
 
-from .._types import Array, Table
+from .._types import Array
 from ..calibration._base import Bound, Calibration
+from ..calibration._names import as_calibration
 from ..calibration._outcome import Outcome
 from ..samples import Rows, Sample
-from ..samples._supervision import may_use_labels
+from ._steps import apply_steps, fit_steps, is_training_row, train_sizes, transform
 from ._test import BaseTwoSampleTest
 
 
@@ -32,21 +31,25 @@ class Chain(BaseTwoSampleTest):
             setattr(self, name, getattr(self.test, name))
 
     def _prepare(self, sample: Sample, seed: int) -> Bound:
-        steps, transformed = self._fit_steps(sample)
+        steps, transformed = self._fit_steps(sample, seed)
         return _wrap(steps, self.test._prepare(transformed, seed), sample)
 
     def _reuse(self, state: Any, sample: Sample) -> Bound:
         steps, inner = state
-        transformed = sample.with_table(transform(steps, sample.rows.table))
-        return _wrap(steps, self.test._reuse(inner, transformed), sample)
+        return _wrap(steps, self.test._reuse(inner, apply_steps(steps, sample)), sample)
 
     def _against(self, state: Any, reference: Rows) -> Callable[[Sequence[Rows], int], Array]:
         steps, inner = state
+        reference = reference.take(np.flatnonzero(~is_training_row(steps, reference)))
         transformed = reference.with_table(transform(steps, reference.table))
         return partial(_through, steps, self.test._against(inner, transformed))
 
     def _labelling_key(self) -> Hashable:
-        return self.test._labelling_key()
+        key, sizes = self.test._labelling_key(), train_sizes(self._steps())
+        return (sizes, key) if sizes and key else key
+
+    def _expects_count(self) -> bool:
+        return self.test._expects_count()
 
     def _learns_from_labels(self) -> bool:
         return self.test._learns_from_labels()
@@ -54,7 +57,7 @@ class Chain(BaseTwoSampleTest):
     def _run(self, calibration: Calibration, sample: Sample, count: int, seed: int) -> Outcome:
         if calibration.draws_rows:
             return super()._run(calibration, sample, count, seed)
-        steps, transformed = self._fit_steps(sample)
+        steps, transformed = self._fit_steps(sample, seed)
         outcome = self.test._run(calibration, transformed, count, seed)
         return outcome.rebound(_wrap(steps, outcome.bound, sample))
 
@@ -72,9 +75,16 @@ class Chain(BaseTwoSampleTest):
         super()._adopt(outcome, seed, n_trials, withheld)
         self.test._adopt(outcome.rebound(outcome.bound.parts[0]), seed, n_trials, withheld)
 
-    def _fit_steps(self, sample: Sample) -> tuple[list[Any], Sample]:
-        steps, table = fit_blind([step for _, step in self.pipeline.steps[:-1]], sample.rows.table)
-        return steps, sample.with_table(table)
+    def _steps(self) -> list[Any]:
+        return [step for _, step in self.pipeline.steps[:-1]]
+
+    def _fit_steps(self, sample: Sample, seed: int) -> tuple[list[Any], Sample]:
+        if train_sizes(self._steps()) and self.test._expects_count():
+            raise ValueError(
+                "FitOnReference does not support n_expected. Use the transformer as a plain step."
+            )
+        relabels = not as_calibration(self.calibration).draws_rows
+        return fit_steps(self._steps(), sample, seed, relabels=relabels)
 
 
 def ends_in_test(estimator: Any) -> bool:
@@ -92,47 +102,6 @@ def as_test(estimator: Any) -> BaseTwoSampleTest:
             f"got {estimator!r}."
         )
     return Chain(estimator) if isinstance(estimator, Pipeline) else estimator
-
-
-def fit_blind(steps: list[Any], table: Table) -> tuple[list[Any], Table]:
-    """Fit copies of some transformers without labels; return them and the transformed rows."""
-    fitted = []
-    for step in steps:
-        if _is_active(step):
-            step, table = clone(step), _as_input(step, table)
-            try:
-                at_once = hasattr(step, "fit_transform")
-                table = (
-                    step.fit_transform(table) if at_once else step.fit(table, None).transform(table)
-                )
-            except (TypeError, ValueError) as error:
-                if not may_use_labels(step):
-                    raise
-                raise ValueError(
-                    f"{type(step).__name__} failed without labels ({error}). sk2st withholds "
-                    "them from the steps before a test, because learning from them would "
-                    "invalidate the p-value. Fit the step on other rows and wrap it in "
-                    "FrozenEstimator, or put it in the classifier of a ClassifierTest."
-                ) from error
-        fitted.append(step)
-    return fitted, table
-
-
-def transform(steps: list[Any], table: Table) -> Table:
-    """Pass rows through fitted transformers."""
-    for step in filter(_is_active, steps):
-        table = step.transform(_as_input(step, table))
-    return table
-
-
-def _as_input(step: Any, table: Table) -> Table:
-    """Give one column as a vector to a step that takes no tables, such as a text vectoriser."""
-    takes_tables = not hasattr(step, "__sklearn_tags__") or get_tags(step).input_tags.two_d_array
-    return table if takes_tables or np.shape(table)[1:] != (1,) else np.asarray(table)[:, 0]
-
-
-def _is_active(step: Any) -> bool:
-    return step not in (None, "passthrough")
 
 
 def _wrap(steps: list[Any], inner: Bound, sample: Sample) -> Bound:

@@ -1,6 +1,7 @@
 """The life cycle of a two-sample test."""
 
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from typing import Any, Self
@@ -14,6 +15,7 @@ from .._random import stream
 from .._types import Array, RandomStateLike
 from ..calibration import Statistic
 from ..calibration._base import Bound, Calibration
+from ..calibration._coins import Rate
 from ..calibration._names import as_calibration
 from ..calibration._outcome import Outcome
 from ..calibration._permutation import permute
@@ -224,6 +226,10 @@ class BaseTwoSampleTest(BaseTwoSampleEstimator):
         """
         return "all rows"
 
+    def _expects_count(self) -> bool:
+        """Whether the null says how many rows Y has."""
+        return isinstance(self._labelling_key(), Rate)
+
     def _learns_from_labels(self) -> bool:
         """Whether the state depends on the labels, so that each toy must learn it again."""
         return False
@@ -238,24 +244,31 @@ class BaseTwoSampleTest(BaseTwoSampleEstimator):
                 f"calibrated. Set that calibration on {type(self).__name__} instead."
             )
 
+    def _check_fold(self, callers: Callers) -> None:
+        if callers.in_fold and self._expects_count():
+            raise ValueError(
+                "n_expected describes all of Y, so a fold would always fall short of it. Choose "
+                "parameters with MultiTestAggregator, or leave n_expected out."
+            )
+
     def _fit(self, sample: Sample, callers: Callers) -> Self:
         check_scalar(self.n_resamples, "n_resamples", Integral, min_val=0)
         calibration = as_calibration(self.calibration)
-        if calibration.draws_rows and callers.steps:
+        if calibration.draws_rows and callers.pipelines:
             raise ValueError(
                 "scikit-learn's Pipeline would not transform the simulated rows, so they would "
                 "always differ. Build it with sk2st.make_pipeline."
             )
-        objection = callers.objection(sample.groups is not None)
+        self._check_fold(callers)
         arranged = calibration.arrange(sample)
         with workers(self.n_jobs, self.verbose):
-            if objection or not self.n_resamples:
+            if callers.in_fold:
+                self._postpone(self._prepare(arranged, self._seed), self._seed)
+                self._pending = partial(self._fit, sample, replace(callers, in_fold=False))
+            elif (objection := callers.objection()) or not self.n_resamples:
                 bound = self._prepare(arranged, self._seed)
                 outcome = Outcome.uncalibrated(bound, bound.observed())
                 self._adopt(outcome, self._seed, withheld=objection)
-            elif callers.in_fold:
-                self._postpone(self._prepare(arranged, self._seed), self._seed)
-                self._pending = partial(self._fit, sample, Callers(n_trials=callers.n_trials))
             else:
                 n_resamples = resamples_for(self.n_resamples, callers.n_trials)
                 outcome = self._run(calibration, arranged, n_resamples, self._seed)

@@ -195,7 +195,7 @@ class DiscrepancyLocalizer(
         sample, callers = self._read_fit(X, y, Y, **design)
         read_thresholds(self)
         self._survey, self._n_trials = self._take_survey(sample), callers.n_trials
-        self._objection = callers.objection(sample.groups is not None)
+        self._objection = callers.objection()
         self._note_input(sample)
         # In a fold of a search, usually only `score` is called, and on other rows.
         self._postponed = callers.in_fold

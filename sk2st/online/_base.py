@@ -130,7 +130,7 @@ class BaseOnlineTest(BaseTwoSampleEstimator):
                 )
             self._seed, self._seen = draw_seed(self.random_state), Seen()
             self._callers = Callers(n_trials=callers.n_trials)
-            self._objection = callers.objection(has_groups=False)
+            self._objection = callers.objection()
             self._start()
         fresh, seen = self._seen.sift(chunk)
         self._absorb(fresh, whole)

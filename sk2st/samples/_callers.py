@@ -1,119 +1,112 @@
-"""What the scikit-learn tools around an estimator mean for its p-value.
+"""What the scikit-learn tools around an estimator mean for its p-value and its score.
 
-A stock pipeline transforms only its first argument and shows the labels to every step; a
-search picks the most significant candidate and drops ``groups``. Each gives false discoveries,
-and scikit-learn has no public way for an estimator to learn that it is inside either. So the
-outermost public call looks up the stack once, and follows only frames that hold this very
-estimator, or a pipeline or search that does.
+scikit-learn has no public way to tell an estimator that it is inside a pipeline, a search or a
+fold, so the outermost public call looks up the stack for frames that hold this very estimator.
 """
 
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from traceback import walk_stack
 from types import FrameType
 from typing import Any
 
+from sklearn import get_config, model_selection
 from sklearn.pipeline import Pipeline
 
-from ._supervision import may_use_labels
+from ._supervision import objection_to
 
 _METHODS = {"fit", "fit_transform", "fit_predict", "score"}
-_FOLDS = {"_fit_and_score", "_permutation_test_score"}
+_TOOLS = model_selection.__name__
+_POOL = "pass Z, y = sk2st.pool(X, Y)."
+_ROUTE = "Call sklearn.set_config(enable_metadata_routing=True) first."
+_STOCK = "scikit-learn's Pipeline transforms X but not Y. Use sk2st.make_pipeline, or " + _POOL
+_UNREAD = "The enclosing search or fold could not be read. Scan with MultiTestAggregator instead."
+_UNSEEN = "A fold that runs in a worker cannot see whether groups were kept from it. " + _ROUTE
 
 
 @dataclass
 class Callers:
-    """What was found around an estimator."""
+    """What was found around an estimator; by default, nothing."""
 
-    #: Steps of stock pipelines that the first argument went through.
-    steps: list[Any] = field(default_factory=list)
+    #: For each stock pipeline, the steps before the estimator and the X and y that they got.
+    pipelines: list[tuple[list[Any], Any, Any]] = field(default_factory=list)
     #: How many candidates the enclosing searches chose this one from.
     n_trials: int = 1
-    was_given_groups: bool = False
     in_fold: bool = False
-    rows_are_permuted: bool = False
-    fold_lacks_y: bool = False
+    #: Why a second sample would be mistreated, and why the p-value may be wrong.
+    refusal: str | None = None
+    doubt: str | None = None
 
     def check_two_samples(self) -> None:
         """Raise if an enclosing tool mistreats a second sample."""
-        if self.steps:
-            raise ValueError(
-                "scikit-learn's Pipeline transforms X but not Y, so the samples would always "
-                "differ. Build it with sk2st.make_pipeline, or pass Z, y = sk2st.pool(X, Y)."
-            )
-        if self.fold_lacks_y:
-            raise ValueError(
-                "Cross-validation scores on X and y alone, so it would lose Y=. Pass "
-                "Z, y = sk2st.pool(X, Y)."
-            )
-        if self.rows_are_permuted:
-            raise ValueError(
-                "permutation_test_score only reorders Y's rows, which tests nothing. Read "
-                "pvalue_ after fit(X, Y), or pass Z, y = sk2st.pool(X, Y)."
-            )
+        if self.refusal:
+            raise ValueError(self.refusal)
 
-    def objection(self, has_groups: bool) -> str | None:
-        """Say why a p-value on the rows being fitted would be wrong, if it would."""
-        for step in self.steps:
-            if may_use_labels(step):
-                return (
-                    f"{type(step).__name__} was shown the labels of these same rows, so a "
-                    "p-value on them would be too small. Use score(Z, y) on held-out rows; or "
-                    "fit the step on other rows and put it in sk2st.make_pipeline inside a "
-                    "FrozenEstimator; or give the pipeline to ClassifierTest. A step that "
-                    "needs no labels can go straight into sk2st.make_pipeline."
-                )
-        if self.was_given_groups and not has_groups:
-            return (
-                "scikit-learn was given groups but did not pass them on, so a p-value would "
-                "treat related rows as independent. Call "
-                "sklearn.set_config(enable_metadata_routing=True) first."
-            )
-        return None
+    def objection(self) -> str | None:
+        """Say why the p-value on the rows being fitted must be withheld, if it must."""
+        return next(filter(None, (objection_to(*seen) for seen in self.pipelines)), self.doubt)
 
 
 def find_callers(estimator: object) -> Callers:
-    """Walk up the stack from a public method of ``estimator``."""
+    """Walk up the stack from a public method, and raise if a tool drops part of the design."""
     found, inner = Callers(), estimator
-    frame: FrameType | None = sys._getframe(1)
-    while frame is not None:
-        name = frame.f_code.co_name
-        if name in _FOLDS and frame.f_locals.get("estimator") is inner:
-            found.in_fold = True
-            found.rows_are_permuted = name == "_permutation_test_score"
-            found.fold_lacks_y = frame.f_locals.get("y") is None
-            found.was_given_groups |= _splitter_has_groups(frame)
-            # A search beyond this frame chooses among folds' scores, not among their p-values.
-            break
-        if name in _METHODS:
-            inner = _follow(frame.f_locals, inner, found)
-        frame = frame.f_back
+    frames = (frame for frame, _ in walk_stack(sys._getframe(1)))
+    for frame in frames:
+        owner = frame.f_locals.get("self") if frame.f_code.co_name in _METHODS else None
+        steps = [step for _, step in owner.steps] if isinstance(owner, Pipeline) else []
+        is_search = any(cls.__module__.startswith(_TOOLS) for cls in type(owner).__mro__)
+        try:
+            if places := [place for place, step in enumerate(steps) if step is inner]:
+                inner = owner
+                before = [step for step in steps[: places[0]] if step not in (None, "passthrough")]
+                if before and frame.f_globals["__name__"] != "sk2st.pipeline":
+                    found.refusal = _STOCK
+                    found.pipelines.append((before, frame.f_locals["X"], frame.f_locals["y"]))
+            elif is_search and getattr(owner, "best_estimator_", None) is inner:
+                inner = owner
+                _check_given(frame.f_locals)
+                # A halving search lists a candidate again for each round that it survives.
+                listed = len(frame.f_locals["results"]["params"])
+                found.n_trials *= getattr(owner, "n_candidates_", [listed])[0]
+            elif _is_tool(frame) and owner is not inner and _holds(frame, inner):
+                found.in_fold = True
+                inner = _read_fold(frame, frames, found)
+        except (KeyError, TypeError, AttributeError):
+            found.doubt = _UNREAD
     return found
 
 
-def _splitter_has_groups(fold: FrameType) -> bool:
-    """Tell whether the `cross_validate` that runs a fold, if it is in this process, has groups."""
-    frame = fold.f_back
-    while frame is not None and frame.f_code.co_name != "cross_validate":
-        frame = frame.f_back
-    return frame is not None and frame.f_locals.get("groups") is not None
+def _read_fold(fold: FrameType, outer: Iterator[FrameType], found: Callers) -> object:
+    """Note what a fold is denied, and return the search that runs it, if one does."""
+    public = ["fit", *model_selection.__all__]
+    if tool := next((f for f in outer if _is_tool(f) and f.f_code.co_name in public), None):
+        _check_given(tool.f_locals)
+    elif not get_config()["enable_metadata_routing"]:
+        found.doubt = _UNSEEN
+    if fold.f_locals["y"] is None:
+        found.refusal = "Cross-validation scores on X and y, so it would lose Y=; " + _POOL
+    elif fold.f_code.co_name == "_permutation_test_score":
+        found.refusal = "permutation_test_score only reorders Y's rows; " + _POOL
+    for key, value in fold.f_locals["fit_params"].items():
+        if (name := key.rpartition("__")[2]) not in fold.f_locals.get("score_params", ()):
+            _check_routed(name, value)
+    return tool.f_locals.get("self", tool) if tool else object()
 
 
-def _follow(variables: dict[str, Any], inner: object, found: Callers) -> object:
-    """Return the frame's owner if it holds ``inner``, noting what it does; else ``inner``."""
-    owner = variables.get("self")
-    if isinstance(owner, Pipeline):
-        steps = [step for _, step in owner.steps]
-        position = next((i for i, step in enumerate(steps) if step is inner), None)
-        if position is None:
-            return inner
-        if not getattr(owner, "_pools_samples", False):
-            found.steps += [step for step in steps[:position] if step not in (None, "passthrough")]
-        return owner
-    if getattr(owner, "__dict__", {}).get("best_estimator_") is inner:
-        if "results" in variables:
-            # A halving search lists a candidate again for each round that it survives.
-            listed = len(variables["results"]["params"])
-            found.n_trials *= getattr(owner, "n_candidates_", [listed])[0]
-        found.was_given_groups |= variables.get("params", {}).get("groups") is not None
-        return owner
-    return inner
+def _check_given(tool: dict[str, Any]) -> None:
+    _check_routed("groups", tool["params"].get("groups") if "self" in tool else tool["groups"])
+
+
+def _check_routed(name: str, value: Any) -> None:
+    is_design = name in ("sample_weight", "groups", "strata") and value is not None
+    if is_design and not get_config()["enable_metadata_routing"]:
+        raise ValueError(f"scikit-learn would score the folds without their {name}. {_ROUTE}")
+
+
+def _is_tool(frame: FrameType) -> bool:
+    return str(frame.f_globals.get("__name__")).startswith(_TOOLS)
+
+
+def _holds(frame: FrameType, estimator: object) -> bool:
+    return any(value is estimator for value in frame.f_locals.values())

@@ -1,47 +1,48 @@
-"""Whether a pipeline step can have learned from the labels that it was shown."""
+"""Whether a pipeline step reads the labels that it is shown."""
 
-import dis
-import inspect
-from typing import Any
+from contextlib import suppress
+from copy import deepcopy
+from typing import Any, NoReturn
 
-from sklearn.base import TransformerMixin
-from sklearn.utils import get_tags
+import numpy as np
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
 
-
-def may_use_labels(step: Any) -> bool:
-    """Return False only for a step, with all its parts, that is known to ignore ``y``."""
-    home = type(step).__module__
-    if home.startswith("sklearn.frozen"):
-        return False
-    parameters = step.get_params(deep=False) if hasattr(step, "get_params") else {}
-    if any(may_use_labels(part) for part in _estimators_in(list(parameters.values()))):
-        return True
-    if home.startswith("sklearn.feature_selection"):
-        # Univariate selectors use the labels without being tagged for it.
-        return type(step).__name__ != "VarianceThreshold"
-    if home.startswith("sklearn."):
-        labels = inspect.signature(step.fit).parameters.get("y")
-        is_demanded = labels is not None and labels.default is labels.empty
-        return is_demanded or get_tags(step).target_tags.required
-    return any(_reads_second_argument(type(step), name) for name in ("fit", "fit_transform"))
+from ._frozen import check_frozen
 
 
-def _estimators_in(value: Any) -> list[Any]:
-    if isinstance(value, list | tuple):
-        return [estimator for item in value for estimator in _estimators_in(item)]
-    return [value] if hasattr(value, "fit") else []
+class _Unreadable:
+    """A label that can be counted and handed on, but that fails whatever asks for its value."""
+
+    was_read = False
+
+    def _refuse(self, *_: object) -> NoReturn:
+        self.was_read = True
+        raise TypeError("This label has no value.")
+
+    __eq__ = __lt__ = __gt__ = __hash__ = __bool__ = __int__ = __float__ = __str__ = _refuse
 
 
-def _reads_second_argument(owner: type, name: str) -> bool:
-    method = inspect.unwrap(getattr(owner, name, TransformerMixin.fit_transform))
-    if method is inspect.unwrap(TransformerMixin.fit_transform):
-        return False
-    code = getattr(method, "__code__", None)
-    if code is None or code.co_argcount < 3:
-        return True
-    labels = code.co_varnames[2]
-    return any(
-        labels in (step.argval if isinstance(step.argval, tuple) else (step.argval,))
-        for step in dis.get_instructions(code)
-        if "LOAD_FAST" in step.opname or step.opname == "MAKE_CELL"
-    )
+def refit(step: Any, X: Any, n_rows: int) -> tuple[Any, bool]:
+    """Fit a copy on unreadable labels; return its output or None, and whether it read them."""
+    label = _Unreadable()
+    # X is copied because a step may work in place.
+    with suppress(Exception):
+        copy = make_pipeline(clone(step, safe=False))
+        return copy.fit_transform(deepcopy(X), np.full(n_rows, label)), label.was_read
+    return None, label.was_read
+
+
+def objection_to(steps: list[Any], X: Any, y: Any) -> str | None:
+    """Name the first of a stock pipeline's steps that cannot do without the labels."""
+    for step in steps:
+        output, reads_labels = refit(step, X, len(y))
+        if output is None or reads_labels:
+            return (
+                f"{type(step).__name__} was shown the labels of these same rows, so a p-value on "
+                "them would be too small. Use score(Z, y) on held-out rows, or give the pipeline "
+                "to ClassifierTest. A step that needs no labels can go in sk2st.make_pipeline."
+            )
+        check_frozen(step, X, output, y)
+        X = output
+    return None

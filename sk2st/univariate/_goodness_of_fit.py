@@ -13,12 +13,13 @@ from .._random import draw_seed, stream
 from .._types import RandomStateLike
 from ..base import BaseTwoSampleTest
 from ..base._chain import as_test
-from ..base._estimator import WithheldError
+from ..base._estimator import WithheldError, resamples_for
 from ..base._summary import describe_pvalue
 from ..calibration._asymptotic import Asymptotic
 from ..calibration._base import Calibration
 from ..calibration._outcome import Outcome, PValue
 from ..samples import Rows
+from ..samples._callers import find_callers
 from ._base import BaseUnivariateTest
 from ._chi_square import ChiSquareTest
 from ._models import Family, Model, as_family, as_model, as_rows, is_counts, tally
@@ -128,10 +129,19 @@ class GoodnessOfFitTest(BaseEstimator):
             raise ValueError("GoodnessOfFitTest takes one sample. For two, use test.fit(X, Y).")
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
+        callers = find_callers(self)
+        if callers.pipelines:
+            raise ValueError(
+                "A pipeline would transform X but not the model. Write "
+                "GoodnessOfFitTest(sk2st.make_pipeline(step, test), model), which transforms both."
+            )
+        self._n_trials, self._withheld = callers.n_trials, callers.objection()
         rows, (estimator, test) = as_rows(X, "X"), self._configured_test()
         if len(rows) < 2:
             raise ValueError(f"X has {len(rows)} sample(s), but needs at least 2 rows.")
+        test._check_fold(callers)
         test.random_state = seed = draw_seed(test.random_state)
+        test.n_resamples = test.n_resamples and resamples_for(test.n_resamples, self._n_trials)
         family = as_family(self.model, self.estimate)
         model, parameters, compared = None, None, None
         if not is_counts(self.model):
@@ -172,8 +182,10 @@ class GoodnessOfFitTest(BaseEstimator):
         """
         check_is_fitted(self)
         lines = [f"GoodnessOfFitTest: {self._title}", f"statistic = {self.statistic_:.6g}"]
+        if self._withheld:
+            return "\n".join([*lines, f"No p-value. {self._withheld}"])
         if self._pvalue is not None:
-            lines += describe_pvalue(self._pvalue, self._method, self.pvalue_, 1)
+            lines += describe_pvalue(self._pvalue, self._method, self._local, self._n_trials)
         return "\n".join(lines + self._details)
 
     def _configured_test(self) -> tuple[Any, BaseTwoSampleTest]:
@@ -230,9 +242,10 @@ class GoodnessOfFitTest(BaseEstimator):
         self._method = f"{test._method}, against {n_reference:,} rows from the model"
         self._score, self._details = test.score(), test._details()
 
-    def _note(self, statistic: float, null: Any, pvalue: PValue | None) -> None:
-        self.statistic_, self._pvalue = float(statistic), pvalue
-        if pvalue is not None:
+    def _note(self, statistic: float, null: Any, local: PValue | None) -> None:
+        self.statistic_, self._pvalue = float(statistic), None
+        if local is not None and not self._withheld:
+            self._local, self._pvalue = local.value, (pvalue := local.times(self._n_trials))
             self.pvalue_, self.log_pvalue_, self.zscore_ = pvalue.value, pvalue.log, pvalue.zscore
             self.pvalue_interval_, self.min_pvalue_ = pvalue.interval, pvalue.floor
             self.null_distribution_ = null
