@@ -102,10 +102,11 @@ EXACT = {cls.__name__: exact(cls) for cls in [*TESTS, DiscrepancyLocalizer]} | {
     "localizer in a pipeline": sk2st.make_pipeline(StandardScaler(), exact(DiscrepancyLocalizer)),
 }
 HOLD_ROWS_OUT = {"ClassifierTest", "DeepKernelTest", "PrincipalDifferenceTest", "test of scores"}
-#: These take landmarks, or the nearest of equally near rows, in the order of the shuffle.
+#: These choose landmarks, resamples or equally near rows by their place in the shuffle, so on
+#: stacked samples they are valid over seeds, and not for each seed.
 USE_THE_SHUFFLE = {
-    "DiscrepancyLocalizer", "MultiTestAggregator", "NearestNeighborTest", "NeuralNPLMTest",
-    "NPLMTest", "bootstrap", "landmarks", "localizer in a pipeline",
+    "DiscrepancyLocalizer", "MultiTestAggregator", "NearestNeighborTest", "bootstrap", "landmarks",
+    "localizer in a pipeline",
 }  # fmt: skip
 
 
