@@ -10,10 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 from ._random import draw_seed
 from .base._chain import Chain, ends_in_test
 from .base._estimator import BaseTwoSampleEstimator, read_guarded
-from .base._steps import apply_steps, fit_steps
+from .base._steps import FitOnReference, apply_steps, fit_steps
 from .samples import Sample
 
-__all__ = ["Pipeline", "make_pipeline"]
+__all__ = ["FitOnReference", "Pipeline", "make_pipeline"]
 
 
 def _last_step_has(method: str) -> Any:

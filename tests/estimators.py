@@ -34,7 +34,7 @@ def exported(base):
         cls
         for cls in classes
         if inspect.isclass(cls) and issubclass(cls, base) and hasattr(cls, "fit")
-        if cls is not sk2st.Pipeline
+        if cls not in (sk2st.Pipeline, sk2st.FitOnReference)
         if cls.__name__ not in NEEDS_TORCH or find_spec("torch")
     ]
 

@@ -44,7 +44,7 @@ class FitOnReference(BaseEstimator):
     --------
     >>> import numpy as np
     >>> from sklearn.decomposition import PCA
-    >>> from sk2st import MMDTest, make_pipeline
+    >>> from sk2st import FitOnReference, MMDTest, make_pipeline
     >>> X, Y = np.random.default_rng(0).normal(size=(2, 200, 50))
     >>> pipeline = make_pipeline(FitOnReference(PCA(5)), MMDTest(random_state=0))
     >>> pipeline.fit(X, Y).pvalue_ > 0.05, pipeline.fit(X, 2 * Y).pvalue_

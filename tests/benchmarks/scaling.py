@@ -47,7 +47,11 @@ def estimators():
     for name in sk2st.__all__:
         cls = getattr(sk2st, name)
         is_estimator = inspect.isclass(cls) and issubclass(cls, BaseEstimator)
-        if is_estimator and hasattr(cls, "fit") and name not in ("BaseTwoSampleTest", "Pipeline"):
+        if (
+            is_estimator
+            and hasattr(cls, "fit")
+            and name not in ("BaseTwoSampleTest", "Pipeline", "FitOnReference")
+        ):
             yield name, cls
 
 
