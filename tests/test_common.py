@@ -1,6 +1,7 @@
 """Checks that every public estimator must pass. A new export joins them by itself."""
 
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 import sk2st
 from tests.estimators import build, each_estimator, each_test, exported
+from tests.problems import mixed_table
 
 CALLS_PREDICT = [
     "check_classifier_data_not_an_array",
@@ -133,3 +135,53 @@ def test_as_a_member_behind_a_transformer(cls, samples):
     scan = clone(scan).fit(*samples)
     assert (scan.results_["adjusted_pvalue"] >= scan.results_["local_pvalue"]).all()
     assert np.isfinite([scan.score(), scan.score(*samples)]).all()
+
+
+@pytest.mark.parametrize("output", ["pandas", "polars"])
+@pytest.mark.parametrize("read", [np.asarray, pd.DataFrame], ids=["arrays", "frames"])
+@each_estimator
+def test_transform_output_changes_no_result(cls, samples, read, output):
+    X, Y = map(read, samples)
+
+    def results(output):
+        with config_context(transform_output=output):
+            alone = build(cls).fit(X, Y)
+            last = sk2st.make_pipeline(StandardScaler(), build(cls)).fit(X, Y)
+            return [alone.pvalue_, alone.statistic_, last.pvalue_, last.statistic_]
+
+    assert results(output) == pytest.approx(results("default"))
+
+
+@pytest.mark.parametrize("output", ["pandas", "polars"])
+@pytest.mark.parametrize(
+    "fit",
+    [
+        partial(sk2st.compare, n_resamples=39, random_state=0),
+        build(sk2st.MultiTestAggregator).fit,
+        build(sk2st.MultiTestAggregator, calibration=sk2st.Permutation("auto")).fit,
+        build(
+            sk2st.MultiTestAggregator,
+            calibration=sk2st.Toys(lambda n, rng: mixed_table(rng, n)),
+            n_resamples=9,
+        ).fit,
+    ],
+    ids=["compare", "portfolio", "blocks", "toys"],
+)
+def test_transform_output_changes_no_result_on_a_mixed_table(fit, output):
+    rng = np.random.default_rng(0)
+    X, Y = mixed_table(rng, 60), mixed_table(rng, 45)
+
+    def pvalue(output):
+        with config_context(transform_output=output):
+            result = fit(X, Y)
+        return result.pvalue if isinstance(result, sk2st.Report) else result.pvalue_
+
+    assert pvalue(output) == pvalue("default")
+
+
+@pytest.mark.parametrize("output", ["pandas", "polars"])
+def test_transform_output_changes_no_default_embedding(samples, output):
+    test = build(sk2st.CrossEntropyTest, embedding=None)
+    expected = test.fit(*samples).statistic_
+    with config_context(transform_output=output):
+        assert test.fit(*samples).statistic_ == expected

@@ -110,18 +110,7 @@ USE_THE_SHUFFLE = {
 }  # fmt: skip
 
 
-PILOT_FOLLOWS_LABELS = pytest.mark.xfail(
-    reason="a pair's halves are numbered by label, so the pilot labellings follow the observed one",
-    raises=AssertionError,
-)
-KNOWN_FAULTS = {
-    ("DiscrepancyLocalizer", "pairs"): PILOT_FOLLOWS_LABELS,
-    ("localizer in a pipeline", "pairs"): PILOT_FOLLOWS_LABELS,
-}
-each_case = pytest.mark.parametrize(
-    ("name", "kind"),
-    [pytest.param(*case, marks=KNOWN_FAULTS.get(case, ())) for case in product(EXACT, NULLS)],
-)
+each_case = pytest.mark.parametrize(("name", "kind"), list(product(EXACT, NULLS)))
 
 
 def assert_valid(pvalues):

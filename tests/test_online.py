@@ -157,3 +157,44 @@ def test_no_pvalue_before_any_row_of_the_data():
     X, Y = np.random.default_rng(0).normal(size=(2, 100, 2))
     with pytest.raises(ValueError, match="Y="):
         _ = SequentialTest().partial_fit(X).partial_fit(Y + 5).pvalue_
+
+
+@pytest.mark.parametrize("share", [0.0, 0.02])
+def test_a_coarse_reference_that_comes_with_every_batch_counts_once(new, share):
+    rng, test = np.random.default_rng(0), new()
+    first, second = (np.arange(100) < 100 * ones for ones in (share, 0.03))
+    for _ in range(60):
+        test.partial_fit(first, Y=rng.random(100) < 0.02)
+    assert (test.n_x_, test.n_y_) == (100, 6000)
+    if share:
+        for _ in range(10):
+            test.partial_fit(second, Y=rng.random(100) < 0.02)
+        assert test.n_x_ == 200
+
+
+@pytest.mark.parametrize("width", [2, 10, 40, 768])
+def test_single_rows_as_vectors_are_refused(new, width):
+    rng, test = np.random.default_rng(0), new()
+    means = 3 * rng.normal(size=width)
+
+    def feed():
+        for _ in range(150):
+            test.partial_fit(rng.normal(means), rng.normal(means[::-1]))
+
+    with pytest.raises(ValueError, match=r"partial_fit\(\[x\], \[y\]\)"):
+        feed()
+
+
+def test_long_vectors_are_batches_of_one_column(new):
+    rng, test = np.random.default_rng(0), new()
+    for _ in range(100):
+        test.partial_fit(rng.normal(size=40), np.sort(rng.normal(size=40)))
+    assert (test.n_x_, test.n_y_) == (4000, 4000)
+
+
+@pytest.mark.parametrize("respell", [lambda k: np.float32(k / 10), lambda k: k * 0.1])
+def test_later_chunks_take_the_rounding_of_the_first(new, respell):
+    X, Y = 20201 + np.random.default_rng(0).integers(9, size=(2, 600, 2))
+    clean = new().partial_fit(X / 10).partial_fit(Y=Y / 10)
+    assert new().partial_fit(X / 10).partial_fit(Y=respell(Y)).score() == clean.score()
+    assert new().partial_fit(X / 10).partial_fit(Y=respell(Y + 3)).pvalue_ <= 0.001

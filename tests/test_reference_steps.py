@@ -16,6 +16,7 @@ from sklearn.preprocessing import MinMaxScaler, QuantileTransformer, RobustScale
 from sk2st import (
     DiscrepancyLocalizer,
     EnergyTest,
+    FitOnReference,
     MMDTest,
     MultiTestAggregator,
     NPLMTest,
@@ -26,7 +27,6 @@ from sk2st import (
     make_pipeline,
     pool,
 )
-from sk2st.base._steps import FitOnReference
 from tests.rates import assert_level, assert_power
 
 LEAK = "fitted on the very rows of the reference.*FitOnReference"

@@ -3,13 +3,13 @@ import json
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from scipy import sparse
 from scipy.integrate import quad
 from scipy.stats import norm
 
 from sk2st import EnergyTest, MultiTestAggregator, Permutation, compare, compare_many, pool
+from sk2st.report._document import records
 from tests.problems import mixed_table
 from tests.rates import assert_level
 
@@ -61,21 +61,83 @@ def test_missing_values_and_new_categories_are_found():
     report = run(X, Y[Y.columns[::-1]])
     changes = dict(zip(report.columns["name"], report.columns["change"], strict=True))
     assert sorted(report.differing_columns) == ["kind", "mass"]
-    assert changes["kind"] == "new: 0.0% → 15.0%"
+    assert changes["kind"] == "new: 0.0% -> 15.0%"
     assert changes["mass"].startswith("missing")
     assert "empty (void)" in str(report)
 
 
-@pytest.mark.parametrize("library", [pd, pl])
-def test_identifiers_and_timestamps_are_named_and_can_be_ignored(library):
-    times = np.datetime64("2024-01-01", "us") + np.arange(200) * np.timedelta64(1, "h")
-    table = library.DataFrame({"id": np.arange(200), "at": times, "v": normal(200, 1)[0, :, 0]})
-    text = " ".join(str(run(table[:100], table[100:])).split())
-    assert "'id' looks like an identifier" in text
-    assert "'at' looks like a timestamp" in text
-    assert not run(table[:100], table[100:], ignore=["id", "at"]).differs
+def test_a_misspelled_ignore_is_refused():
+    table = pd.DataFrame({"id": np.arange(50), "v": normal(50, 1)[0, :, 0]})
     with pytest.raises(ValueError, match=r"ignore names \['ID'\]"):
-        run(table[:100], table[100:], ignore="ID")
+        run(table, table, ignore="ID")
+
+
+def test_one_column_beside_its_own_series_is_a_second_sample():
+    rng = np.random.default_rng(0)
+    old, new = (pd.DataFrame({"churn": rng.random(200) < share}) for share in (0.1, 0.9))
+    assert run(old[["churn"]], new["churn"]).pvalue == run(old, new).pvalue == 0.005
+    assert EnergyTest(random_state=0).fit(old[["churn"]], new["churn"]).pvalue_ == 0.001
+    assert run(*pool(old.to_numpy(), new.to_numpy())).differs
+    assert run(old.to_numpy(), new["churn"].to_numpy()[:150]).differs
+    with pytest.raises(ValueError, match="labels or a second sample"):
+        run(old.to_numpy(), new["churn"].to_numpy())
+
+
+def test_medians_count_negative_weights():
+    rng = np.random.default_rng(0)
+    # The rows of negative weight cancel the second bump, which leaves N(0, 1).
+    X = np.r_[rng.normal(size=4000), rng.normal(3, size=6000)]
+    weights = np.r_[np.ones(7000), -np.ones(3000)]
+    change = run(X, rng.normal(1, size=2000), sample_weight=(weights, None)).columns["change"][0]
+    before, after = map(float, change.partition("median")[2].split("->"))
+    assert (before, after) == pytest.approx((0, 1), abs=0.15)
+
+
+def test_each_correlation_is_what_its_label_says():
+    rng = np.random.default_rng(0)
+    X, Y = (pd.DataFrame(rng.normal(size=(2000, 3)), columns=[*"abc"]) for _ in range(2))
+    for table in X, Y:
+        table["b"] = (0.6 * table.a + 0.8 * table.b).mask(rng.random(2000) < 0.3)
+    X["c"] = 1.0
+    pairs = {row["columns"]: row for row in records(run(X, Y).pairs)}
+    assert pairs["a", "b"]["features"] == ("a", "b")
+    shown = pairs["a", "b"]["correlation_x"], pairs["a", "b"]["correlation_y"]
+    assert shown == pytest.approx((X.a.corr(X.b), Y.a.corr(Y.b)), abs=0.01)
+    assert np.isnan(pairs["a", "c"]["correlation_x"])
+    Y["b"] = (0.6 * Y.a + 0.8 * rng.normal(size=2000)).mask(Y.a > 0.52)
+    first = records(run(X[["a", "b"]], Y[["a", "b"]]).pairs)[0]
+    assert first["features"] == ("a", "b missing")
+    assert first["correlation_y"] == pytest.approx(Y.a.corr(Y.b.isna()), abs=0.02)
+
+
+def test_text_that_went_empty_is_called_that():
+    X, Y = (
+        pd.DataFrame({"c": rng.choice([*"abc"], 200)}) for rng in map(np.random.default_rng, (0, 1))
+    )
+    Y.loc[:99, "c"] = ""
+    assert run(X, Y).columns["change"] == ["empty text: 0.0% -> 50.0%"]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        lambda k: np.datetime64("9999-12-31") - 3 * k,
+        lambda k: np.where(k > 1, np.datetime64("9999-12-31"), np.datetime64("2024-01-01") + k),
+        lambda k: 1e18 + 128.0 * k,
+        lambda k: 2**60 + k,
+        lambda k: k.astype("m8[ns]"),
+        lambda k: ["x" * 50_000 if own > 2 else str(own) + "y" for own in k.tolist()],
+        lambda k: list(np.column_stack([k, -k])),
+    ],
+)
+def test_any_column_can_be_drawn(cells):
+    rng = np.random.default_rng(0)
+    X, Y = (pd.DataFrame({"v": cells(rng.integers(top, size=100))}) for top in (2, 6))
+    report = run(X, Y, n_resamples=39)
+    assert report.differs
+    assert len(str(report)) < 3000
+    report.plot().canvas.draw()
+    plt.close("all")
 
 
 def test_a_blob_is_one_region_with_its_rows():
@@ -143,15 +205,14 @@ def test_users_text_stays_text():
     assert "<script>" not in report._repr_html_()
     assert "&lt;script&gt;" in report._repr_html_()
     assert "\x1b" not in str(report)
-    with pytest.warns(UserWarning, match="Glyph"):
-        report.plot().canvas.draw()
+    report.plot().canvas.draw()
     plt.close("all")
 
 
 def test_to_dict_is_strict_json():
     rng = np.random.default_rng(0)
     X, Y = mixed_table(rng, 200), mixed_table(rng, 200)
-    Y["day"] += pd.Timedelta(days=30)
+    Y["day"] += pd.Timedelta(days=5)
     report = run(X, Y)
     result = report.to_dict()
     assert json.loads(json.dumps(result, allow_nan=False)) == result

@@ -80,11 +80,6 @@ def test_any_coarser_float_keeps_ties(pair):
     np.testing.assert_array_equal(Z[:7], Z[7:])
 
 
-def test_text_categories_are_not_numbers():
-    with pytest.raises(ValueError, match="Convert one to the other"):
-        pool(pd.Series([*"123"], dtype="category"), pd.Series([1.0, 2, 3]))
-
-
 def test_categories_are_matched_by_value():
     first = pd.DataFrame({"c": pd.Categorical([*"aab"], categories=[*"ab"])})
     second = pd.DataFrame({"c": pd.Categorical([*"cab"], categories=[*"cba"])})
@@ -111,8 +106,8 @@ def with_cell(values, cell):
         ((X, np.ma.masked_greater(Y, 1)), "Y contains NaN"),
         ((X, Y[:, :2]), "X has 3 columns and Y has 2"),
         ((frame(X), frame(Y, columns="abd")), r"lacks \['c'\] and also has \['d'\]"),
-        ((frame(X), frame(Y).astype({"b": str})), "Column 'b' is Float64 in X but String in Y"),
-        ((frame(X).astype({"b": str}),) * 2, "Column 'b' holds String.*TableEncoder"),
+        ((frame(X), frame(Y).assign(b="text")), "Column 'b' holds float in X.*but str in Y"),
+        ((frame(X).assign(b="text"),) * 2, "Column 'b' holds text.*TableEncoder"),
         ((X[:1], Y), "X has 1 sample.*at least 2"),
         ((X, np.zeros(20)), "only one class"),
         ((X, np.arange(20) % 3), "y has 3 values"),

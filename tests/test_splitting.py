@@ -122,7 +122,7 @@ def test_the_cap_gives_an_upper_bound():
     test = split(KolmogorovSmirnovTest, min_pvalue=1e-6).fit(X, X + 200)
     assert 4e-7 < test.pvalue_ == test.min_pvalue_ <= 1e-6
     assert test.pvalue_interval_[0] < 2 / math.comb(200, 100)
-    assert "stopped at p ≤ 1e-06" in test.summary()
+    assert "stopped at p <= 1e-06" in test.summary()
 
 
 class Needle(Statistic):

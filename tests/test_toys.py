@@ -220,7 +220,7 @@ class TestTail:
         dof = test.null_distribution_.mean()
         assert test.log_pvalue_ == pytest.approx(stats.chi2.logsf(test.statistic_, dof))
         assert test.pvalue_interval_[0] < test.pvalue_ < test.pvalue_interval_[1] < 1e-6
-        assert f"χ² with {dof:.3g} degrees of freedom (fit check p = " in test.summary()
+        assert f"chi2 law with {dof:.3g} degrees of freedom (fit check p = " in test.summary()
         assert -np.inf < fit(0.1, shift=7).log_pvalue_ < np.log(np.finfo(float).tiny)
 
     def test_ordinary_values_are_ranked(self, fit):

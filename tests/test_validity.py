@@ -100,7 +100,7 @@ def test_level_with_blocks():
     assert_level(pvalue)
 
 
-@pytest.mark.filterwarnings("ignore:.*χ²")
+@pytest.mark.filterwarnings("ignore:.*chi2")
 def test_level_of_the_chi2_tail():
     toys, from_the_law = sk2st.Toys(expon(), tail="chi2"), []
 

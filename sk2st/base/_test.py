@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._parallel import workers
 from .._random import stream
+from .._text import as_lines
 from .._types import Array, RandomStateLike
 from ..calibration import Statistic
 from ..calibration._base import Bound, Calibration
@@ -184,9 +185,9 @@ class BaseTwoSampleTest(BaseTwoSampleEstimator):
         self._finish()
         lines = [f"{type(self).__name__}: {self._compared}", f"statistic = {self.statistic_:.6g}"]
         if self._withheld:
-            return "\n".join([*lines, f"No p-value. {self._withheld}"])
+            return as_lines([*lines, f"No p-value. {self._withheld}", *self._notes])
         lines += describe_pvalue(self._pvalue, self._method, self.local_pvalue_, self.n_trials_)
-        return "\n".join(lines + self._details())
+        return as_lines([*lines, *self._details(), *self._notes])
 
     # What a test writes.
 
@@ -290,6 +291,7 @@ class BaseTwoSampleTest(BaseTwoSampleEstimator):
         """Become the fitted test that an outcome describes."""
         self._postpone(outcome.bound, seed)
         self._compared = describe_sample(outcome.bound.sample)
+        self._notes = outcome.bound.sample.reading.notes
         self.statistic_ = float(outcome.statistics[0])
         if outcome.pvalue is None:
             self._withheld = withheld or _NOT_CALIBRATED

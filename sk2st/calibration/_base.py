@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 from .._parallel import blocks, spread
 from .._types import Array
 from ..samples import Rows, Sample
+from ._copies import WithCopies
 from ._schemes import Scheme
 from ._statistic import Statistic
 from ._strata import within_strata
@@ -40,6 +41,8 @@ class Bound:
     @cached_property
     def of_labels(self) -> Statistic:
         """What is evaluated on each labelling: the statistic, adjusted for any strata."""
+        if self.sample.copies is not None:
+            return WithCopies(self.statistic, self.sample)
         return within_strata(self.statistic, self.sample)
 
     def observed(self) -> Array:

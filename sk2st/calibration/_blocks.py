@@ -9,9 +9,9 @@ from scipy import fft
 from scipy.stats import rankdata
 
 from .._types import Array
-from ..samples import Sample, TableEncoder
+from ..samples import Sample
 from ..samples._design import crossed
-from ..samples._encoder import BOOKKEEPING
+from ..samples._encoding import encode_rows
 
 _TIMES_PER_BLOCK = 5
 
@@ -25,12 +25,12 @@ def in_blocks(sample: Sample, block_size: int | str) -> Sample:
     in_time = np.lexsort((sample.order, codes))
     series = np.split(in_time, np.cumsum(np.bincount(codes))[:-1])
     if block_size == "auto":
-        encoder = TableEncoder()
-        values = encoder.fit_transform(sample.rows.table)
-        # A row number or a clock would count as one endless correlation.
-        kinds = np.array(encoder.columns_["kind"])[encoder.sources_]
-        values = values[:, ~np.isin(kinds, list(BOOKKEEPING))]
-        time = autocorrelation_time([values[rows] for rows in series])
+        values = encode_rows(sample.rows)
+        # Sample by sample, since only one of them may be in time order.
+        time = max(
+            autocorrelation_time([values[rows] for rows in series if labels[rows[0]] == label])
+            for label in (0, 1)
+        )
         block_size = math.ceil(_TIMES_PER_BLOCK * time)
     if not (isinstance(block_size, Integral) and int(block_size) >= 1):
         raise ValueError(
@@ -53,12 +53,25 @@ def autocorrelation_time(series: list[Array]) -> float:
         for values in series:
             # Ranks, so that no outlier hides the dependence; magnitudes, for volatility.
             level = rankdata(values[:, column]) / (len(values) + 1) - 0.5
+            if follows_position(level):
+                continue
             views = np.column_stack([level, abs(level) - abs(level).mean()])
             size = fft.next_fast_len(2 * len(values))
             lags = min(n_lags, len(values))
             covariance[:lags] += fft.irfft(abs(fft.rfft(views, size, 0)) ** 2, size, 0)[:lags]
         for view in covariance.T[covariance[0] > 1e-12]:
-            # Geyer's estimate: sum adjacent pairs of lags while they are positive and falling.
-            pairs = np.minimum.accumulate(view.reshape(-1, 2).sum(axis=1))
-            longest = max(longest, 2 * pairs[pairs > 0].sum() / view[0] - 1)
+            # Geyer's estimate sums pairs of lags while they are positive and falling. Wider
+            # groups see a weak dependence that lasts long.
+            for width in (width for width in (2, 8, 32) if width == 2 or 12 * width <= n_lags):
+                sums = view[: n_lags // width * width].reshape(-1, width).sum(axis=1)
+                falling = np.minimum.accumulate(sums)
+                longest = max(longest, 2 * falling[falling > 0].sum() / view[0] - 1)
     return longest
+
+
+def follows_position(ranks: Array) -> bool:
+    """Tell whether ranks are those of a clock, which would count as one endless correlation."""
+    centred = ranks - ranks.mean(dtype=float)
+    return bool(
+        abs(np.arange(len(ranks)) @ centred) >= 0.99 * np.arange(len(ranks)) @ np.sort(centred)
+    )

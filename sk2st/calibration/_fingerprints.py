@@ -6,13 +6,12 @@ from collections.abc import Iterable, Iterator
 from numbers import Real
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from .._types import Array, Table
-from ..samples._rows import as_floats
-from ..samples._tables import is_frame
+from ..samples._tables import as_pandas, is_frame
 
 # These say how a test is calibrated and run, and not what its statistic is.
 _RUN_SETTINGS = {"calibration", "n_resamples", "random_state", "n_jobs", "verbose"}
@@ -26,7 +25,7 @@ def digest_table(table: Table) -> str:
         matrix.eliminate_zeros()
         return _digest([np.array(matrix.shape), matrix.indptr, matrix.indices, matrix.data])
     if is_frame(table):
-        return _digest(map(_plain, nw.from_native(table).iter_columns()))
+        return _digest(_plain(column) for _, column in as_pandas(table).items())
     return _digest(table.T)
 
 
@@ -65,12 +64,10 @@ def _flatten(path: str, value: Any) -> Iterator[tuple[str, str]]:
         yield path, getattr(value, "__name__", type(value).__name__)
 
 
-def _plain(column: nw.Series[Any]) -> Array:
-    if column.dtype.is_numeric() or column.dtype == nw.Boolean:
-        return as_floats(column)
-    values = np.array(column.to_list(), dtype=object)
-    values[column.is_null().to_numpy().astype(bool)] = None
-    return values
+def _plain(column: pd.Series) -> Array:
+    if column.dtype.kind in "biuf":
+        return column.to_numpy(np.float64, na_value=np.nan)
+    return column.astype(object).to_numpy(na_value=None)
 
 
 def _digest(columns: Iterable[Array]) -> str:

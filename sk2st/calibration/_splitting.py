@@ -108,7 +108,7 @@ class Splitting(Permutation):
         with stages("levels") as tick:
             while population.arrived.mean() < 1 / 8:
                 if pvalue.value <= least:
-                    return pvalue, f", stopped at p ≤ {least:.3g}"
+                    return pvalue, f", stopped at p <= {least:.3g}"
                 if barren == _PATIENCE:
                     return pvalue, ", stopped on a tie"
                 population.split()

@@ -58,7 +58,7 @@ class Statistic(ABC):
         such as a pooled distribution or variances, it fixes from ``sample``.
         """
         raise ValueError(
-            "This test cannot honour sample_weight. Use an ECDF, χ², sliced, kernel or NPLM "
+            "This test cannot honour sample_weight. Use an ECDF, chi2, sliced, kernel or NPLM "
             "test, or MultiTestAggregator()."
         )
 

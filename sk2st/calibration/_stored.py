@@ -130,7 +130,7 @@ class StoredNull(Calibration):
         reference, data = separate(sample)
         record = self._record_of(test)
         check_tail(self.tail, len(record.values))
-        _check_samples(record, reference, len(data))
+        _check_samples(record, _as_given(sample), len(data))
         judge = Judge(test, reference, reference.take(record.pilot), record.seed)
         bound, observed = judge.observe(sample)
         probed = judge([reference.take(record.probe)])[0]
@@ -192,7 +192,7 @@ class _Recorder(Calibration):
         record = Record(
             describe_test(test),
             [len(reference), reference.n_features],
-            digest_table(reference.table),
+            digest_table(_as_given(sample).table),
             n_rows,
             seed,
             judge.null(source, n_resamples),
@@ -207,6 +207,12 @@ class _Recorder(Calibration):
         return self
 
 
+def _as_given(sample: Sample) -> Rows:
+    """Return the reference as it was before any of its values was made to agree with Y's."""
+    given = sample.reading.reference
+    return separate(sample)[0] if given is None else Rows(given)
+
+
 def _check_samples(record: Record, reference: Rows, n_rows: int) -> None:
     shape = [len(reference), reference.n_features]
     if shape != record.reference_shape:
@@ -217,7 +223,7 @@ def _check_samples(record: Record, reference: Rows, n_rows: int) -> None:
     if digest_table(reference.table) != record.reference_digest:
         raise ValueError(
             "X is not the reference that the null was stored for. Pass the same rows in the "
-            f"same order, and Y in the same precision, {_AGAIN}"
+            f"same order, {_AGAIN}"
         )
     if record.n_rows not in (None, n_rows):
         raise ValueError(

@@ -86,7 +86,7 @@ def check_tail(tail: str | None, n_toys: int) -> None:
         check_option(tail, "tail", ["chi2"], "None")
         if n_toys < MIN_TOYS:
             raise ValueError(
-                f"A χ² tail cannot be checked on {n_toys} toys. Set n_resamples to at least "
+                f"A chi2 tail cannot be checked on {n_toys} toys. Set n_resamples to at least "
                 f"{MIN_TOYS}, or leave out tail."
             )
 
@@ -98,7 +98,7 @@ def conclude(bound: Bound, values: Array, method: str, tail: str | None) -> Outc
         return ranked
     dof, error, checks = np.array([Chi2Fit.from_values(null) for null in values[1:].T]).T
     check = min(1, checks.min() * len(checks))
-    law = f"χ² with {', '.join(f'{k:.3g}' for k in dof)} degrees of freedom"
+    law = f"chi2 law with {', '.join(f'{k:.3g}' for k in dof)} degrees of freedom"
     law += f" (fit check p = {check:.2g})"
     reach = _RESOLVED_RANK / len(values)
     if check < CHECK_LEVEL:
@@ -117,7 +117,7 @@ def conclude(bound: Bound, values: Array, method: str, tail: str | None) -> Outc
         return replace(ranked, method=f"{method}; a {law} would take over below p = {reach:.2g}")
     if len(values) <= _TRUSTED_TOYS:
         warnings.warn(
-            f"The χ² tail was checked on only {len(values) - 1} toys, so the p-value may be "
+            f"The chi2 tail was checked on only {len(values) - 1} toys, so the p-value may be "
             f"several times too small. Set n_resamples to at least {_TRUSTED_TOYS}.",
             stacklevel=2,
         )

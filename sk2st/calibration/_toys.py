@@ -11,7 +11,8 @@ from scipy.stats import poisson
 from .._parallel import blocks, spread
 from .._random import stream
 from .._types import Array
-from ..samples import Rows, Sample, TableEncoder, pool
+from ..samples import Rows, Sample, pool
+from ..samples._encoding import encode_rows
 from ..samples._read import MIN_ROWS, read_sample
 from ..samples._recurrence import hash_rows, is_resampled
 from ..samples._tables import take_rows
@@ -86,7 +87,7 @@ class Source:
         """Refuse toys that are closer to the reference, or to each other, than Y could be."""
         toys = [toy.table for toy in self._first]
         table = pool(reference.table, pool(*toys)[0])[0]
-        hashes = hash_rows(table if _is_floats(table) else TableEncoder().fit_transform(table))
+        hashes = hash_rows(table if _is_floats(table) else encode_rows(Rows(table)))
         known, first, second = np.split(hashes, np.cumsum([len(reference), toys[0].shape[0]]))
         if is_resampled(first, known):
             raise ValueError(

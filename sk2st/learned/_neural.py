@@ -145,7 +145,7 @@ class NeuralNPLMTest(BaseTwoSampleTest):
     def _learn(self, rows: Rows, rng: np.random.Generator) -> Training:
         check_training(self)
         clip = check_positive(self.weight_clip, "weight_clip")
-        start = initial_weights([rows.n_features, *self.hidden_layer_sizes, 1], rng)
+        start = initial_weights([rows.matrix.shape[1], *self.hidden_layer_sizes, 1], rng)
         # Training starts from the null, f = 0.
         start = [*(array.clip(-clip, clip) for array in start[:-2]), 0 * start[-2], 0 * start[-1]]
         return Training(Scaling(rows.values), start, self.max_iter, self.learning_rate, clip)

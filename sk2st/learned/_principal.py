@@ -138,10 +138,10 @@ class PrincipalDifferenceTest(HeldOutTest):
     def _describe(self, outcome: Outcome) -> None:
         self.direction_ = outcome.bound.state.direction
         self.support_ = self.direction_ != 0
-        self.n_iter_ = self.max_iter
+        self.n_iter_, self._names = self.max_iter, outcome.bound.sample.rows.matrix_names
 
     def _details(self) -> list[str]:
-        names, used = self._columns or range(self.n_features_in_), int(self.support_.sum())
+        names, used = self._names or range(len(self.support_)), int(self.support_.sum())
         largest = np.argsort(-abs(self.direction_), kind="stable")[: min(used, 5)]
         terms = ", ".join(f"{names[j]!r} ({self.direction_[j]:+.2f})" for j in largest)
         return [f"The direction uses {used} of {len(names)} columns, led by {terms}."]

@@ -15,7 +15,7 @@ class Describer:
     """Compares some of the rows with all the others, column by column."""
 
     def __init__(self, rows: Rows) -> None:
-        self.names, self.matrix = rows.names, rows.matrix
+        self.names, self.matrix = rows.matrix_names, rows.matrix
         # Moments are taken about a central value and in each column's own unit, so that they
         # neither cancel nor overflow.
         if sparse.issparse(self.matrix):

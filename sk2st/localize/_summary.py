@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from .._text import as_lines
 from ..base._summary import describe_pvalue, describe_sample
 from ._settings import read_thresholds
 
@@ -29,14 +30,14 @@ def summarize(fitted: "DiscrepancyLocalizer") -> str:
         lines += said
     if hasattr(fitted, "regions_"):
         lines += _describe_regions(fitted.regions_, read_thresholds(fitted).level, sample.names)
-    return "\n".join(lines)
+    return as_lines([*lines, *sample.reading.notes])
 
 
 def _describe_regions(
     regions: dict[str, Any], level: float | None, names: tuple[str, str]
 ) -> list[str]:
     count = len(regions["label"])
-    rule = "above the thresholds" if level is None else f"with p ≤ {level:g}"
+    rule = "above the thresholds" if level is None else f"with p <= {level:g}"
     if not count:
         return [f"No region {rule}."]
     width = max(6, *map(len, names))

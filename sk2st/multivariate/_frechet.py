@@ -48,18 +48,18 @@ class FrechetTest(BaseTwoSampleTest):
     """
 
     def _learn(self, rows: Rows, rng: np.random.Generator) -> None:
-        if self.n_resamples * _flops(len(rows), rows.n_features) > _MAX_FLOPS:
+        if self.n_resamples * _flops(len(rows), rows.matrix.shape[1]) > _MAX_FLOPS:
             raise ValueError(
-                f"{self.n_resamples:,} Fréchet distances on {len(rows):,} rows of "
-                f"{rows.n_features:,} columns would take hours. Use n_resamples=0 for the distance "
-                "alone, fewer columns as in sk2st.make_pipeline(PCA(50), test), or MMDTest."
+                f"{self.n_resamples:,} Frechet distances on {len(rows):,} rows of "
+                f"{rows.matrix.shape[1]:,} columns would take hours. Use n_resamples=0 for the "
+                "distance alone, fewer columns as in make_pipeline(PCA(50), test), or MMDTest."
             )
 
     def _bind(self, state: None, rows: Rows) -> Statistic:
         # Subtracting a row first leaves constant columns exactly zero.
         centred = rows.values - rows.values[0]
         centred -= centred.mean(axis=0)
-        distance = (_ByRows if len(rows) <= 2 * rows.n_features else _ByColumns)(centred)
+        distance = (_ByRows if len(rows) <= 2 * rows.matrix.shape[1] else _ByColumns)(centred)
         # A square is off by twice its root times the error in that root.
         distance.tolerance += 4 * centred.std(axis=0) @ rounding_errors(rows.values)
         return distance

@@ -12,10 +12,13 @@ from ..samples._callers import Callers, find_callers
 from ..samples._read import MIN_ROWS
 from ._chunks import Chunk, read_chunk
 from ._repeats import Seen
+from ._vectors import Vectors
 
 
 class BaseOnlineTest(BaseTwoSampleEstimator):
     """A test with ``partial_fit``. A chunk that is refused leaves the stream as it was."""
+
+    _vectors: Vectors
 
     def fit(self, X: Any, y: Any = None, *, Y: Any = None, **design: Any) -> Self:
         """Start a new stream with two whole samples.
@@ -46,7 +49,8 @@ class BaseOnlineTest(BaseTwoSampleEstimator):
         ----------
         X, y, Y : array-like, optional
             As in `fit`. Write ``partial_fit(X)`` or ``partial_fit(Y=Y)`` for one sample. Rows
-            that are recognised as passed before, such as a fixed reference, count once.
+            that are recognised as passed before, such as a fixed reference, count once. A vector
+            is one column; pass a single row as ``[row]``.
         classes : array-like of two labels, optional
             Needed only if the first chunk's ``y`` has a single label.
         **design : None
@@ -58,11 +62,16 @@ class BaseOnlineTest(BaseTwoSampleEstimator):
             The test, with the rows added.
         """
         self._refuse(design)
-        if not self.__sklearn_is_fitted__():
+        if is_first := not self.__sklearn_is_fitted__():
             self._forget()
-            return self._take(read_chunk(X, y, Y, classes), Callers(), whole=False)
-        chunk = self._conform_chunk(read_chunk(X, y, Y, self.classes_))
-        return self._take(chunk, self._callers, whole=False)
+            chunk, callers, vectors = read_chunk(X, y, Y, classes), Callers(), Vectors()
+        else:
+            chunk = self._conform_chunk(read_chunk(X, y, Y, self.classes_))
+            callers, vectors = self._callers, self._vectors
+        vectors = vectors.checked([X, y, Y], chunk, is_first)
+        self._take(chunk, callers, whole=False)
+        self._vectors = vectors
+        return self
 
     def score(self, X: Any = None, y: Any = None, *, Y: Any = None, **design: Any) -> float:
         """Return the evidence in null standard deviations, which does not saturate as p does.
@@ -80,7 +89,8 @@ class BaseOnlineTest(BaseTwoSampleEstimator):
         """
         check_is_fitted(self)
         if X is not None:
-            return self._score_new(self._conform_chunk(self._read_whole(X, y, Y, design)[0]))
+            chunk = self._conform_chunk(self._read_whole(X, y, Y, design)[0])
+            return self._score_new(chunk.rounded_like(self._precedent))
         _ = self.pvalue_
         return self._score
 
@@ -132,7 +142,8 @@ class BaseOnlineTest(BaseTwoSampleEstimator):
             self._callers = Callers(n_trials=callers.n_trials)
             self._objection = callers.objection()
             self._start()
-        fresh, seen = self._seen.sift(chunk)
+            self._precedent, self._vectors = chunk.head(), Vectors()
+        fresh, seen = self._seen.sift(chunk.rounded_like(self._precedent))
         self._absorb(fresh, whole)
         if first:
             columns = Sample(chunk.rows, np.empty(0), np.empty(0), chunk.classes)

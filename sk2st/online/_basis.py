@@ -16,8 +16,8 @@ from ..geometry._nystrom import Nystrom, choose_landmarks
 from ..geometry._pairs import Pairs, Points, typical_distance
 from ..kernel._mmd import exponential_kernel
 from ..samples._device import Device
-from ..samples._tables import as_table
-from ._chunks import Side, is_lazy
+from ..samples._tables import as_table, is_dask
+from ._chunks import Side
 from ._units import Deal, add_rows
 
 _BLOCK_ROWS, _BLOCK_CELLS, _TILE_CELLS = 2**16, 2**23, 2**17
@@ -53,7 +53,7 @@ class Basis:
 
     def sum_units(self, side: Side, deal: Deal) -> Array:
         """Return each unit's sum of similarities to the landmarks, in one pass over the rows."""
-        if is_lazy(side.table):
+        if is_dask(side.table):
             return self._sum_with_dask(side, deal)
         parts = blocks(len(side), _block_rows(side))
         work = partial(self._sum_block, side, deal, 0)

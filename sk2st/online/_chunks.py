@@ -8,16 +8,14 @@ import numpy as np
 from .._types import Array, Table
 from ..samples import Rows
 from ..samples._design import encode
-from ..samples._read import _is_second_sample, _read_labels
-from ..samples._tables import as_columns, as_table, column_names, is_frame, match_columns, take_rows
+from ..samples._read import is_second_sample, read_labels
+from ..samples._rounding import tie_rounded
+from ..samples._stacking import matched
+from ..samples._tables import as_array, as_columns, as_table, is_dask, is_frame, take_rows
 
 # Enough rows to tell labels from a second sample.
 _HEAD = 10_000
-
-
-def is_lazy(table: Table) -> bool:
-    """Tell whether a table is a Dask collection."""
-    return hasattr(table, "__dask_graph__")
+_PRECEDENT_CELLS = 2**12
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,26 +27,27 @@ class Side:
     label: int
     #: Which of the table's rows belong to it, if not all.
     index: Array | None = None
-    #: The coarser precision of the other sample, if it has one.
-    rounding: Any = None
+    #: The stream's first rows, whose rounding all later values take.
+    precedent: Array | None = None
 
     def __len__(self) -> int:
         return self.table.shape[0] if self.index is None else len(self.index)
 
     def only(self, index: Array) -> "Side":
         """Keep the rows at some increasing positions."""
-        if is_lazy(self.table):
+        if is_dask(self.table):
             return replace(self, table=self.table[index])
         return replace(self, index=index if self.index is None else self.index[index])
 
     def values(self, rows: slice = slice(None)) -> Array:
         """Load some rows as finite float64 numbers."""
         if not len(self):
-            return np.empty((0, self.table.shape[1]))
+            is_plain = not is_frame(self.table)
+            width = self.table.shape[1] if is_plain else len(Rows(self.table).sources)
+            return np.empty((0, width))
         table = _load(self.table, rows if self.index is None else self.index[rows])
-        if self.rounding is not None:
-            table = table.astype(self.rounding)
-        return Rows(table, _in_y=np.broadcast_to(self.label, table.shape[0])).values
+        values = Rows(table, _in_y=np.broadcast_to(self.label, table.shape[0])).values
+        return values if self.precedent is None else _rounded_like(values, self.precedent)
 
 
 class Chunk(NamedTuple):
@@ -70,6 +69,19 @@ class Chunk(NamedTuple):
         )
         return Chunk((X, Y), self.classes)
 
+    def head(self) -> Array:
+        """Return a copy of the first rows of X, or of Y if there are none."""
+        side = self.sides[0] or self.sides[1]
+        return side.values(slice(max(64, _PRECEDENT_CELLS // self.rows.n_features))).copy()
+
+    def rounded_like(self, precedent: Array) -> "Chunk":
+        """Make values equal to earlier ones from which they differ only by rounding."""
+        # Rounding gives nothing away in rows that never tie.
+        if len(precedent) > 1 and np.diff(np.sort(precedent.T)).all():
+            return self
+        X, Y = (replace(side, precedent=precedent) for side in self.sides)
+        return Chunk((X, Y), self.classes)
+
 
 def read_chunk(X: Any, y: Any, Y: Any, classes: Any = None) -> Chunk:
     """Read two samples, one sample, or labelled rows whose labels are among ``classes``."""
@@ -79,35 +91,37 @@ def read_chunk(X: Any, y: Any, Y: Any, classes: Any = None) -> Chunk:
     if first is None and second is None:
         raise ValueError("Neither sample has any rows. Pass at least 1 row of X or of Y.")
     if first is None or second is None:
-        table = _as_columns(second if first is None else first)
+        table = as_columns(second if first is None else first)
         side, other = Side(table, int(first is None)), np.empty(0, np.intp)
         empty = Side(table, 1 - side.label, other)
         return Chunk((empty, side) if side.label else (side, empty))
     if y is not None and _holds_labels(first, second):
-        classes, labels = _match_labels(np.asarray(second), first.shape[0], classes)
+        classes, labels = _match_labels(as_array(second), first.shape[0], classes)
         reference, data = (Side(first, k).only(np.flatnonzero(labels == k)) for k in (0, 1))
         return Chunk((reference, data), classes)
-    first, second = _as_columns(first), _as_columns(second)
-    second = match_columns(second, column_names(first), "Y", "X")
-    if first.shape[1] != second.shape[1]:
-        raise ValueError(
-            f"X has {first.shape[1]} columns and Y has {second.shape[1]}; two samples need the "
-            "same columns. If the second argument holds labels, pass it as a 1-D vector."
-        )
-    # 0.1 in float32 is not 0.1 in float64, and neighbours would tell them apart.
-    dtypes = {table.dtype for table in (first, second) if not is_frame(table)}
-    mixed = len(dtypes) == 2 and all(dtype.kind == "f" for dtype in dtypes)
-    rounding = min(dtypes, key=lambda dtype: dtype.itemsize) if mixed else None
-    return Chunk((Side(first, 0, None, rounding), Side(second, 1, None, rounding)))
+    first, second = matched(first, second)
+    return Chunk((Side(first, 0), Side(second, 1)))
+
+
+def _rounded_like(values: Array, precedent: Array) -> Array:
+    n_known = len(precedent)
+    labels = np.repeat([0, 1], [n_known, len(values)])
+    if tied := tie_rounded(np.vstack([precedent, values]), labels):
+        values = values.copy()
+    for j, column in tied.items():
+        known, first = np.unique(column[:n_known], return_index=True)
+        place = known.searchsorted(column[n_known:]).clip(max=len(known) - 1)
+        np.copyto(values[:, j], precedent[first[place], j], where=known[place] == column[n_known:])
+    return values
 
 
 def _open(data: Any, name: str) -> Table | None:
     """Return a table whose rows can be counted, or None if there are no rows."""
     if data is None:
         return None
-    if not is_lazy(data):
+    if not is_dask(data):
         table = as_table(data, name)
-    elif hasattr(data, "chunks") and data.ndim in (1, 2):
+    elif hasattr(type(data), "chunks") and data.ndim in (1, 2):
         table = data.copy().compute_chunk_sizes() if np.isnan(data.size) else data
     else:
         raise ValueError(
@@ -117,17 +131,13 @@ def _open(data: Any, name: str) -> Table | None:
     return table if table.shape[0] else None
 
 
-def _as_columns(table: Table) -> Table:
-    return table[:, None] if is_lazy(table) and table.ndim == 1 else as_columns(table)
-
-
 def _holds_labels(X: Table, second: Table) -> bool:
     if len(X.shape) == 2 and len(second.shape) == 1:
-        return True
+        return not is_second_sample(X, second)
     # Only two columns or fewer, of X's length, can be mistaken for labels; the core then raises.
-    if X.shape[0] == second.shape[0] and (second := _as_columns(second)).shape[1] <= 2:
+    if X.shape[0] == second.shape[0] and (second := as_columns(second)).shape[1] <= 2:
         head = _load(second, slice(_HEAD))
-        return not _is_second_sample(head, head)
+        return not is_second_sample(head, head)
     return False
 
 
@@ -136,12 +146,12 @@ def _load(table: Table, rows: slice | Array) -> Table:
         return take_rows(
             table, np.arange(*rows.indices(len(table))) if isinstance(rows, slice) else rows
         )
-    return np.asarray(table[rows]) if is_lazy(table) else table[rows]
+    return as_array(table[rows]) if is_dask(table) else table[rows]
 
 
 def _match_labels(y: Array, n_rows: int, classes: Any) -> tuple[Array, Array]:
     if classes is None or len(y) != n_rows:
-        return _read_labels(y, n_rows)
+        return read_labels(y, n_rows)
     classes = encode(np.asarray(classes), "classes")[0]
     if len(classes) != 2:
         raise ValueError(f"Only binary classification is supported, but classes is {classes}.")

@@ -34,6 +34,8 @@ class Seen:
     rows: tuple[Array, ...] = (np.empty(0, np.uint64), np.empty(0, np.uint64))
     #: How many pairs of rows could have tied by chance; None once any did.
     untied_pairs: int | None = 0
+    #: The last chunk of X, if it was too coarse to be known by its fingerprint.
+    coarse: "Held | None" = None
 
     def sift(self, chunk: Chunk) -> tuple[Chunk, "Seen"]:
         """Return the part of a chunk that is new, and the record with it added."""
@@ -65,7 +67,14 @@ class Seen:
                 "Rows of Y were passed before, and are not counted again. Pass each row once.",
                 stacklevel=4,
             )
-        return Chunk((fresh[0], fresh[1]), chunk.classes), Seen(chunks, (*rows,), untied)
+        coarse, reference = self.coarse, fresh[0]
+        if len(reference):
+            coarse = None
+            if _is_small(reference) and _entropy(hashes[0]) <= _LEAST_ENTROPY:
+                coarse = Held(reference.values().copy(), is_first=not len(self.rows[0]))
+            if self.coarse is not None:
+                reference, coarse = self.coarse.followed_by(reference, coarse)
+        return Chunk((reference, fresh[1]), chunk.classes), Seen(chunks, (*rows,), untied, coarse)
 
     def overlaps(self, other: "Seen") -> bool:
         """Tell whether one chunk was given to both streams."""
@@ -84,6 +93,32 @@ class Seen:
             return None
         n_across = sum(len(own) * len(known) for own, known in across)
         return self.untied_pairs + math.comb(len(pooled), 2) + n_across
+
+
+@dataclass(frozen=True, eq=False)
+class Held:
+    """A coarse chunk of X, and its immediate repeats, which wait to be told from chance."""
+
+    values: Array
+    is_first: bool
+    n_repeats: int = 0
+
+    def followed_by(self, side: Side, new: "Held | None") -> tuple[Side, "Held | None"]:
+        """Return the rows that now count, and what to hold next.
+
+        A fixed reference never ends its run. A run that does end counts in full, unless it was
+        too long for chance.
+        """
+        entropy = _entropy(hash_rows(self.values))
+        if new and np.array_equal(new.values, self.values) and (entropy or self.is_first):
+            return side.only(np.empty(0, np.intp)), replace(self, n_repeats=self.n_repeats + 1)
+        if self.n_repeats and self.n_repeats * entropy <= _LEAST_ENTROPY:
+            side = Side(np.vstack([*[self.values] * self.n_repeats, side.values()]), 0)
+        return side, new
+
+
+def _is_small(side: Side) -> bool:
+    return _FEWEST_JUDGED <= len(side) <= _HEAD_CELLS // side.table.shape[1]
 
 
 def _is_repeat(side: Side, earlier_length: int | None) -> bool:

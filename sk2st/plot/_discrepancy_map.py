@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn.decomposition import PCA
 
 from .._parameters import check_option
+from .._text import printable
 from .._types import Array
 from ..samples import Sample
 from ._localizer import BALANCE, MOST_NUMBERED, add_colorbar, fitted_localizer, region_colors
@@ -174,8 +175,8 @@ class DiscrepancyMapDisplay:
 def _project(sample: Sample) -> tuple[Array, list[str]]:
     """Return at most two coordinates for each row in input order, with their names."""
     rows = sample.rows
-    if rows.n_features <= 2:
-        names = [str(name) for name in rows.names or ["x0", "x1"]]
+    if rows.matrix.shape[1] <= 2:
+        names = [printable(name, 60) for name in rows.matrix_names or ["x0", "x1"]]
         return sample.in_input_order(rows.values), names
     is_constant = (rows.matrix.max(axis=0) - rows.matrix.min(axis=0)).sum() == 0
     # Dense rows are centred first, because PCA's covariance cancels far from the origin.

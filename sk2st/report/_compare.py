@@ -15,11 +15,12 @@ from ..calibration._base import Calibration
 from ..calibration._names import as_calibration
 from ..samples import Sample
 from ..samples._callers import Callers
-from ..samples._read import read_sample
-from ..samples._tables import as_table, drop_columns
-from ._columns import column_table, pair_table
+from ._columns import column_table, describe_suspects
+from ._dependence import Dependence, find_dependence
 from ._localizer import TableLocalizer
+from ._pairs import pair_table
 from ._report import Report
+from ._tables import read_tables
 
 #: Regions are searched for among at most this many rows.
 MAX_LOCALIZED = 40_000
@@ -34,7 +35,7 @@ def compare(
     sample_weight: Any = None,
     groups: Any = None,
     strata: Any = None,
-    calibration: str | Calibration = "permutation",
+    calibration: str | Calibration = "auto",
     n_resamples: int = 999,
     random_state: RandomStateLike = None,
     n_jobs: int | None = None,
@@ -48,16 +49,20 @@ def compare(
 
     Parameters
     ----------
-    X, Y : array-like, sparse matrix or data frame
+    X, Y : array-like, sparse matrix, data frame or dict of columns
         The reference and the data, with columns of any units and types. A vector beside a
         table is read as one of two labels for each of its rows.
     ignore : column or list of columns, optional
-        Names, or positions in an array, to leave out, such as identifiers and timestamps.
+        Names, or positions in an array, to leave out. Row counters, and dates whose ranges do
+        not overlap, are left out in any case.
     level : float, default=0.05
         The significance level.
     sample_weight, groups, strata : array-like or pair of them, optional
         As in `BaseTwoSampleTest.fit`. Weighted samples get no regions.
-    calibration, n_resamples, random_state, n_jobs, verbose
+    calibration : str or calibration object, default="auto"
+        "auto" permutes, but first looks for copied rows and for time order, unless there are
+        ``groups``. Any other value, as in `BaseTwoSampleTest`, is taken as it is.
+    n_resamples, random_state, n_jobs, verbose
         As in `BaseTwoSampleTest`.
 
     Returns
@@ -78,47 +83,49 @@ def compare(
     check_scalar(level, "level", Real, min_val=0, max_val=1, include_boundaries="neither")
     check_scalar(n_resamples, "n_resamples", Integral, min_val=1)
     seed = draw_seed(random_state)
-    X, Y = as_table(X, "X"), as_table(Y, "Y")
-    second = "y" if (len(X.shape), len(Y.shape)) == (2, 1) else "Y"
-    X, Y, names, ignored = _without(X, Y, ignore, second == "Y")
     design = {"sample_weight": sample_weight, "groups": groups, "strata": strata}
-    sample = read_sample(X, seed=seed, **{second: Y}, **design)
+    tables = read_tables(X, Y, ignore, seed, design)
+    dependence = Dependence(tables.sample)
+    if isinstance(calibration, str) and calibration == "auto":
+        calibration = "permutation"
+        if tables.sample.groups is None:
+            dependence = find_dependence(tables.sample, tables.whole)
     common: dict[str, Any] = {"random_state": seed, "n_jobs": n_jobs, "verbose": verbose}
-    test = MultiTestAggregator(calibration=calibration, n_resamples=n_resamples, **common)
-    test._seed = seed
-    test._fit(sample, Callers())
-    # Fitting on the record that is used below lets all the parts share one encoding.
-    views, sample = Views.of(sample.rows), as_calibration(calibration).arrange(sample)
-    names = sample.rows.names or names
+    tests = {}
+    for sample in dict.fromkeys([tables.sample, dependence.sample]):
+        test = MultiTestAggregator(calibration=calibration, n_resamples=n_resamples, **common)
+        test._seed = seed
+        # Fitting on the record that is used below lets all the parts share one encoding.
+        tests[sample] = test._fit(sample, Callers())
+    sample = max(reversed(tests), key=lambda sample: tests[sample].pvalue_)
+    test, views = tests[sample], Views.of(sample.rows)
+    sample = as_calibration(calibration).arrange(sample)
     with workers(n_jobs, verbose):
-        columns = column_table(sample, views, names, n_resamples, seed)
-        pairs = pair_table(sample, views, names, n_resamples, seed)
+        columns = column_table(sample, views, n_resamples, seed)
+        pairs = pair_table(sample, views, n_resamples, seed, level)
     for table in columns, pairs:
         table["pvalue"] = np.maximum(table["pvalue"], test.pvalue_)
     searched, localizer = sample.take(_subset(sample, stream(seed, "subset"))), None
     if sample.weights is None:
         localizer = TableLocalizer(level=level, n_resamples=n_resamples, **common)
-        localizer._input_names = names
-        localizer.fit(**searched.as_arguments(), groups=searched.groups, strata=searched.strata)
+        localizer.fit_sample(searched, [column.name for column in tables.whole.rows.columns])
     return Report(
-        test, localizer, columns, pairs, ignored, level, _searched=searched, _encoder=views.encoder
+        test,
+        localizer,
+        columns,
+        pairs,
+        [*tables.ignored, *tables.left_out],
+        level,
+        [*tables.notes(), *dependence.notes, *describe_suspects(columns, tables.ignored)],
+        _searched=searched,
+        _left_out=tables.left_out,
+        _pvalues=[each.pvalue_ for each in tests.values()],
+        _is_serial=dependence.is_serial,
     )
 
 
-def _without(X: Any, Y: Any, ignore: Any, from_both: bool) -> tuple[Any, Any, list[Any], list[Any]]:
-    """Drop the ignored columns, which need only be in one table; name the rest and them."""
-    ignore = [] if ignore is None else [ignore] if isinstance(ignore, str | Integral) else [*ignore]
-    X, names, dropped = drop_columns(X, ignore)
-    if from_both:
-        Y, _, also = drop_columns(Y, ignore)
-        dropped += also
-    if unknown := [name for name in ignore if name not in dropped]:
-        raise ValueError(f"ignore names {unknown}, but the other columns are {names[:20]}.")
-    return X, Y, [f"x{name}" for name in names], ignore
-
-
 def _subset(sample: Sample, rng: np.random.Generator) -> Array:
-    """Choose rows to localize on, in input order."""
+    """Choose rows to localize on."""
     smaller = min(sample.n_x, sample.n_y)
     codes = [codes for codes in (sample.strata, sample.groups) if codes is not None]
     if codes:
@@ -129,5 +136,4 @@ def _subset(sample: Sample, rng: np.random.Generator) -> Array:
         # The smaller sample gets up to half of the places.
         rank = np.where(sample.labels, np.cumsum(sample.labels), np.cumsum(1 - sample.labels))
         kept = rank <= max(MAX_LOCALIZED // 2, MAX_LOCALIZED - smaller)
-    chosen = np.flatnonzero(kept)
-    return chosen[np.argsort(sample.order[chosen])]
+    return np.flatnonzero(kept)

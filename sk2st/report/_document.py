@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._text import printable
+
 _MOST_ROWS = 10
 _CELL = 'style="text-align:left;padding:0.15em 1.2em 0.15em 0"'
 
@@ -23,7 +25,7 @@ class Table(NamedTuple):
     def shown(self) -> tuple[list[list[str]], str]:
         """Return the header with the first rows, and a remark on the rest."""
         lines = [
-            [_one_line(cell) for cell in row] for row in (self.header, *self.rows[: self.most])
+            [printable(cell, 70) for cell in row] for row in (self.header, *self.rows[: self.most])
         ]
         left = len(self.rows) - self.most
         return lines, f"and {left} more" if left > 0 else ""
@@ -34,7 +36,7 @@ def as_text(parts: Sequence[str | Table]) -> str:
     blocks = []
     for part in parts:
         if isinstance(part, str):
-            blocks.append(textwrap.fill(_printable(part), 96, break_on_hyphens=False))
+            blocks.append(textwrap.fill(printable(part), 96, break_on_hyphens=False))
             continue
         lines, remark = part.shown()
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
@@ -78,11 +80,3 @@ def as_json(value: Any) -> Any:
 def records(table: dict[str, Any]) -> list[dict[str, Any]]:
     """Turn a dict of columns into a list of rows."""
     return [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
-
-
-def _one_line(cell: str) -> str:
-    return _printable(cell if len(cell) <= 70 else f"{cell[:69]}…")
-
-
-def _printable(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)

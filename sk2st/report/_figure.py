@@ -1,15 +1,18 @@
 """A report as one figure."""
 
-from collections import Counter
+import textwrap
 from typing import TYPE_CHECKING, Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 
+from .._text import printable
+from .._types import Array
 from ..plot import DiscrepancyMapDisplay
 from ..samples import Sample
 from ..samples._columns import Column
+from ._changes import name_level
 
 if TYPE_CHECKING:
     from ._report import Report
@@ -20,7 +23,9 @@ _MOST_BARS = 10
 def draw_report(report: "Report", figure: Any) -> Any:
     """Draw the lenses, the columns, the most changed column, and the map of discrepancy."""
     figure = figure or plt.figure(figsize=(11, 7.5), layout="constrained")
-    figure.suptitle(report.verdict, fontweight="bold", parse_math=False)
+    figure.suptitle(
+        textwrap.fill(printable(report.verdict, 300), 110), fontweight="bold", parse_math=False
+    )
     (lenses, columns), (strongest, where) = figure.subplots(2, 2)
     results, level = report.test.results_, report.level
     seen = (results["adjusted_pvalue"] <= level) & report.differs
@@ -29,9 +34,9 @@ def draw_report(report: "Report", figure: Any) -> Any:
     table = report.columns
     _bars(columns, table["name"], table["effect_size"], table["pvalue"] <= level)
     columns.set(title="Columns", xlabel="effect size (bits)")
-    column = report._encoder._read_one(report._searched.rows.table, int(table["position"][0]))
+    column = report._searched.rows.columns[table["position"][0]]
     _compare_column(strongest, report._searched, column)
-    strongest.set_title(f"Most changed: {table['name'][0]}", parse_math=False)
+    strongest.set_title(f"Most changed: {printable(column.name, 50)}", parse_math=False)
     if report.localizer is None:
         where.remove()
     else:
@@ -51,7 +56,7 @@ def _bars(ax: Axes, names: Any, lengths: Any, significant: Any) -> None:
 
 
 def _name_rows(ax: Axes, names: list[Any]) -> None:
-    ax.set_yticks(range(len(names)), [str(name)[:28] for name in names], parse_math=False)
+    ax.set_yticks(range(len(names)), [printable(name, 28) for name in names], parse_math=False)
     ax.invert_yaxis()
     _legend(ax)
 
@@ -63,23 +68,24 @@ def _legend(ax: Axes) -> None:
 
 def _compare_column(ax: Axes, sample: Sample, column: Column) -> None:
     """Draw both samples' distributions of one column, as bars or as histograms."""
-    kind, values = column
-    values, sides = np.array(values), (sample.labels == 0, sample.labels == 1)
-    looks = list(zip(sides, sample.names, ("C0", "C3"), strict=True))
+    sides = sample.labels == 0, sample.labels == 1
+    looks = list(
+        zip(sides, [printable(name, 40) for name in sample.names], ("C0", "C3"), strict=True)
+    )
     masses = sample.balanced().masses
-    if kind == "category":
-        levels = [level for level, _ in Counter(values.tolist()).most_common(_MOST_BARS)]
+    if column.values is None:
+        counts = np.bincount(column.codes + 1)
+        codes = np.argsort(-counts, kind="stable")[: min(_MOST_BARS, np.count_nonzero(counts))] - 1
         for offset, (rows, name, colour) in zip((-0.2, 0.2), looks, strict=True):
-            shares = [masses[rows & (values == level)].sum() for level in levels]
-            ax.barh(np.arange(len(levels)) + offset, shares, 0.4, color=colour, label=name)
-        _name_rows(ax, ["missing" if level is None else level for level in levels])
+            shares = [masses[rows & (column.codes == code)].sum() for code in codes]
+            ax.barh(np.arange(len(codes)) + offset, shares, 0.4, color=colour, label=name)
+        _name_rows(
+            ax, ["missing" if code < 0 else name_level(column.levels[code]) for code in codes]
+        )
         ax.set_xlabel("share of rows")
         return
+    values, title = _on_an_axis(column, sample.contrast)
     finite = np.isfinite(values)
-    if kind in ("date", "duration"):
-        # Days, which is also matplotlib's unit for dates.
-        values = values / 86_400e6
-        ax.xaxis_date() if kind == "date" else ax.set_xlabel("days")
     low, high = np.quantile(values[finite], [0.002, 0.998]) if finite.any() else (0, 1)
     edges = np.histogram_bin_edges([], int(np.clip(len(sample) ** 0.5, 8, 40)), (low, high))
     for rows, name, colour in looks:
@@ -87,5 +93,22 @@ def _compare_column(ax: Axes, sample: Sample, column: Column) -> None:
         heights = np.histogram(values[shown].clip(low, high), edges, weights=masses[shown])[0]
         label = f"{name} ({missing:.1%} missing)" if missing else name
         ax.stairs(heights, edges, color=colour, label=label, linewidth=1.5)
-    ax.set_ylabel("share of rows")
+    ax.set(xlabel=title, ylabel="share of rows")
     _legend(ax)
+
+
+def _on_an_axis(column: Column, contrast: Array) -> tuple[Array, str]:
+    """Return a column as numbers that an axis can hold, and what they are if not the column's."""
+    values = column.values
+    if column.kind == "vector":
+        component = int(np.argmax(np.abs(contrast @ np.nan_to_num(values))))
+        return values[:, component], f"component {component}"
+    if column.kind == "duration":
+        return (values + column.origin) / 1e6, "seconds"
+    finite = values[np.isfinite(values)]
+    low, high = np.quantile(finite, [0.002, 0.998], method="nearest") if len(finite) else (0, 1)
+    if column.kind == "date":
+        return (values - low) / 86_400e6, f"days since {column.cells(np.array(low)).item()}"
+    if column.origin or (abs(low) > 1e6 and high - low < 1e-9 * abs(low)):
+        return values - low, f"less {int(low) + column.origin}"
+    return values, ""

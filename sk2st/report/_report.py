@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from .._text import listed, printable
 from ..aggregate import MultiTestAggregator
 from ..base._summary import describe_pvalue
 from ..localize import DiscrepancyLocalizer
-from ..samples import Sample, TableEncoder
-from ..samples._encoder import BOOKKEEPING
+from ..samples import Sample
+from ..samples._columns import Column
 from ._document import Table, as_html, as_json, as_text, records
+from ._tables import describe_left_out
 
 # For a normal shift these are about 0.1, 0.33 and 0.8 standard deviations.
 _SIZES = {0.002: "negligible", 0.02: "small", 0.1: "moderate", np.inf: "large"}
@@ -31,12 +33,15 @@ class Report:
         For each column, strongest first: ``name``, ``position``, the ``kind`` that it was read as,
         ``n_missing``, a ``pvalue`` adjusted for all columns, ``effect_size``, and ``change``.
     pairs : dict of columns
-        For up to 1024 pairs: their ``columns``, a ``pvalue`` adjusted for all pairs, and the
-        correlations of their normal scores, ``correlation_x`` and ``correlation_y``.
+        For up to 1024 pairs: their ``columns``, a ``pvalue`` adjusted for all pairs, two
+        ``features`` of them (the columns themselves, a category, or being missing), and the
+        correlations of those, ``correlation_x`` and ``correlation_y``; NaN for a constant.
     ignored : list
         The columns that were left out.
     level : float
         The significance level.
+    notes : list of str
+        How the tables were read, and what they showed of copied rows or of time order.
 
     Examples
     --------
@@ -56,8 +61,12 @@ class Report:
     pairs: dict[str, Any]
     ignored: list[Any]
     level: float
+    notes: list[str]
     _searched: Sample = field(kw_only=True)
-    _encoder: TableEncoder = field(kw_only=True)
+    _left_out: dict[Any, str] = field(kw_only=True)
+    #: With rows taken as independent, and then with any dependence that they showed.
+    _pvalues: list[float] = field(kw_only=True)
+    _is_serial: bool = field(kw_only=True)
 
     @property
     def pvalue(self) -> float:
@@ -100,18 +109,21 @@ class Report:
         if not (self.localizer and self.differs):
             return {"label": [], "pvalue": []}
         regions = self.localizer.regions_
-        return regions | {"rows": [self._searched.order[rows] for rows in regions["rows"]]}
+        positions, kept = np.sort(self._searched.order), self._searched.reading.kept
+        positions = positions if kept is None else kept[positions]
+        return regions | {"rows": [positions[rows] for rows in regions["rows"]]}
 
     @property
     def verdict(self) -> str:
-        """The answer in one sentence."""
-        figures = f"p = {self.pvalue:.3g}, Z = {self.zscore:.1f}"
-        if self.differs:
-            size = next(word for limit, word in _SIZES.items() if self.effect_size < limit)
-            return f"The samples differ ({figures}), and the difference is {size}."
-        if self.test.min_pvalue_ > self.level:
-            return f"No verdict ({figures}): this design cannot reach p = {self.level:g}."
-        return f"No difference was found ({figures})."
+        """The answer in a sentence, with any column that it does not cover."""
+        sentences = [self._answer()]
+        if self._left_out:
+            sentences.append(f"Not compared: {describe_left_out(self._left_out)}.")
+        if names := [c.name for c in self._searched.rows.columns if self._is_identifier(c)]:
+            sentences.append(
+                f"Of the identifiers in {listed(names)}, only the pattern was compared."
+            )
+        return " ".join(sentences)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the report as strict JSON types.
@@ -122,7 +134,7 @@ class Report:
             The figures, and a list of rows for each of lenses, columns, pairs and regions.
         """
         lenses = {key: value for key, value in self.test.results_.items() if key != "params"}
-        names = "verdict", "differs", "pvalue", "zscore", "level", "effect_size", "ignored"
+        names = "verdict", "differs", "pvalue", "zscore", "level", "effect_size", "ignored", "notes"
         tables = {
             "lenses": lenses,
             "columns": self.columns,
@@ -158,6 +170,30 @@ class Report:
     def _repr_html_(self) -> str:
         return as_html(self._document())
 
+    def _answer(self) -> str:
+        figures = f"p = {self.pvalue:.3g}, Z = {self.zscore:.1f}"
+        if self.differs:
+            size = next(word for limit, word in _SIZES.items() if self.effect_size < limit)
+            return f"The samples differ ({figures}), and the difference is {size}."
+        if min(self._pvalues) <= self.level:
+            independent, dependent = (f"p = {pvalue:.3g}" for pvalue in self._pvalues)
+            if self._is_serial:
+                return (
+                    "No verdict: it depends on whether the order of the rows is time. If it is, "
+                    f"{dependent} from blocks of rows; if it is not, {independent}."
+                )
+            return (
+                f"No difference was found with repeated rows taken as copies ({dependent}). If "
+                f"they are separate observations, {independent}."
+            )
+        if self.test.min_pvalue_ > self.level and len(self._pvalues) == 1:
+            return f"No verdict ({figures}): this design cannot reach p = {self.level:g}."
+        return f"No difference was found ({figures})."
+
+    def _is_identifier(self, column: Column) -> bool:
+        names, kinds = self.columns["name"], self.columns["kind"]
+        return column.values is None and kinds[names.index(column.name)] == "identifier"
+
     def _significant(self, table: dict[str, Any]) -> list[dict[str, Any]]:
         return [row for row in records(table) if row["pvalue"] <= self.level]
 
@@ -172,7 +208,7 @@ class Report:
         if seen := [lens["name"] for lens in lenses if lens["adjusted_pvalue"] <= self.level]:
             size += f" Seen in: {', '.join(seen)}." * self.differs
         tables = [table for table in self._tables() if table.rows]
-        return [self.verdict, " ".join(facts), size, *tables, *self._reading()]
+        return [self.verdict, " ".join(facts), size, *tables, self._reading(), *self.notes]
 
     def _tables(self) -> list[Table]:
         columns = [
@@ -181,9 +217,9 @@ class Report:
         ]
         pairs = [
             (
-                " and ".join(map(str, row["columns"])),
+                " and ".join(row["features"]),
                 f"{row['pvalue']:.3g}",
-                f"{row['correlation_x']:.2f} → {row['correlation_y']:.2f}",
+                f"{row['correlation_x']:.2f} -> {row['correlation_y']:.2f}".replace("nan", "none"),
             )
             for row in self._significant(self.pairs)
         ]
@@ -206,23 +242,16 @@ class Report:
             ),
         ]
 
-    def _reading(self) -> list[str]:
-        """Say how the columns were read, and point out those that only keep the books."""
+    def _reading(self) -> str:
+        """Say how the columns were read."""
         rows, kinds = records(self.columns), Counter(self.columns["kind"])
         readings = []
         for kind, count in kinds.most_common():
-            names = [str(row["name"]) for row in rows if row["kind"] == kind]
+            names = [printable(row["name"], 60) for row in rows if row["kind"] == kind]
             readings.append(f"{kind} ({', '.join(names) if count <= 12 else f'{count} columns'})")
-        notes = [f"Read as: {'; '.join(readings)}."]
+        sentences = [f"Read as: {'; '.join(readings)}."]
         if n_gaps := np.count_nonzero(self.columns["n_missing"]):
-            notes[0] += f" Missing values, in {n_gaps} of the columns, count as a value."
+            sentences.append(f"Missing values, in {n_gaps} of the columns, count as a value.")
         if self.ignored:
-            notes[0] += f" Ignored: {', '.join(map(str, self.ignored))}."
-        suspects = {r["name"]: BOOKKEEPING[r["kind"]] for r in rows if r["kind"] in BOOKKEEPING}
-        if suspects:
-            looks = ", and ".join(f"{name!r} looks like {what}" for name, what in suspects.items())
-            notes.append(
-                f"{looks}. Such a column tells batches apart and little else; to leave it "
-                f"out, pass ignore={[*self.ignored, *suspects]}."
-            )
-        return notes
+            sentences.append(f"Ignored: {', '.join(map(str, self.ignored))}.")
+        return " ".join(sentences)

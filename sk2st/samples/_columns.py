@@ -1,119 +1,227 @@
-"""One column of a table, read by its dtype as numbers or as categories."""
+"""One column of a table, typed by its dtype or else by the types of its cells."""
 
 import datetime
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
-from numbers import Real
-from typing import Any, NamedTuple
+from numbers import Integral, Real
+from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
+from .._text import quoted
 from .._types import Array, Table
-from ._rows import as_floats, check_densifiable
-from ._tables import is_frame
+from ._tables import as_pandas, check_densifiable, column_names
 
+#: Every integer up to this is a float64.
+MAX_EXACT = 2**53
 _EPOCH = datetime.datetime(1970, 1, 1)
+_TICKS = {"date": "M8[us]", "duration": "m8[us]"}
 
 
-class Column(NamedTuple):
-    """A column's kind, and its values."""
+class NestedCellsError(ValueError, TypeError):
+    """Raised for cells that hold other cells; scikit-learn expects a TypeError of those."""
 
-    #: "number", "boolean", "date", "duration" or "category".
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """A column's cells as numbers, as codes of categories, or as numbers with a few words."""
+
+    name: Any
+    #: "number", "boolean", "date", "duration", "vector", "category", or "text" if no dtype
+    #: declares the strings to be categories.
     kind: str
-    #: float64 with NaN for missing values; for categories, a list with None for them.
-    values: Any
+    #: float64 less ``origin``, with NaN where there is no number. Times are in microseconds, and
+    #: vectors are rows.
+    values: Any = None
+    #: Subtracted exactly, so that large integers keep their differences as floats.
+    origin: int = 0
+    #: Each row's place in ``levels``, or -1.
+    codes: Any = None
+    levels: Sequence[str] = ()
+
+    @property
+    def missing(self) -> Array:
+        """Which rows hold nothing."""
+        if self.values is None:
+            return self.codes < 0
+        absent = np.isnan(self.values).reshape(len(self.values), -1).all(axis=1)
+        return absent if self.codes is None else absent & (self.codes < 0)
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether all rows hold the same."""
+        keys = (key for key in (self.values, self.codes) if key is not None)
+        return all(np.array_equal(key[1:], key[:-1], equal_nan=True) for key in keys)
+
+    def cells(self, values: Array) -> Array:
+        """Turn numbers like ``values`` back into the column's own units."""
+        if self.kind not in _TICKS:
+            return values + self.origin
+        ticks = np.round(np.nan_to_num(values)).astype(np.int64) + self.origin
+        return np.where(np.isnan(values), np.iinfo(np.int64).min, ticks).view(_TICKS[self.kind])
 
 
-def read_columns(table: Table, indices: list[int]) -> Iterator[Column]:
-    """Yield some columns of a table."""
-    if is_frame(table):
-        frame = nw.from_native(table)
-        names = frame.columns
-        return (_read_series(frame.get_column(names[j])) for j in indices)
+def read_columns(
+    table: Table, indices: Sequence[int] | None = None, names: Sequence[Any] | None = None
+) -> Iterator[Column]:
+    """Yield some columns of a table, or all."""
+    indices = range(table.shape[1]) if indices is None else indices
+    names = names or column_names(table) or range(table.shape[1])
     if sparse.issparse(table):
         check_densifiable(table)
-        table = table.toarray()
-    return (_read_array(table[:, j]) for j in indices)
+        table = table.toarray(order="F")
+    if isinstance(table, np.ndarray) and table.dtype.kind in "biufc":
+        return (_read_numbers(names[j], table[:, j]) for j in indices)
+    frame = as_pandas(table)
+    return (read_column(names[j], frame.iloc[:, j]) for j in indices)
 
 
-def _read_series(series: nw.Series[Any]) -> Column:
-    dtype = series.dtype
-    if dtype.is_numeric() or dtype == nw.Boolean:
-        return Column("boolean" if dtype == nw.Boolean else "number", as_floats(series))
-    if dtype in (nw.Datetime, nw.Date):
-        return Column("date", as_floats(series.dt.timestamp("us")))
-    if dtype == nw.Duration:
-        return _read_array(series.to_numpy())
-    missing = series.is_null().to_list()
-    values = [None if gone else v for v, gone in zip(series.to_list(), missing, strict=True)]
-    if dtype in (nw.String, nw.Categorical, nw.Enum) and not all(missing):
-        return Column("category", values)
-    return _read_objects(values)
-
-
-def _read_array(values: Array) -> Column:
-    code = values.dtype.kind
-    if code in "biuf":
-        return Column("boolean" if code == "b" else "number", values.astype(np.float64))
-    if code in "Mm":
-        ticks = values.astype(f"{code}8[us]").astype(np.int64)
-        return Column(
-            "date" if code == "M" else "duration", np.where(np.isnat(values), np.nan, ticks)
-        )
-    if code == "c":
-        raise ValueError("Complex data not supported; pass real and imaginary columns.")
-    return _read_objects([None if _is_missing(value) else value for value in values.tolist()])
-
-
-def _read_objects(values: list[Any]) -> Column:
-    """Read a column whose dtype says nothing, by the types of its cells."""
-    types = set(map(type, values)) - {type(None)}
-    if all(issubclass(kind, Real | Decimal | np.bool_) for kind in types):
-        kind = "boolean" if types and types <= {bool, np.bool_} else "number"
-        return Column(kind, np.array(values, dtype=np.float64))
-    for kind, clock in ("date", datetime.date), ("duration", datetime.time | datetime.timedelta):
-        if all(issubclass(own, clock) for own in types):
-            return Column(
-                kind, np.array([np.nan if v is None else _microseconds(v) for v in values])
-            )
-    return Column("category", [None if value is None else str(value) for value in values])
-
-
-def parse_text(column: Column) -> Column:
-    """Read text as numbers, or else as ISO dates; what spells neither is missing."""
-    levels = set(column.values)
-    numbers = {level: _attempt(float, level) for level in levels}
-    if np.isnan(list(numbers.values())).mean() < 0.5:
-        return Column("number", np.array([numbers[value] for value in column.values]))
-    dates = {level: _attempt(_parse_date, level) for level in levels}
-    return Column("date", np.array([dates[value] for value in column.values]))
-
-
-def _attempt(parse: Callable[[Any], float], text: Any) -> float:
+def read_column(name: Any, cells: pd.Series) -> Column:
+    """Type the cells of one column."""
+    dtype = cells.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind in "biufc":
+        return _read_numbers(name, cells.to_numpy())
+    if dtype.kind in "biuf":
+        numbers = cells.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
+        return _read_numbers(name, numbers, cells.isna().to_numpy())
+    if dtype.kind in "Mm" and not isinstance(dtype, pd.ArrowDtype):
+        # For a column with a time zone, these are in UTC.
+        return _read_times(name, cells.to_numpy(dtype.base))
     try:
-        return parse(text)
+        codes, levels = factorize(cells)
+    except (TypeError, NotImplementedError):
+        return _read_vectors(name, cells)
+    if dtype == "category":
+        return _read_categories(name, "category", codes, levels)
+    return read_levels(name, codes, levels) or _read_vectors(name, cells)
+
+
+def factorize(cells: pd.Series) -> tuple[Array, list[Any]]:
+    """Return each cell's place among the distinct values, or -1 if it is missing, and those."""
+    codes, levels = cells.factorize()
+    return codes, levels.tolist()
+
+
+def read_levels(name: Any, codes: Array, levels: list[Any]) -> Column | None:
+    """Type a column by its distinct values; None if they are tuples."""
+    types = set(map(type, levels))
+
+    def all_are(*kinds: Any) -> bool:
+        return all(issubclass(own, kinds) for own in types)
+
+    if all_are(Real, Decimal, np.bool_):
+        is_exact = types and all_are(Integral, np.bool_) and max(map(abs, levels)) < 2**63
+        dtype = np.float64 if not is_exact else bool if all_are(bool, np.bool_) else np.int64
+        return _read_numbers(name, np.array([*levels, 0], dtype)[codes], codes < 0)
+    if all_are(datetime.date, np.datetime64):
+        zoned = {getattr(level, "tzinfo", None) is not None: level for level in levels}
+        if len(zoned) > 1:
+            raise ValueError(
+                f"Column {quoted(name)} holds times with a time zone, such as {zoned[True]}, and "
+                f"times without, such as {zoned[False]}. Convert one to the other."
+            )
+        return _read_times(name, np.array([*map(_in_utc, levels), "NaT"], "M8[us]")[codes])
+    if all_are(datetime.time, datetime.timedelta):
+        return _read_times(name, np.array([*map(_since_midnight, levels), "NaT"], "m8[us]")[codes])
+    if any(issubclass(own, tuple | frozenset) for own in types):
+        return None
+    return _read_categories(name, "text", codes, levels)
+
+
+def check_resolved(column: Column) -> None:
+    """Refuse integers that are too large for floats to tell apart."""
+    if column.kind == "number" and column.origin:
+        distinct = np.unique(column.values)
+        if len(np.unique(column.cells(distinct))) < 0.9 * len(distinct):
+            raise ValueError(
+                f"Column {quoted(column.name)} holds integers whose differences would be lost as "
+                f"floats. Subtract {column.origin} from both samples, or use sk2st.compare."
+            )
+
+
+def spell(level: Any) -> str:
+    """Write a value as text, and a whole number the same way whatever its type."""
+    if isinstance(level, bytes):
+        return level.decode(errors="backslashreplace")
+    return str(int(level) if isinstance(level, float) and level.is_integer() else level)
+
+
+def spell_numbers(column: Column) -> Column:
+    """Return a column as categories, even if it holds numbers."""
+    if column.codes is not None:
+        return column
+    cells = pd.Series(column.cells(column.values))
+    cells = cells.astype("boolean") if column.kind == "boolean" else cells
+    return _read_categories(column.name, "category", *factorize(cells))
+
+
+def _read_numbers(name: Any, numbers: Array, missing: Array | None = None) -> Column:
+    if numbers.dtype.kind == "c":
+        raise ValueError("Complex data not supported; pass real and imaginary columns.")
+    origin, values = 0, numbers.astype(np.float64, copy=False)
+    if numbers.dtype.kind in "iu" and np.abs(values).max(initial=0) >= MAX_EXACT:
+        origin, values = _about_median(numbers, missing)
+    if missing is not None:
+        values = np.where(missing, np.nan, values)
+    return Column(name, "boolean" if numbers.dtype.kind == "b" else "number", values, origin)
+
+
+def _read_times(name: Any, times: Array) -> Column:
+    missing = np.isnat(times)
+    per_microsecond = 1000 if np.datetime_data(times.dtype)[0] == "ns" else 1
+    ticks = times if per_microsecond > 1 else times.astype(f"{times.dtype.kind}8[us]")
+    origin, values = _about_median(ticks.view(np.int64), missing)
+    origin, rest = divmod(origin, per_microsecond)
+    values = np.where(missing, np.nan, (values + rest) / per_microsecond)
+    return Column(name, "date" if times.dtype.kind == "M" else "duration", values, origin)
+
+
+def _about_median(integers: Array, missing: Array | None) -> tuple[int, Array]:
+    """Return a central value, and the differences from it as floats."""
+    present = integers if missing is None else integers[~missing]
+    if not len(present):
+        return 0, np.zeros(len(integers))
+    centre = np.partition(present, len(present) // 2)[len(present) // 2]
+    rough = integers.astype(np.float64) - float(centre)
+    # The integers' difference wraps around where it is too large to need them.
+    return int(centre), np.where(abs(rough) < 2**62, (integers - centre).view(np.int64), rough)
+
+
+def _read_categories(name: Any, kind: str, codes: Array, levels: list[Any]) -> Column:
+    if not all(type(level) is str for level in levels):
+        merged, levels = factorize(pd.Series([*map(spell, levels)], dtype=object))
+        codes = np.append(merged, -1)[codes]
+    return Column(name, kind, codes=codes, levels=levels)
+
+
+def _read_vectors(name: Any, cells: pd.Series) -> Column:
+    present = cells.notna().to_numpy()
+    rows = cells[present].tolist()
+    try:
+        vectors = np.array(rows, dtype=np.float64)
     except (TypeError, ValueError):
-        return np.nan
+        vectors = np.empty(0)
+    if vectors.ndim < 2 or not vectors.size:
+        nested = next((row for row in rows if not pd.api.types.is_scalar(row)), rows[0])
+        raise NestedCellsError(
+            f"Column {quoted(name)} holds nested cells, such as {quoted(nested)}. Each cell of an "
+            "argument must be a string, a date, a number, or a vector of one length. Expand the "
+            "column, or leave it out."
+        )
+    values = np.full((len(cells), vectors[0].size), np.nan)
+    values[present] = vectors.reshape(len(rows), -1)
+    return Column(name, "vector", values)
 
 
-def _parse_date(text: str) -> float:
-    return _microseconds(datetime.datetime.fromisoformat(text))
+def _in_utc(date: Any) -> Any:
+    zone = getattr(date, "tzinfo", None)
+    return date.replace(tzinfo=None) - date.utcoffset() if zone else date
 
 
-def _microseconds(value: Any) -> float:
-    """Count from 1970 (in UTC, if there is a time zone), from midnight, or from zero."""
-    if isinstance(value, datetime.time):
-        value = datetime.datetime.combine(_EPOCH, value)
-    elif not isinstance(value, datetime.datetime | datetime.timedelta):
-        value = datetime.datetime.combine(value, datetime.time())
-    if isinstance(value, datetime.datetime):
-        value -= _EPOCH.replace(tzinfo=datetime.UTC) if value.tzinfo else _EPOCH
-    return value / datetime.timedelta(microseconds=1)
-
-
-def _is_missing(value: Any) -> bool:
-    if isinstance(value, float):
-        return value != value
-    return value is None or type(value).__name__ in ("NAType", "NaTType")
+def _since_midnight(time: Any) -> Any:
+    if isinstance(time, datetime.time):
+        return datetime.datetime.combine(_EPOCH, time.replace(tzinfo=None)) - _EPOCH
+    return time

@@ -6,13 +6,11 @@ import numpy as np
 from scipy.special import stdtr
 
 from .._types import Array
-from ._device import on_host
+from ._tables import as_array
 
 
-def per_row(values: Any, name: str, labels: Array) -> Array | None:
+def per_row(values: Any, name: str, labels: Array) -> Array:
     """Read one value a row, given for the pooled rows or as an (X, Y) pair."""
-    if values is None:
-        return None
     sizes = np.bincount(labels, minlength=2).tolist()
     advice = (
         f"{name} needs one value for each of the {len(labels)} pooled rows, or a pair "
@@ -21,11 +19,11 @@ def per_row(values: Any, name: str, labels: Array) -> Array | None:
     if isinstance(values, tuple | list) and len(values) == 2:
         if name == "sample_weight":
             values = [np.ones(n) if v is None else v for v, n in zip(values, sizes, strict=True)]
-        parts = [on_host(part) for part in values]
+        parts = [as_array(part) for part in values]
         if [part.shape for part in parts] != [(n,) for n in sizes]:
             raise ValueError(f"{advice}; got shapes {parts[0].shape} and {parts[1].shape}.")
         return np.concatenate(parts)[np.argsort(np.argsort(labels, kind="stable"))]
-    pooled = on_host(values)
+    pooled = as_array(values)
     if pooled.shape != labels.shape:
         raise ValueError(f"{advice}; got shape {pooled.shape}.")
     return pooled
@@ -43,14 +41,13 @@ def encode(values: Array, name: str) -> tuple[Array, Array]:
     return distinct, codes
 
 
-def read_weights(sample_weight: Any, labels: Array) -> Array | None:
+def read_weights(weights: Array | None, labels: Array) -> Array | None:
     """Return checked event weights, or None if they make no difference."""
-    weights = per_row(sample_weight, "sample_weight", labels)
     if weights is None:
         return None
     weights = weights.astype(np.float64)
     if not np.isfinite(weights).all():
-        raise ValueError("sample_weight contains NaN or inf. Drop those rows.")
+        raise ValueError("sample_weight contains NaN or inf, or is masked. Drop those rows.")
     sides = weights[labels == 0], weights[labels == 1]
     for name, side in zip("XY", sides, strict=True):
         if side.sum() <= 0:
@@ -61,9 +58,10 @@ def read_weights(sample_weight: Any, labels: Array) -> Array | None:
     return weights if any(np.ptp(side) for side in sides) else None
 
 
-def read_design(groups: Any, strata: Any, labels: Array) -> tuple[Array | None, Array | None]:
+def read_design(
+    groups: Array | None, strata: Array | None, labels: Array
+) -> tuple[Array | None, Array | None]:
     """Return codes for groups that have one label each, and for strata."""
-    groups, strata = per_row(groups, "groups", labels), per_row(strata, "strata", labels)
     strata = None if strata is None else encode(strata, "strata")[1]
     if groups is None:
         return None, strata

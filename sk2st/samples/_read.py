@@ -7,12 +7,14 @@ from scipy import sparse
 
 from .._random import stream
 from .._types import Array, Table
-from ._design import encode, read_design, read_weights
+from ._blank_rows import trailing_blanks
+from ._design import encode, per_row, read_design, read_weights
 from ._device import Device
+from ._reconcile import reconcile
 from ._rows import Rows
-from ._sample import Sample
+from ._sample import Reading, Sample
 from ._stacking import stack
-from ._tables import as_columns, as_table, is_frame
+from ._tables import as_array, as_columns, as_table, column_names, is_frame, take_rows
 
 MIN_ROWS = 2
 
@@ -22,13 +24,13 @@ def pool(X: Any, Y: Any) -> tuple[Table, Array]:
 
     Parameters
     ----------
-    X, Y : array-like, sparse matrix or data frame
+    X, Y : array-like, sparse matrix, data frame or dict of columns
         The reference and the data. Frames are matched by column name; a vector is one column.
 
     Returns
     -------
     Z : array, sparse matrix or data frame
-        X's rows, then Y's.
+        X's rows, then Y's, with one spelling and one rounding for each value.
     y : ndarray of int
         0 for X's rows and 1 for Y's.
 
@@ -40,7 +42,7 @@ def pool(X: Any, Y: Any) -> tuple[Table, Array]:
     ((3, 1), array([0, 0, 1]))
     """
     X, Y = as_table(X, "X"), as_table(Y, "Y")
-    return stack(X, Y), np.repeat([0, 1], [X.shape[0], Y.shape[0]])
+    return stack(X, Y)[0], np.repeat([0, 1], [X.shape[0], Y.shape[0]])
 
 
 def read_sample(
@@ -63,21 +65,38 @@ def read_sample(
             if y is None
             else "Both y and Y were given. Pass labels as y or a second sample as Y, not both."
         )
-    if Y is None:
-        y = as_table(y, "y")
-    if Y is not None or _is_second_sample(X, y):
-        classes, (table, labels) = None, pool(X, y if Y is None else Y)
+    second = as_table(y, "y") if Y is None else as_table(Y, "Y")
+    if Y is not None or is_second_sample(X, second):
+        classes, tables = None, [X, second]
+        labels = np.repeat(np.arange(2, dtype=np.uint8), [X.shape[0], second.shape[0]])
+        blank = np.concatenate([trailing_blanks(table) for table in tables])
     else:
-        table, (classes, labels) = X, _read_labels(np.asarray(y), X.shape[0])
-    labels = labels.astype(np.uint8)
+        classes, labels = read_labels(as_array(second), X.shape[0])
+        labels, tables, blank = labels.astype(np.uint8), [X], trailing_blanks(X, labels)
+    given = {"sample_weight": sample_weight, "groups": groups, "strata": strata}
+    design = {key: per_row(v, key, labels)[~blank] for key, v in given.items() if v is not None}
+    notes = [
+        f"{name} ends with {count:,} blank row{'s' if count > 1 else ''}, left out here."
+        for name, count in zip("XY", np.bincount(labels[blank], minlength=2), strict=True)
+        if count
+    ]
+    if notes:
+        keeps = np.split(~blank, [X.shape[0]])
+        tables = [take_rows(t, np.flatnonzero(k)) for t, k in zip(tables, keeps, strict=False)]
+        labels = labels[~blank]
+    table, changes = stack(*tables) if classes is None else reconcile(tables[0], labels)
     _check_shape(table, labels, min_rows)
+    reference = None
+    if changes:
+        reference = take_rows(as_columns(tables[0]), np.flatnonzero(labels == 0))
     sample = Sample(
         Rows(table, device, labels),
         labels,
         np.arange(len(labels)),
         classes,
-        read_weights(sample_weight, labels),
-        *read_design(groups, strata, labels),
+        read_weights(design.get("sample_weight"), labels),
+        *read_design(design.get("groups"), design.get("strata"), labels),
+        reading=Reading((*notes, *changes), np.flatnonzero(~blank) if notes else None, reference),
     )
     # Sorting by label first makes the result the same however the two samples interleave.
     by_label = np.argsort(labels, kind="stable")
@@ -95,12 +114,13 @@ def read_points(X: Any, n_features: int | None) -> Rows:
     return Rows(as_columns(table), Device.of(X))
 
 
-def _is_second_sample(X: Table, second: Table) -> bool:
+def is_second_sample(X: Table, second: Table) -> bool:
     """Tell a second sample from labels, and refuse what could be either."""
     if len(X.shape) == 2 and len(second.shape) == 1:
-        return False
+        # No labels have the name of the only column, as in fit(old[["churn"]], new["churn"]).
+        return column_names(X) == [getattr(second, "name", None)]
     # Under four rows, labels could not give two rows to each sample.
-    if X.shape[0] == second.shape[0] >= 2 * MIN_ROWS and _resembles_labels(second):
+    if X.shape[0] == second.shape[0] >= 2 * MIN_ROWS and resembles_labels(second):
         raise ValueError(
             "The second argument could be labels or a second sample. For a second sample, "
             "write fit(X, Y=Y). For labels, pass 2-D rows and a 1-D vector of labels, as in "
@@ -109,11 +129,12 @@ def _is_second_sample(X: Table, second: Table) -> bool:
     return True
 
 
-def _resembles_labels(table: Table) -> bool:
+def resembles_labels(table: Table) -> bool:
+    """Tell whether a table is one column of two values, or their two indicators."""
     if len(table.shape) == 1 or table.shape[1] == 1:
         values = table.toarray() if sparse.issparse(table) else np.asarray(table)
         values = values.ravel()
-        return len(set(values[:64].tolist())) <= 2 and len(set(values.tolist())) <= 2
+        return all(len(set(map(repr, some.tolist()))) <= 2 for some in (values[:64], values))
     if table.shape[1] != 2 or sparse.issparse(table):
         return False
     values = table.to_numpy() if is_frame(table) else table
@@ -122,7 +143,7 @@ def _resembles_labels(table: Table) -> bool:
     return bool(np.isin(values, (0, 1)).all() and (values.sum(axis=1) == 1).all())
 
 
-def _read_labels(y: Array, n_rows: int) -> tuple[Array, Array]:
+def read_labels(y: Array, n_rows: int) -> tuple[Array, Array]:
     as_sample = "If it is a second sample, write fit(X, Y=Y)."
     if len(y) != n_rows:
         raise ValueError(

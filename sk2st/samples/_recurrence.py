@@ -1,6 +1,9 @@
 """Telling rows that were used again from rows that are equal by chance."""
 
+from collections.abc import Iterable
+
 import numpy as np
+import pandas as pd
 from scipy.special import pdtrc
 
 from .._random import stream
@@ -9,10 +12,24 @@ from .._types import Array
 
 def hash_rows(values: Array) -> Array:
     """Return one integer for each row of floats, equal for equal rows."""
-    bits = (values + 0.0).view(np.uint64)
+    bits = np.add(values, 0.0, order="C").view(np.uint64)
     multipliers = stream(0, "hash").integers(2**64, size=values.shape[1], dtype=np.uint64) | 1
     mixed = (bits ^ (bits >> 32)) * multipliers
     return (mixed ^ (mixed >> 29)) @ multipliers
+
+
+def equal_rows(columns: Iterable[Array], n_rows: int) -> Array:
+    """Return for each row the first that equals it in all the columns; NaN equals NaN."""
+    first, tied = np.zeros(n_rows, np.intp), np.arange(n_rows)
+    for column in columns:
+        codes, levels = pd.factorize(column[tied], use_na_sentinel=False)
+        sets = pd.factorize(first[tied] * len(levels) + codes)[0]
+        # Sets are numbered as they are met, so each begins where the largest number rises.
+        first[tied] = tied[np.diff(np.maximum.accumulate(sets), prepend=-1) > 0][sets]
+        tied = tied[np.bincount(sets)[sets] > 1]
+        if not len(tied):
+            break
+    return first
 
 
 def is_resampled(new: Array, earlier: Array) -> bool:

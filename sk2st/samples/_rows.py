@@ -5,15 +5,24 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
+from .._text import quoted
 from .._types import Array, Table
+from ._columns import MAX_EXACT, Column, check_resolved, read_columns
 from ._device import Device
-from ._tables import as_columns, as_table, column_names, is_frame, match_columns, take_rows
-
-MAX_DENSE_CELLS = 2**29
+from ._parsing import parse_text
+from ._tables import (
+    as_columns,
+    as_pandas,
+    as_table,
+    check_densifiable,
+    column_names,
+    is_frame,
+    match_columns,
+    take_rows,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,20 +66,44 @@ class Rows:
         return self._names or column_names(self.table)
 
     @cached_property
+    def columns(self) -> list[Column]:
+        """The typed columns, with text that spells numbers or dates read as those."""
+        return [*map(parse_text, read_columns(self.table, names=self.names))]
+
+    @cached_property
     def matrix(self) -> Any:
         """Finite float64 numbers: a CSR matrix if the table is sparse, else an array."""
         if sparse.issparse(self.table):
-            matrix = self._as_floats(self.table)
+            matrix = _as_floats(self.table)
             if not np.isfinite(matrix.data).all():
                 cells = matrix.tocoo()
                 first = np.argmin(np.isfinite(cells.data))
-                raise self._not_finite(cells.data[first], cells.row[first], cells.col[first])
+                raise self.not_finite(cells.data[first], cells.row[first], cells.col[first])
             return matrix
-        matrix = self._frame_as_floats() if is_frame(self.table) else self._as_floats(self.table)
-        if not np.isfinite(matrix).all():
-            row, column = np.argwhere(~np.isfinite(matrix))[0]
-            raise self._not_finite(matrix[row, column], row, column)
+        matrix = self._dense()
+        if not (matrix.min(initial=0) > -MAX_EXACT and matrix.max(initial=0) < MAX_EXACT):
+            if not np.isfinite(matrix).all():
+                row, column = np.argwhere(~np.isfinite(matrix))[0]
+                raise self.not_finite(matrix[row, column], row, self.sources[column])
+            for column in self.columns:
+                check_resolved(column)
         return np.ascontiguousarray(matrix)
+
+    @cached_property
+    def sources(self) -> Array:
+        """For each column of `matrix`, the table's; a column of vectors has several."""
+        if sparse.issparse(self.table) or self._is_numeric():
+            return np.arange(self.n_features)
+        widths = [c.values[0].size if c.kind == "vector" else 1 for c in self.columns]
+        return np.repeat(np.arange(self.n_features), widths)
+
+    @cached_property
+    def matrix_names(self) -> list[Any] | None:
+        """The names of the columns of `matrix`, or None."""
+        if self.names is None or len(self.sources) == self.n_features:
+            return self.names
+        widths = zip(self.names, np.bincount(self.sources), strict=True)
+        return [f"{name}[{k}]" if n > 1 else name for name, n in widths for k in range(n)]
 
     @cached_property
     def values(self) -> Array:
@@ -83,7 +116,7 @@ class Rows:
     def take(self, index: Array) -> "Rows":
         """Select rows by position."""
         in_y = None if self._in_y is None else self._in_y[index]
-        return Rows(take_rows(self.table, index), self.device, in_y, self._names)
+        return replace(self, table=take_rows(self.table, index), _in_y=in_y)
 
     def with_table(self, table: Table) -> "Rows":
         """Return the same rows in another representation, such as a transformer's output."""
@@ -105,60 +138,34 @@ class Rows:
             )
         return replace(self, table=table)
 
-    def _as_floats(self, table: Table) -> Any:
-        if table.dtype.kind == "c":
-            raise ValueError("Complex data not supported; pass real and imaginary columns.")
-        if table.dtype.kind in "USMm":
-            raise _not_numbers(f"The data holds {table.dtype}")
-        try:
-            return table.astype(np.float64, copy=False)
-        except ValueError as error:
-            raise _not_numbers(f"The data holds text ({error})") from error
-
-    def _frame_as_floats(self) -> Array:
-        frame = nw.from_native(self.table)
-        for name, dtype in frame.schema.items():
-            if not (dtype.is_numeric() or dtype in (nw.Boolean, nw.Object)):
-                raise _not_numbers(f"Column {name!r} holds {dtype}")
-        plain = frame.to_numpy()
-        if plain.dtype == object:
-            plain = np.column_stack([as_floats(column) for column in frame.iter_columns()])
-        return self._as_floats(plain)
-
-    def _not_finite(self, value: float, row: Any, column: Any) -> ValueError:
+    def not_finite(self, value: float, row: Any, column: Any) -> ValueError:
+        """Return the error for a cell that a method on numbers cannot take."""
         where = "The data" if self._in_y is None else "XY"[self._in_y[row]]
-        name = repr(self.names[column]) if self.names else column
+        name = quoted(self.names[column]) if self.names else column
         return ValueError(
             f"{where} contains {'NaN' if np.isnan(value) else 'inf'} in column {name}. Drop or "
             "impute it, or use sk2st.compare or MultiTestAggregator(), which treat it as a value."
         )
 
+    def _is_numeric(self) -> bool:
+        dtypes = as_pandas(self.table).dtypes if is_frame(self.table) else [self.table.dtype]
+        return all(isinstance(dtype, np.dtype) and dtype.kind in "biufc" for dtype in set(dtypes))
 
-def check_densifiable(table: Table) -> None:
-    """Refuse a sparse matrix whose dense form would be too large."""
-    if table.shape[0] * table.shape[1] > MAX_DENSE_CELLS:
-        raise ValueError(
-            f"This method needs dense rows, and a sparse matrix of shape {table.shape} would "
-            "take over 4 GB. Reduce it first, as in sk2st.make_pipeline(TruncatedSVD(50), test)."
-        )
-
-
-def as_floats(column: nw.Series[Any]) -> Array:
-    """Return a frame's column as float64, with NaN where it is missing."""
-    plain = column.to_numpy()
-    if plain.dtype != object:
-        return plain.astype(np.float64)
-    present = ~column.is_null().to_numpy().astype(bool)
-    values = np.full(len(column), np.nan)
-    try:
-        values[present] = column.drop_nulls().to_numpy()
-    except ValueError as error:
-        raise _not_numbers(f"Column {column.name!r} holds text") from error
-    return values
+    def _dense(self) -> Array:
+        if self._is_numeric():
+            return _as_floats(np.asarray(self.table))
+        for column in self.columns:
+            if column.kind not in ("number", "boolean", "vector") or column.codes is not None:
+                held = f"text, such as {quoted(column.levels[0])}" if column.levels else None
+                raise ValueError(
+                    f"Column {quoted(column.name)} holds {held or column.kind + 's'}, but this "
+                    "method needs numbers. Encode it with "
+                    "sk2st.make_pipeline(sk2st.TableEncoder(), test), or use sk2st.compare."
+                )
+        return np.column_stack([column.cells(column.values) for column in self.columns])
 
 
-def _not_numbers(finding: str) -> ValueError:
-    return ValueError(
-        f"{finding}, but this method needs numbers. Encode it with "
-        "sk2st.make_pipeline(sk2st.TableEncoder(), test), or use sk2st.compare."
-    )
+def _as_floats(table: Table) -> Any:
+    if table.dtype.kind == "c":
+        raise ValueError("Complex data not supported; pass real and imaginary columns.")
+    return table.astype(np.float64, copy=False)

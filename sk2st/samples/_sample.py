@@ -1,12 +1,24 @@
 """The pooled record that every estimator works on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from .._types import Array, Table
 from ._rows import Rows
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """What the reader changed on the way from the user's tables to a `Sample`."""
+
+    #: Sentences on what it did.
+    notes: tuple[str, ...] = ()
+    #: The input positions of the rows that are left, if blank ones were dropped.
+    kept: Array | None = None
+    #: X as it was given, if any value was rewritten.
+    reference: Table | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +44,10 @@ class Sample:
         Rows with one code share a label and a stratum, and move together.
     strata : ndarray of int or None
         Labels move only among rows with one code.
+    copies : ndarray of int or None
+        How many times each row stood in the input, if its copies were merged into it.
+    reading : Reading
+        What was done to the input.
 
     Examples
     --------
@@ -49,6 +65,8 @@ class Sample:
     weights: Array | None = None
     groups: Array | None = None
     strata: Array | None = None
+    copies: Array | None = None
+    reading: Reading = field(default_factory=Reading)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -75,6 +93,7 @@ class Sample:
     def masses(self) -> Array:
         """Each row's share of its own sample's weight."""
         weights = np.ones(len(self)) if self.weights is None else self.weights
+        weights = weights if self.copies is None else weights * self.copies
         return weights / np.bincount(self.labels, weights)[self.labels]
 
     @property
@@ -102,12 +121,10 @@ class Sample:
 
     def take(self, index: Array) -> "Sample":
         """Select rows by position."""
-        weights, groups, strata = (
-            None if values is None else values[index]
-            for values in (self.weights, self.groups, self.strata)
-        )
-        rows, labels, order = self.rows.take(index), self.labels[index], self.order[index]
-        return Sample(rows, labels, order, self.classes, weights, groups, strata)
+        by_row = "labels", "order", "weights", "groups", "strata", "copies"
+        given = {name: getattr(self, name) for name in by_row}
+        taken = {name: values[index] for name, values in given.items() if values is not None}
+        return replace(self, rows=self.rows.take(index), **taken)
 
     def with_table(self, table: Table) -> "Sample":
         """Return the same sample in another representation, such as a transformer's output."""
@@ -135,12 +152,18 @@ class Sample:
         y = labels if self.classes is None else self.classes[labels]
         return {"X": self.rows.take(position).table, "y": y}
 
+    def series(self) -> list[Array]:
+        """Return the rows of X and those of Y, each in input order."""
+        return np.split(np.lexsort((self.order, self.labels)), [self.n_x])
+
     def units(self) -> tuple[Array, Array, Array]:
         """Return what moves as one: each row's unit, and each unit's label and stratum."""
         strata = np.zeros(len(self), np.intp) if self.strata is None else self.strata
         if self.groups is None:
             return np.arange(len(self)), self.labels, strata
         _, first, unit = np.unique(self.groups, return_index=True, return_inverse=True)
+        # Numbered as they are met, since the codes of a pair's halves give their labels away.
+        unit, first = np.argsort(np.argsort(first))[unit], np.sort(first)
         return unit, self.labels[first], strata[first]
 
     def split(self, test_size: float, rng: np.random.Generator) -> tuple["Sample", "Sample"]:

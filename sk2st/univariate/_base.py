@@ -23,6 +23,7 @@ class BaseUnivariateTest(BaseTwoSampleTest):
         raise ValueError("No asymptotic law is known for this test. Use the default calibration.")
 
     def _describe(self, outcome: Outcome) -> None:
+        self._names = outcome.bound.sample.rows.matrix_names
         self.feature_statistics_ = outcome.values[0].copy()
         if outcome.pvalue is None:
             return
@@ -44,6 +45,6 @@ class BaseUnivariateTest(BaseTwoSampleTest):
             + (":" if 0 < n_found <= _LISTED else "; the most significant:")
         ]
         for j in ranking[: min(max(n_found, 1), _LISTED)]:
-            name = self._columns[j] if self._columns else f"column {j}"
+            name = self._names[j] if self._names else f"column {j}"
             lines.append(f"  {name}: statistic {statistics[j]:.4g}, adjusted p = {adjusted[j]:.3g}")
         return lines

@@ -8,9 +8,11 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from .._parameters import check_option
+from .._text import quoted
 from .._types import Array
 from ..samples import Rows
-from ..samples._columns import read_columns
+from ..samples._columns import Column, check_resolved, read_columns
+from ..samples._parsing import is_varied, parse_text
 
 #: Where a column's bins meet, each cut being the least value of the bin above it. None gives
 #: each distinct value a bin.
@@ -43,7 +45,7 @@ def learn_cuts(rows: Rows, bins: Any) -> list[Cuts]:
 
 def assign_bins(rows: Rows, cuts: list[Cuts]) -> Array:
     """Return each row's bin, as (columns, rows), with the occupied bins numbered from 0."""
-    codes = np.empty((rows.n_features, len(rows)), np.uint32)
+    codes = np.empty((len(cuts), len(rows)), np.uint32)
     for j, ((column, is_category), own) in enumerate(zip(_as_numbers(rows), cuts, strict=True)):
         if own is None or is_category:
             codes[j] = np.unique(column, return_inverse=True)[1]
@@ -65,11 +67,27 @@ def _quantiles(column: Array, n_bins: int) -> Array:
 
 def _as_numbers(rows: Rows) -> Iterator[tuple[Array, bool]]:
     """Yield each column as finite numbers, and whether they are the codes of categories."""
-    for j, (kind, values) in enumerate(read_columns(rows.table, [*range(rows.n_features)])):
-        if kind == "category":
-            codes: dict[Any, float] = {None: np.nan}
-            values = np.array([codes.setdefault(value, len(codes)) for value in values])
+    for j, column in enumerate(read_columns(rows.table)):
+        parsed = parse_text(column)
+        if column.kind == "text" and is_varied(column):
+            column = parsed
+            _check_countable(column)
+        check_resolved(column)
+        is_category = column.values is None
+        values = np.where(column.missing, np.nan, column.codes) if is_category else column.values
         if not np.isfinite(values).all():
-            row = np.argmin(np.isfinite(values))
-            raise rows._not_finite(values[row], row, j)
-        yield values, kind == "category"
+            cell = np.unravel_index(np.argmin(np.isfinite(values)), values.shape)
+            raise rows.not_finite(values[cell], cell[0], j)
+        for component in values.reshape(len(rows), -1).T:
+            yield component + column.origin, is_category
+
+
+def _check_countable(column: Column) -> None:
+    """Refuse text that is neither numbers to bin nor categories to count."""
+    if column.levels and (
+        column.values is not None or len(column.levels) > 0.9 * len(column.codes)
+    ):
+        raise ValueError(
+            f"Column {quoted(column.name)} holds text that is neither all numbers nor repeated "
+            f"categories, such as {quoted(column.levels[0])}. Convert it, or use sk2st.compare."
+        )

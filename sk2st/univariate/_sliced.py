@@ -121,14 +121,16 @@ class SlicedTest(BaseTwoSampleTest):
     def _learn(self, rows: Rows, rng: np.random.Generator) -> Slices:
         check_scalar(self.n_projections, "n_projections", Integral, min_val=1)
         check_option(self.combine, "combine", ["mean", "max"])
-        directions = rng.normal(size=(self.n_projections, rows.n_features))
+        directions = rng.normal(size=(self.n_projections, rows.matrix.shape[1]))
         directions /= np.linalg.norm(directions, axis=1, keepdims=True)
         test = self._inner()
         # Measuring from a row keeps the digits of columns that lie far from 0. Bins with given
         # edges refer to the plain projections.
         has_edges = isinstance(test, ChiSquareTest) and np.ndim(test.bins) > 0
         plain = has_edges or sparse.issparse(rows.matrix)
-        slices = Slices(directions, np.zeros(rows.n_features) if plain else rows.matrix[0].copy())
+        slices = Slices(
+            directions, np.zeros(rows.matrix.shape[1]) if plain else rows.matrix[0].copy()
+        )
         if not isinstance(test, ChiSquareTest):
             return slices
         return slices._replace(inner=test._learn(slices.project(rows), rng))

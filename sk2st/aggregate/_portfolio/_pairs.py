@@ -15,14 +15,17 @@ def choose_pairs(scores: Array, sources: Array) -> Array:
     Of too many, it keeps those that the pooled rows show to be most dependent. A correlation in
     one sample leaves a trace in the pool, and opposite ones leave one in the magnitudes.
     """
-    least_sparse = np.argsort(-np.abs(scores[:SUBSET]).mean(axis=0))[:_MAX_COLUMNS]
+    least_sparse = np.argsort(-np.abs(scores[:SUBSET]).mean(axis=0), kind="stable")[:_MAX_COLUMNS]
     first, second = np.nonzero(sources[least_sparse, None] < sources[least_sparse])
     if len(first) > MAX_PAIRS:
         head = scores[:SUBSET, least_sparse]
         sizes = np.abs(head) - np.abs(head).mean(axis=0)
         sizes /= np.maximum(sizes.std(axis=0), 1e-6)
         trace = (head.T @ head) ** 2 + (sizes.T @ sizes) ** 2
-        kept = np.argpartition(-trace[first, second], MAX_PAIRS)[:MAX_PAIRS]
+        strength = trace[first, second]
+        # Ties go by position, which a partition would leave to the processor.
+        kept = np.flatnonzero(strength >= np.partition(strength, -MAX_PAIRS)[-MAX_PAIRS])
+        kept = kept[np.argsort(-strength[kept], kind="stable")[:MAX_PAIRS]]
         first, second = first[kept], second[kept]
     return least_sparse[np.array([first, second])]
 

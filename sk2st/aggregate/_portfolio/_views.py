@@ -1,15 +1,18 @@
 """The label-free views of a table that the lenses share, each made once."""
 
 from functools import cached_property
+from itertools import compress
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.special import ndtri
 from sklearn.utils.extmath import randomized_svd
 
+from ..._text import listed
 from ..._types import Array
 from ...geometry._cells import Neighbourhoods, neighbourhoods
-from ...samples import Rows, TableEncoder
+from ...samples import Rows
+from ...samples._encoding import Encoding
 
 #: Rows enough to estimate a covariance. They are a random subset, since rows are shuffled.
 SUBSET = 4096
@@ -22,15 +25,20 @@ class Views:
     """A table as encoded numbers, normal scores, principal components and neighbourhoods."""
 
     def __init__(self, rows: Rows) -> None:
-        self.encoder = TableEncoder()
-        encoded = self.encoder.fit_transform(rows.table)
-        varies = np.ptp(encoded, axis=0) > 0
+        self.columns, self.encoding = rows.columns, Encoding(rows.columns)
+        encoded = self.encoding.encode(self.columns, len(rows), np.float32)
+        varies = np.ptp(encoded, axis=1) > 0
+        if not varies.any() and (named := [c.name for c in self.columns if len(c.levels) > 1]):
+            raise ValueError(
+                f"Nothing is left to compare: {listed(named)} holds identifiers of one pattern, "
+                "and no other column varies. If they stand for quantities, convert them to numbers."
+            )
         # One column stays even if all are constant, so that no lens needs a special case.
         varies[0] |= not varies.any()
-        self.values = np.ascontiguousarray(encoded.astype(np.float32)[:, varies])
-        self.sources = self.encoder.sources_[varies]
+        self.values = np.ascontiguousarray((encoded if varies.all() else encoded[varies]).T)
+        self.sources = self.encoding.sources[varies]
         #: Which part of its source each column is: "", "missing", "=category" and so on.
-        self.parts = [part for part, kept in zip(self.encoder._parts, varies, strict=True) if kept]
+        self.parts = list(compress(self.encoding.parts, varies))
 
     @classmethod
     def of(cls, rows: Rows) -> "Views":
@@ -39,10 +47,17 @@ class Views:
             _MADE[rows] = cls(rows)
         return _MADE[rows]
 
+    def outputs(self, column: int) -> slice:
+        """Return which of the values encode one input column."""
+        return slice(*self.sources.searchsorted([column, column + 1]))
+
     @cached_property
     def quantiles(self) -> Array:
         """Mid-ranks in (0, 1), one row for each column."""
-        return np.array([mid_quantiles(column) for column in self.values.T])
+        quantiles = np.empty(self.values.shape[::-1], np.float32)
+        for column, out in zip(self.values.T, quantiles, strict=True):
+            out[:] = mid_quantiles(column)
+        return quantiles
 
     @cached_property
     def scores(self) -> Array:

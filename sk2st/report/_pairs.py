@@ -1,0 +1,113 @@
+"""Which pairs of columns changed their correlation."""
+
+from typing import Any
+
+import numpy as np
+
+from .._parallel import blocks
+from .._types import Array
+from ..aggregate._portfolio._lenses import Probing
+from ..aggregate._portfolio._pairs import ColumnPairs, choose_pairs
+from ..aggregate._portfolio._probes import Batch, Features, Measure
+from ..aggregate._portfolio._views import Views, mid_quantiles, normal_scores
+from ..calibration._base import Bound
+from ..calibration._permutation import permute
+from ..samples import Sample
+from ..samples._encoding import output_name
+
+
+class PairEvidence(Probing):
+    """For pairs of input columns, the evidence of a change in their correlation."""
+
+    def __init__(self, views: Views, scores: Array, indices: Array) -> None:
+        self.pairs = ColumnPairs(scores, indices)
+        self.sources, self.owner = np.unique(views.sources[indices.T], axis=0, return_inverse=True)
+        self.width = len(self.sources)
+        super().__init__(views)
+
+    def _build(self, measure: Measure) -> None:
+        self.features = Features(self.pairs, measure)
+
+    def _read(self, batch: Batch) -> Array:
+        strongest = np.zeros((self.width, batch.columns.shape[1]), np.float32)
+        for owner, evidence in zip(self.owner, self.features(batch), strict=True):
+            np.maximum(strongest[owner], evidence, out=strongest[owner])
+        return strongest
+
+
+def pair_table(
+    sample: Sample, views: Views, n_resamples: int, seed: int, level: float
+) -> dict[str, Any]:
+    """Return each pair's adjusted p-value and its correlation in each sample, strongest first."""
+    indices = choose_pairs(views.scores, views.sources)
+    if not indices.size:
+        empty = np.empty(0)
+        numbers = dict.fromkeys(["pvalue", "correlation_x", "correlation_y"], empty)
+        return {"columns": [], "features": []} | numbers
+    masses = sample.balanced().masses
+    # Two columns that both moved also change their products. That is no change of dependence,
+    # so a pair must differ with each sample standardised on its own, too.
+    pvalues = np.zeros(1)
+    for scores in views.scores, _standardize_apart(views.scores, sample.labels, masses):
+        statistic = PairEvidence(views, scores, indices)
+        outcome = permute(Bound(None, statistic, sample), n_resamples, seed)
+        pvalues = np.maximum(pvalues, outcome.column_pvalues()[1])
+    order = np.lexsort((-outcome.values[0], pvalues))
+    correlations = _correlations(views, indices, sample.labels, masses)
+    # Two numbers are shown by their own correlation, unless the pair differs in other features.
+    is_own = np.array([part == "" for part in views.parts])[indices].all(axis=0)
+    change = np.nan_to_num(np.abs(correlations[1] - correlations[0]), nan=-1)
+    by_change = np.lexsort((-change, ~(is_own & (pvalues[statistic.owner] > level))))
+    shown = by_change[np.unique(statistic.owner[by_change], return_index=True)[1]][order]
+    names = [column.name for column in views.columns]
+    return {
+        "columns": [tuple(names[j] for j in pair) for pair in statistic.sources[order]],
+        "features": [
+            tuple(output_name(names[views.sources[k]], views.parts[k]) for k in pair)
+            for pair in indices.T[shown]
+        ],
+        "pvalue": pvalues[order],
+        "correlation_x": correlations[0, shown],
+        "correlation_y": correlations[1, shown],
+    }
+
+
+def _standardize_apart(scores: Array, labels: Array, masses: Array) -> Array:
+    apart = np.empty_like(scores)
+    for rows in labels == 0, labels == 1:
+        own, weights = scores[rows], masses[rows].astype(np.float32)
+        own -= np.einsum("i,ij->j", weights, own, dtype=float)
+        variances = np.einsum("i,ij,ij->j", weights, own, own, dtype=float)
+        own /= np.sqrt(np.maximum(variances, 1e-6))
+        apart[rows] = own
+    return apart
+
+
+def _correlations(views: Views, indices: Array, labels: Array, masses: Array) -> Array:
+    """Return the correlations of normal scores in each sample, where both values are present.
+
+    There is none, and so NaN, if either is constant on those rows.
+    """
+    used, position = np.unique(indices, return_inverse=True)
+    scores, first, second = views.scores[:, used], *position.reshape(2, -1)
+    present = np.ones(scores.shape, bool)
+    for k, output in enumerate(used):
+        column = views.columns[views.sources[output]]
+        if views.parts[output] == "" and (absent := np.isnan(column.values)).any():
+            quantiles = mid_quantiles(column.values[~absent])
+            present[:, k], scores[:, k] = ~absent, 0
+            scores[~absent, k] = normal_scores(quantiles[None])[:, 0]
+    moments = np.zeros((2, 6, len(first)))
+    for block in blocks(len(scores), max(256, 2**20 // len(used))):
+        for side, own in enumerate(moments):
+            rows = block.start + np.flatnonzero(labels[block] == side)
+            z, ones = scores[rows].astype(float), present[rows].astype(float)
+            count, total, square, product = (
+                (left.T * masses[rows]) @ right
+                for left, right in ((ones, ones), (z, ones), (z * z, ones), (z, z))
+            )
+            own += [m[first, second] for m in (count, product, total, total.T, square, square.T)]
+    count, product, a, b, aa, bb = moments.transpose(1, 0, 2)
+    variances = np.array([aa * count - a * a, bb * count - b * b])
+    variances[variances <= 1e-10 * count**2] = np.nan
+    return np.clip((product * count - a * b) / np.sqrt(variances.prod(axis=0)), -1, 1)

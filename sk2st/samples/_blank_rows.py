@@ -1,0 +1,43 @@
+"""The empty rows that a spreadsheet leaves at the end of a file."""
+
+import numpy as np
+from scipy import sparse
+
+from .._types import Array, Table
+from ._tables import as_pandas, take_rows
+
+
+def trailing_blanks(table: Table, labels: Array | None = None) -> Array:
+    """Mark the run of blank rows that ends a table of several columns, or each sample in it."""
+    marked = np.zeros(table.shape[0], bool)
+    if len(table.shape) == 1 or table.shape[1] < 2 or not len(marked) or sparse.issparse(table):
+        return marked
+    sides = (
+        [np.arange(len(marked))] if labels is None else map(np.flatnonzero, (1 - labels, labels))
+    )
+    for rows in sides:
+        if not blank_rows(take_rows(table, rows[-1:]))[0]:
+            continue
+        blank = blank_rows(take_rows(table, rows))
+        run = int(np.argmin(blank[::-1]))
+        # Where other rows are blank too, a short run is data.
+        if run and blank[:-run].mean() ** run < 1e-3:
+            marked[rows[-run:]] = True
+    return marked
+
+
+def blank_rows(table: Table) -> Array:
+    """Tell which rows of a dense table hold nothing but missing values and white space."""
+    if isinstance(table, np.ndarray) and table.dtype.kind in "biuf":
+        return np.asarray(np.isnan(table).all(axis=1))
+    frame, blank = as_pandas(table), np.ones(table.shape[0], bool)
+    for _, cells in frame.items():
+        open_rows = np.flatnonzero(blank & cells.notna().to_numpy())
+        is_text = cells.dtype.kind in "OU"
+        rest = cells.iloc[open_rows].tolist() if is_text else []
+        blank[open_rows] = (
+            [isinstance(v, str) and not v.strip() for v in rest] if is_text else False
+        )
+        if not blank.any():
+            break
+    return blank
