@@ -291,7 +291,7 @@ def test_the_default_ignores_units_and_offsets(samples):
     np.testing.assert_allclose(scaled.scores_, plain.scores_, atol=1e-4)
 
 
-@pytest.mark.parametrize("cv", [0.5, 5, None])
+@pytest.mark.parametrize("cv", [0.5, 3, None])
 def test_three_against_three(cv):
     test = ClassifierTest(cv=cv, random_state=0).fit([0.0, 1, 2], [5.0, 6, 7])
     assert test.pvalue_ >= test.min_pvalue_ >= 1 / 20

@@ -4,6 +4,7 @@ import pytest
 from scipy.optimize import brentq
 from scipy.spatial.distance import cdist
 from scipy.stats import entropy, ks_2samp, multivariate_normal
+from sklearn import config_context
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.random_projection import GaussianRandomProjection
@@ -188,3 +189,14 @@ def test_table_holds_its_level_over_all_pairs():
 def test_table_needs_two_samples(data):
     with pytest.raises(ValueError, match="at least 2 samples"):
         cross_entropy_table([data[0]])
+
+
+@pytest.mark.parametrize("output", ["pandas", "polars"])
+@pytest.mark.parametrize("embedding", [None, PCA(2)])
+def test_transformers_may_return_frames(embedding, output):
+    X, Y, new = np.random.default_rng(0).normal(size=(3, 20, 3))
+    test = CrossEntropyTest(embedding, n_resamples=19, random_state=0)
+    expected = test.fit(X, Y).cross_entropy_, test.score(X, new)
+    with config_context(transform_output=output):
+        np.testing.assert_allclose(test.fit(X, Y).cross_entropy_, expected[0])
+        assert test.score(X, new) == pytest.approx(expected[1])

@@ -92,7 +92,7 @@ def test_neighbors_on_sparse_rows():
 
 
 def test_neighbors_shrink_to_fit():
-    assert NearestNeighborTest(15).fit(*draw(2, 3)).n_neighbors_ == 4
+    assert NearestNeighborTest().fit(*draw(2, 3)).n_neighbors_ == 2
     assert NearestNeighborTest().fit(*draw(3, 3, shift=50)).pvalue_ == 0.1
 
 

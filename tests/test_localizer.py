@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
 
-from sk2st import DiscrepancyLocalizer, Permutation, pool
+from sk2st import DiscrepancyLocalizer, Permutation, Splitting, pool
 from sk2st.datasets import make_digit_mixtures, make_ellipses
 from sk2st.localize import _survey
 from tests.rates import NULLS, assert_level, assert_power, null_samples
@@ -340,8 +340,8 @@ def test_a_copy_has_no_discrepancy(moved):
 
 
 def test_sizes_shrink_to_fit():
-    where = localize([0.0, 1], [2.0, 3, 4], n_neighbors=15, n_graph_neighbors=15)
-    assert (where.n_neighbors_, where.n_graph_neighbors_, where.pvalue_) == (5, 4, 1)
+    where = localize([0.0, 1], [2.0, 3, 4])
+    assert (where.n_neighbors_, where.n_graph_neighbors_) == (2, 2)
     assert localize([0.0, 1, 2], [3.0, 4, 5]).transform([[-1]]) == 1
 
 
@@ -378,6 +378,40 @@ def test_without_permutations_there_are_regions_but_no_pvalues(moved):
 def test_bad_parameters(moved, params, message):
     with pytest.raises((ValueError, TypeError), match=message):
         localize(*moved, **params)
+
+
+@pytest.mark.parametrize("calibration", ["splitting", Splitting(128, min_pvalue=1e-4)])
+def test_splitting_takes_the_global_pvalue_below_the_floor(calibration):
+    X, Y = np.random.default_rng(0).normal(size=(2, 15, 2))
+    where, plain = (localize(X, Y + 20, calibration=c) for c in (calibration, "permutation"))
+    assert where.pvalue_ < 1e-3
+    assert "by splitting" in where.summary()
+    np.testing.assert_array_equal(where.regions_["pvalue"], plain.regions_["pvalue"])
+    assert plain.summary().isascii()
+
+
+@pytest.mark.parametrize("swapped", [False, True])
+def test_a_rare_sample_is_localized_on_merged_sites(swapped):
+    Z = np.random.default_rng(0).normal(size=(40_020, 3))
+    Z[-10:] += 10
+    X, Y = (Z[-20:], Z[:-20]) if swapped else (Z[:-20], Z[-20:])
+    where, pooled = localize(X, Y), np.vstack([X, Y])
+    assert [*np.flatnonzero(pooled[:, 0] > 6)] in [[*rows] for rows in where.regions_["rows"]]
+    assert len(np.unique(where.discrepancy_)) < 3000
+    np.testing.assert_array_equal(where.predict(pooled), where.labels_)
+    np.testing.assert_array_equal(where.signed_discrepancy(pooled), where.signed_discrepancy_)
+
+
+def test_merged_sites_hold_the_level(monkeypatch):
+    monkeypatch.setattr(_survey, "_FEWEST_SITES", 64)
+
+    def pvalue(rng, seed):
+        Z = rng.normal(size=(400, 2))
+        where = localize(Z[:-8], Z[-8:], seed, n_resamples=19)
+        assert where._survey.sites.merged
+        return where.pvalue_
+
+    assert_level(pvalue)
 
 
 def test_too_many_neighbours_are_refused():

@@ -60,6 +60,12 @@ def test_a_search_pays_for_its_candidates(localizer, samples):
     assert best.with_thresholds(min_discrepancy=0.9).n_trials_ == 3
 
 
+def test_default_folds_hold_both_samples_of_sorted_labels(localizer, samples):
+    Z, y = pool(samples[0][:, :1], samples[1][:, :1] + 2)
+    search = GridSearchCV(localizer, {"n_neighbors": [5, 10]}, error_score="raise").fit(Z, y)
+    assert (search.cv_results_["mean_test_score"] > 3).all()
+
+
 def test_a_fold_is_calibrated_only_when_read(localizer, samples):
     X, Y = samples[0][:, :1], samples[1][::-1, :1]
     fitted = cross_validate(localizer, X, Y, cv=2, return_estimator=True)["estimator"][0]

@@ -1,9 +1,13 @@
 """Comparing within strata when the two samples mix them differently."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from scipy import sparse
+from scipy.special import chdtrc
 
 from .._types import Array
 from ..samples import Sample
@@ -11,8 +15,16 @@ from ._schemes import Exchange
 from ._statistic import Statistic
 
 
+@runtime_checkable
+class Stratifiable(Protocol):
+    """A statistic that takes no event weights, but has a form of its own for strata."""
+
+    def stratified(self, sample: Sample) -> Statistic:
+        """Return a statistic of labels that compares the samples within their strata."""
+
+
 def within_strata(statistic: Statistic, sample: Sample) -> Statistic:
-    """Return the statistic on samples reweighted to one mix of strata, where it can be.
+    """Return the statistic on samples reweighted to one mix of strata.
 
     Permuting within strata is exact either way. But a distance between the pooled samples
     includes the difference of their mixes, which a real change may cancel instead of adding to.
@@ -20,31 +32,111 @@ def within_strata(statistic: Statistic, sample: Sample) -> Statistic:
     if sample.strata is None:
         return statistic
     # Any labelling but the observed one, so that nothing below depends on that.
-    stand_in = replace(sample, labels=Exchange(sample).draw(0, range(1))[:, 0]).balanced()
+    stand_in = replace(sample, labels=blind_labellings(sample, 0, 1)[:, 0]).balanced()
     if stand_in.weights is None:
         return statistic
-    try:
-        return _Balanced(statistic, stand_in, sample.strata)
-    except ValueError:
-        return statistic
+    if isinstance(statistic, Stratifiable):
+        return statistic.stratified(stand_in)
+    with suppress(ValueError):
+        weighted = statistic.weighted(stand_in)
+        return Reweighted(statistic, weighted, stand_in, weighted.batch_size)
+    _require_like_mixes(sample)
+    return statistic
 
 
-class _Balanced(Statistic):
-    """A weighted statistic of labels less their stratum's mean, as in `Sample.balanced`."""
+def blind_labellings(sample: Sample, seed: int, count: int) -> Array:
+    """Return random labellings that are the same whichever labelling was observed."""
+    if sample.groups is not None:
+        # The halves of a pair are numbered by their labels, so number groups by their first row.
+        _, first, group = np.unique(sample.groups, return_index=True, return_inverse=True)
+        sample = replace(sample, groups=first[group])
+    return Exchange(sample).draw(seed, range(count))
 
-    def __init__(self, plain: Statistic, stand_in: Sample, strata: Array) -> None:
-        self.plain, self.inner = plain, plain.weighted(stand_in)
+
+def chances(sample: Sample) -> Array:
+    """Return each row's chance of being Y's under the null, which no relabelling changes."""
+    scheme = Exchange(sample)
+    units = np.diff(scheme.bounds)
+    return scheme.to_rows(np.repeat(scheme.quotas / units, units))
+
+
+def evenly_mixed(sample: Sample) -> Sample:
+    """Drop each stratum's surplus rows, so that a model cannot learn the labels from strata."""
+    if sample.strata is None:
+        return sample
+    cell = 2 * np.unique(sample.strata, return_inverse=True)[1] + sample.labels
+    counts = np.bincount(cell, minlength=cell.max() // 2 * 2 + 2).reshape(-1, 2)
+    totals = counts[counts.all(axis=1)].sum(axis=0)
+    if not totals.any():
+        return sample
+    quotas = ((counts / totals).min(axis=1, keepdims=True) * totals).ravel()
+    rank = np.argsort(np.argsort(cell, kind="stable")) - (counts.cumsum() - counts.ravel())[cell]
+    return sample.take(np.flatnonzero(rank < quotas[cell] - 1e-9))
+
+
+class Reweighted(Statistic):
+    """A function of contrasts, taken on the labels less their stratum's mean.
+
+    The contrasts are those of `Sample.balanced`: they sum to 1 over Y, and to -1 over X.
+    """
+
+    def __init__(
+        self,
+        plain: Statistic,
+        of_contrasts: Callable[[Array], Array],
+        sample: Sample,
+        batch_size: int = 256,
+    ) -> None:
+        self.plain, self.of_contrasts = plain, of_contrasts
         self.width, self.prefer, self.tolerance = plain.width, plain.prefer, plain.tolerance
-        self.batch_size = max(1, min(self.inner.batch_size, 2**24 // len(strata)))
-        _, self.strata, sizes = np.unique(strata, return_inverse=True, return_counts=True)
-        cells = self.strata, np.arange(len(strata))
-        self.averaging = sparse.csr_array((1 / sizes[self.strata], cells))
+        self.batch_size = max(1, min(batch_size, 2**24 // len(sample)))
+        self.centre = Centring(sample)
 
     def __call__(self, labels: Array) -> Array:
-        contrasts = np.ascontiguousarray(labels, dtype=np.float64)
-        contrasts -= (self.averaging @ contrasts)[self.strata]
+        contrasts = self.centre(labels)
         contrasts /= np.einsum("ib,ib->b", contrasts, contrasts)
-        return self.inner(contrasts)
+        return self.of_contrasts(contrasts)
 
     def reduce(self, values: Array, reference: Array) -> Array:
         return self.plain.reduce(values, reference)
+
+
+class Recentred(Statistic):
+    """A polynomial in the labels, taken on labels moved to the same mean in every stratum."""
+
+    def __init__(self, plain: Statistic, sample: Sample) -> None:
+        self.plain, self.centre, self.tolerance = plain, Centring(sample), plain.tolerance
+        self.batch_size = max(1, min(plain.batch_size, 2**24 // len(sample)))
+
+    def __call__(self, labels: Array) -> Array:
+        return self.plain(self.centre(labels) + labels.mean(axis=0))
+
+
+class Centring:
+    """Subtracts from each row's values the mean of its stratum."""
+
+    def __init__(self, sample: Sample) -> None:
+        assert sample.strata is not None
+        _, self.strata, sizes = np.unique(sample.strata, return_inverse=True, return_counts=True)
+        self.sizes = sizes[:, None]
+        self.members = sparse.csr_array((np.ones(len(sample)), (self.strata, range(len(sample)))))
+
+    def __call__(self, values: Array) -> Array:
+        centred = np.array(values, dtype=np.float64, order="C")
+        # Dividing last leaves exactly 0 in a stratum that holds one sample alone.
+        centred -= (self.members @ centred / self.sizes)[self.strata]
+        return centred
+
+
+def _require_like_mixes(sample: Sample) -> None:
+    """Refuse strata that explain over 1% of the labels' variance, and more than chance would."""
+    scheme = Exchange(sample)
+    units, share = np.diff(scheme.bounds), scheme.unit_labels.mean()
+    pearson = ((scheme.quotas - units * share) ** 2 / (units * share * (1 - share))).sum()
+    dof = len(units) - 1
+    if pearson - dof > 0.01 * units.sum() and chdtrc(dof, pearson) < 1e-3:
+        raise ValueError(
+            "X and Y mix the strata differently, and this test cannot reweight them to one mix, "
+            "so it could miss a change within the strata. Test each stratum by itself, or use a "
+            "test that accepts sample_weight, such as MMDTest."
+        )

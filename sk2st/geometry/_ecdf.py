@@ -55,13 +55,16 @@ def gap_norms(
     return np.concatenate(norms).T
 
 
-def log_spacings(labels: Array, order: Array, ends: Array) -> Array:
+def log_spacings(labels: Array, order: Array, ends: Array, lengths: Array) -> Array:
     """Return Σ log of the steps in rank from 0, through Y's rows, to rows + 1, as (B, columns).
 
     ``ends`` marks the last position of each run of ties. Y's rows are spread evenly over a run.
+    Each row advances the rank by its length, which must be positive if it is Y's.
     """
     labels, logs = np.ascontiguousarray(labels), np.log(np.arange(1.0, len(labels) + 2))
-    sums = [_log_spacings(labels, order[at], ends[at], logs) for at in _calls(order, labels)]
+    sums = [
+        _log_spacings(labels, order[at], ends[at], lengths, logs) for at in _calls(order, labels)
+    ]
     return np.concatenate(sums).T
 
 
@@ -103,28 +106,32 @@ def _gap_norms(
 
 
 @compiled(error_model="numpy")
-def _log_spacings(labels: Array, order: Array, ends: Array, logs: Array) -> Array:
+def _log_spacings(labels: Array, order: Array, ends: Array, lengths: Array, logs: Array) -> Array:
     count = labels.shape[1]
     sums, taken = np.zeros((len(order), count)), np.zeros(count, np.uint32)
     since, product = np.empty(count), np.empty(count)
     for j in range(len(order)):
-        total, size, runs = sums[j], 0, 0
+        total, size, length, runs = sums[j], 0, 0.0, 0
         since[:], product[:] = 0, 1
         for i in range(len(labels)):
             row, size = order[j, i], size + 1
+            length += lengths[row]
             for b in range(count):
                 taken[b] += labels[row, b]
             if not ends[j, i]:
                 continue
-            # Steps between two rows of Y inside one run. In a shorter run they can only be 1.
-            for b in range(count if size > 2 else 0):
-                total[b] += max(taken[b] - 1.0, 0.0) * (logs[size] - logs[taken[b]])
+            unit = length / size
+            # Steps between two rows of Y inside one run.
+            if size > 1 and unit > 0:
+                log_run = logs[size] + np.log(unit)
+                for b in range(count):
+                    total[b] += max(taken[b] - 1.0, 0.0) * (log_run - logs[taken[b]])
             for b in range(count):
-                step, hit = (size + 1) / (taken[b] + 1.0), taken[b] > 0
+                step, hit = unit * (size + 1) / (taken[b] + 1.0), taken[b] > 0
                 product[b] *= since[b] + step if hit else 1.0
-                since[b] = step - 1 if hit else since[b] + size
+                since[b] = step - unit if hit else since[b] + length
                 taken[b] = 0
-            size, runs = 0, runs + 1
+            size, length, runs = 0, 0.0, runs + 1
             # Logarithms do not vectorise, and 32 steps multiply without overflow.
             for b in range(count if runs % 32 == 0 else 0):
                 total[b] += np.log(product[b])

@@ -57,7 +57,8 @@ class ClassifierTest(HeldOutTest):
 
         - A share: that many are tested, and the others train the classifier once.
         - A number of random folds: each but the first is scored by a classifier trained on the
-          folds before it. Only the ranks of the scores within each fold are tested.
+          folds before it. Only the ranks of the scores within each fold are tested. Each sample
+          needs a row, or a group, for every fold.
         - A splitter, such as ``StratifiedKFold(5)``: all rows are scored out of fold, and the
           whole cross-validation is repeated for each resample.
         - None: the classifier is trained and tested on all rows, again for each resample. One
@@ -146,17 +147,14 @@ class ClassifierTest(HeldOutTest):
         return "all rows" if self._mode() == "refit" else None
 
     def _prepare(self, sample: Sample, seed: int) -> Bound:
-        if self._mode() == "split":
-            return super()._prepare(sample, seed)
         refuse_weights(self, sample)
         recipe = self._recipe(stream(seed, "learn"))
+        if self._mode() == "split":
+            train, test = self._split(sample, seed)
+            return self._reuse(Trained(recipe, recipe.train(train), train), test)
         if self._mode() == "folds":
             return in_sequence(recipe, sample, self.cv, stream(seed, "split"))
         return refitted(recipe, sample, self.cv)
-
-    def _train(self, sample: Sample, rng: np.random.Generator) -> Trained:
-        recipe = self._recipe(rng)
-        return Trained(recipe, recipe.train(sample), sample)
 
     def _reuse(self, state: Trained, sample: Sample) -> Bound:
         scores = state.scorer(sample.rows)

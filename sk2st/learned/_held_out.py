@@ -12,6 +12,7 @@ from ..base import BaseTwoSampleTest
 from ..calibration import Statistic
 from ..calibration._base import Bound
 from ..calibration._combine import standardize
+from ..calibration._strata import Centring, evenly_mixed, within_strata
 from ..geometry._label_sums import weighted_sums
 from ..samples import Sample
 
@@ -31,9 +32,12 @@ class HeldOutTest(BaseTwoSampleTest):
         raise NotImplementedError
 
     def _prepare(self, sample: Sample, seed: int) -> Bound:
+        train, test = self._split(sample, seed)
+        return self._reuse(self._train(evenly_mixed(train), stream(seed, "learn")), test)
+
+    def _split(self, sample: Sample, seed: int) -> tuple[Sample, Sample]:
         refuse_weights(self, sample)
-        train, test = sample.split(self._test_size(), stream(seed, "split"))
-        return self._reuse(self._train(train, stream(seed, "learn")), test)
+        return sample.split(self._test_size(), stream(seed, "split"))
 
     def _labelling_key(self) -> Hashable:
         return "held out", self._test_size()
@@ -69,6 +73,10 @@ class OneSided(Statistic):
         # The margin keeps rounding from deciding a sum that lies exactly on the boundary.
         vetoed = total < -(_VETO_DEVIATIONS + 1e-9) * deviation
         return np.where(vetoed[:, None], -abs(values), values)
+
+    def stratified(self, sample: Sample) -> Statistic:
+        witness = Centring(sample)(self.terms[:, 1:])[:, 0]
+        return OneSided(within_strata(self.statistic, sample), witness)
 
     def limit(self, observed: Array, n_x: int, n_y: int) -> Array:
         return np.where(observed > 0, self.statistic.limit(abs(observed), n_x, n_y), 0.0)

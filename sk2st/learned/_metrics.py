@@ -13,7 +13,9 @@ from scipy.stats import hypergeom, rankdata
 from .._types import Array
 from ..calibration import Statistic
 from ..calibration._combine import standardize
+from ..calibration._strata import Recentred
 from ..geometry._label_sums import weighted_sums
+from ..samples import Sample
 
 
 class Metric(Statistic):
@@ -44,6 +46,9 @@ class Metric(Statistic):
     def __call__(self, labels: Array) -> Array:
         in_y, n_y = weighted_sums(labels, np.column_stack([self.terms, np.ones(self.n)])).T
         return self._of_sum(in_y, n_y)[:, None]
+
+    def stratified(self, sample: Sample) -> Statistic:
+        return Recentred(self, sample)
 
     def limit(self, observed: Array, n_x: int, n_y: int) -> Array:
         at_zero, at_total = self._of_sum(np.array([0.0, self.n]), np.array(n_y))

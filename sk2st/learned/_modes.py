@@ -9,10 +9,12 @@ import numpy as np
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .._parallel import spread
+from .._sizes import check_size
 from .._types import Array
 from ..base import BaseTwoSampleTest
 from ..calibration import Statistic
 from ..calibration._base import Bound
+from ..calibration._strata import evenly_mixed, within_strata
 from ..samples import Rows, Sample
 from ..samples._design import crossed
 from ._held_out import OneSided
@@ -30,6 +32,7 @@ class Recipe:
 
     def train(self, sample: Sample) -> Scorer:
         """Fit the classifier."""
+        sample = evenly_mixed(sample)
         return Scorer(self.classifier, sample.rows, sample.labels, self.seed)
 
     def bind(self, scores: Array, threshold: float, labels: Array) -> Statistic:
@@ -65,7 +68,8 @@ def in_sequence(recipe: Recipe, sample: Sample, n_folds: int, rng: np.random.Gen
     whatever the classifiers did. That needs ranks whose set is fixed: one for each unit, within
     its fold and stratum, with ties broken at random.
     """
-    n_folds = int(np.clip(np.bincount(sample.units()[1]).min(), 2, n_folds))
+    # Every fold needs a row or a group of each sample.
+    check_size(n_folds, "cv", max(np.bincount(sample.units()[1]).min(), 2), len(sample))
     earlier, pairs = replace(sample, order=np.arange(len(sample))), []
     for left in range(n_folds, 1, -1):
         earlier, later = earlier.split(1 / left, rng)
@@ -117,6 +121,10 @@ class _OfUnits(_Wrapper):
     def __call__(self, labels: Array) -> Array:
         return self.inner(labels[self.first])
 
+    def stratified(self, sample: Sample) -> Statistic:
+        # The ranks are already taken within strata.
+        return self
+
     def limit(self, observed: Array, n_x: int, n_y: int) -> Array:
         return self.inner.limit(observed, n_x, n_y)
 
@@ -134,9 +142,15 @@ class _Refit(_Wrapper):
     def __call__(self, labels: Array) -> Array:
         return np.concatenate([self._one(np.ascontiguousarray(column)) for column in labels.T])
 
+    def stratified(self, sample: Sample) -> Statistic:
+        # Each labelling's own statistic is taken within strata.
+        return self
+
     def _one(self, labels: Array) -> Array:
-        scorer, scores = _score_all(self.recipe, replace(self.sample, labels=labels), self.splitter)
-        return self.recipe.bind(scores, scorer.threshold, labels)(labels[:, None])
+        sample = replace(self.sample, labels=labels)
+        scorer, scores = _score_all(self.recipe, sample, self.splitter)
+        statistic = self.recipe.bind(scores, scorer.threshold, labels)
+        return within_strata(statistic, sample)(labels[:, None])
 
 
 def _score_all(recipe: Recipe, sample: Sample, splitter: Any) -> tuple[Scorer, Array]:

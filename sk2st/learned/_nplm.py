@@ -44,8 +44,8 @@ class NPLMTest(BaseTwoSampleTest):
         σ in exp(-‖x - c‖²/2σ²). "auto" is the 90th percentile of the non-zero distances among
         up to 1000 pooled rows.
     n_components : int or "auto", default="auto"
-        The number of centres, drawn from the pooled rows. "auto" is the square root of the
-        number of rows, between 25 and 1000.
+        The most centres to draw from the distinct pooled rows. "auto" is the square root of
+        the number of rows, between 25 and 1000.
     alpha : float, default=1e-6
         The mean loss is penalised by ``alpha``/2 times the squared kernel norm of f.
     n_expected : float or None, default=None

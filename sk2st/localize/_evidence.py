@@ -8,7 +8,8 @@ from .._compiled import compiled
 from .._types import Array
 from ..calibration import Statistic
 from ..geometry._label_sums import column_sums
-from ._divergence import ROUNDING, balance_at, reweigh, signed_discrepancy
+from ..samples import Sample
+from ._divergence import ROUNDING, balance_at, signed_discrepancy
 from ._persistence import find_root
 from ._survey import Survey
 
@@ -23,10 +24,8 @@ class Noise:
     ----------
     bias : float
         The mean of the estimated divergence.
-    offsets : ndarray
-        How far each site's share lies from the prior on average. Only strata make it other than 0.
     below, above : ndarray
-        How far each site's share must lie from the prior to be unusual.
+        How far each site's share must lie from the expected one to be unusual.
     min_discrepancy : float
         The least δ̂ that this asks of a typical site.
     min_persistence : float
@@ -36,35 +35,37 @@ class Noise:
     def __init__(self, survey: Survey) -> None:
         shares, priors, divergences = survey.pilot()
         self.bias, prior = float(divergences.mean()), float(priors.mean())
-        gaps, spread = shares - priors, np.sqrt(survey.variance)
-        self.offsets = np.zeros(len(gaps)) if survey.sample.strata is None else gaps.mean(axis=1)
+        expected, spread = survey.expected(priors), np.sqrt(survey.variance)
         # Where a stratum is mostly one sample, shares vary less.
-        usual = np.clip(prior + self.offsets, 0.01 * prior, 1 - 0.01 * (1 - prior))
+        usual = np.clip(prior + survey.offsets, 0.01 * prior, 1 - 0.01 * (1 - prior))
         spread = spread * np.sqrt(usual * (1 - usual) / (prior * (1 - prior)))
-        scores = (gaps - self.offsets[:, None]) / spread[:, None]
+        scores = (shares - expected) / spread[:, None]
         # With a handful of sites, a strict threshold would leave most of the level unspent.
-        tail = max(_CHANCE, 0.25 / len(gaps))
+        tail = max(_CHANCE, 0.25 / len(shares))
         low, high = np.quantile(scores, [tail, 1 - tail], method="nearest")
-        self.below = np.maximum(-low * spread - self.offsets - ROUNDING, ROUNDING)
-        self.above = np.maximum(high * spread + self.offsets - ROUNDING, ROUNDING)
-        typical = np.clip([prior - np.median(self.below), prior + np.median(self.above)], 0, 1)
-        self.min_discrepancy = float(np.abs(signed_discrepancy(typical, prior)).min())
-        extremes = np.stack([shares.min(axis=0), shares.max(axis=0)])
-        swing = np.quantile(np.abs(_angle(extremes) - _angle(priors)).max(axis=0), 0.95)
-        self.min_persistence = _largest_change(swing, prior)
+        self.below = np.maximum(-low * spread - ROUNDING, ROUNDING)
+        self.above = np.maximum(high * spread - ROUNDING, ROUNDING)
+        bounds = np.clip([usual - self.below, usual + self.above], 0, 1)
+        typical = np.median(np.abs(signed_discrepancy(bounds, usual)), axis=1)
+        self.min_discrepancy = float(typical.min())
+        swing = np.quantile(np.abs(_angle(shares) - _angle(expected)).max(axis=0), 0.95)
+        self.min_persistence = _largest_change(swing, np.median(np.minimum(usual, 1 - usual)))
 
 
 class PatchEvidence(Statistic):
     """The largest sum of evidence over connected sites that pass the threshold on one side.
 
     A site's evidence is the binomial deviance of its share, times its rows up to k. That puts
-    both directions, and sites with many copies, on one scale.
+    both directions, and sites with many copies, on one scale. Where sites are merged, one sample
+    is so rare that its own rows would count for nothing, so the samples are weighted alike,
+    and each direction is scaled by what chance gives it.
     """
 
     tolerance = 1e-4
 
     def __init__(self, survey: Survey, noise: Noise, min_discrepancy: float | None) -> None:
-        self.smoother, self.graph, self.offsets = survey.smoother, survey.graph, noise.offsets
+        self.smoother, self.graph, self.offsets = survey.smoother, survey.graph, survey.offsets
+        self.sites = survey.sites
         self.batch_size, self.prefer = self.smoother.batch_size, self.smoother.prefer
         self.weights = np.minimum(survey.sites.copies, survey.k) / survey.variance
         self.balance, self.below, self.above = 0.5, noise.below, noise.above
@@ -72,17 +73,36 @@ class PatchEvidence(Statistic):
             self.balance = balance_at(min_discrepancy)
             slack = ROUNDING if self.balance < 0.5 + 10 * ROUNDING else -ROUNDING
             self.below = self.above = np.full(len(self.weights), slack)
+        self.scales = np.ones(2)
+        if self.sites.merged:
+            evidence = self._of_labels(survey.labellings("scales", 32))
+            sides = np.minimum(evidence, 0), np.maximum(evidence, 0)
+            usual = np.quantile([_heaviest_patches(side, self.graph) for side in sides], 0.9, 1)
+            self.scales = usual.max() / usual if usual.all() else self.scales
 
     def __call__(self, labels: Array) -> Array:
-        evidence = self.by_site(self.smoother(labels), column_sums(labels) / len(labels))
-        return _heaviest_patches(evidence, self.graph)[:, None]
+        return _heaviest_patches(self._of_labels(labels), self.graph)[:, None]
 
-    def by_site(self, shares: Array, priors: Array) -> Array:
+    def _of_labels(self, labels: Array) -> Array:
+        return self._by_site(labels, self.smoother(labels), column_sums(labels) / len(labels))
+
+    def observed(self, survey: Survey, prior: float) -> Array:
+        """Return the evidence at each site for the observed labels, against some prior."""
+        labels = survey.sample.labels[:, None]
+        return self._by_site(labels, survey.shares[:, None], np.array([prior]))[0]
+
+    def stratified(self, sample: Sample) -> Statistic:
+        # Each site's share is already judged against what its strata explain.
+        return self
+
+    def _by_site(self, labels: Array, shares: Array, priors: Array) -> Array:
         """Return evidence of shape (B, sites): negative for X's excess, 0 under the threshold."""
-        lows, highs = (reweigh(share, 0.5, priors) for share in (1 - self.balance, self.balance))
         evidence = np.zeros(shares.shape[::-1], np.float32)
         sites = self.below, self.above, self.offsets, self.weights
-        _weigh(np.ascontiguousarray(shares), priors, lows, highs, *sites, evidence)
+        _weigh(np.ascontiguousarray(shares), priors, self.balance, *sites, evidence)
+        if self.sites.merged:
+            evidence *= self.sites.masses(labels, priors).T / self.sites.copies
+            evidence *= np.where(evidence < 0, *self.scales)
         return evidence
 
 
@@ -106,8 +126,7 @@ def _largest_change(swing: float, prior: float) -> float:
 def _weigh(
     shares: Array,
     priors: Array,
-    lows: Array,
-    highs: Array,
+    balance: float,
     below: Array,
     above: Array,
     offsets: Array,
@@ -118,12 +137,15 @@ def _weigh(
         under, over = below[site], above[site]
         for b in range(len(priors)):
             p = shares[site, b]
-            if (p <= lows[b] - under) | (p >= highs[b] + over):
-                q = min(max(priors[b] + offsets[site], ROUNDING), 1 - ROUNDING)
+            q = low = high = min(max(priors[b] + offsets[site], ROUNDING / 2), 1 - ROUNDING / 2)
+            if balance != 0.5:
+                low = q * (1 - balance) / (q * (1 - balance) + (1 - q) * balance)
+                high = q * balance / (q * balance + (1 - q) * (1 - balance))
+            if ((p <= low - under) | (p >= high + over)) and abs(p - q) > ROUNDING:
                 deviance = p * math.log(p / q) if p > 0 else 0.0
                 deviance += (1 - p) * math.log((1 - p) / (1 - q)) if p < 1 else 0.0
                 amount = max(2 * weights[site] * deviance, ROUNDING)
-                evidence[b, site] = math.copysign(amount, p - priors[b])
+                evidence[b, site] = math.copysign(amount, p - q)
 
 
 @compiled()

@@ -1,11 +1,10 @@
 """Where two samples differ."""
 
 from copy import copy
-from typing import Any, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._parallel import workers
@@ -13,7 +12,8 @@ from .._parameters import check_option
 from .._types import Array, RandomStateLike
 from ..base._estimator import BaseTwoSampleEstimator, resamples_for
 from ..calibration import Permutation
-from ..calibration._base import Bound
+from ..calibration._base import Bound, Procedure
+from ..calibration._names import as_calibration
 from ..calibration._outcome import Outcome
 from ..calibration._permutation import permute
 from ..geometry._neighbors import Metric
@@ -26,6 +26,15 @@ from ._summary import summarize
 from ._survey import Survey
 
 _NOT_CALIBRATED = "n_resamples=0 gives no p-values; raise it to get them."
+
+
+class _Prepared(NamedTuple):
+    """A bound statistic, in the role of the test that a calibration prepares."""
+
+    bound: Bound
+
+    def _prepare(self, sample: Sample, seed: int) -> Bound:
+        return self.bound
 
 
 class _PooledOutput:
@@ -64,7 +73,7 @@ class DiscrepancyLocalizer(
     ----------
     n_neighbors : int or "auto", default="auto"
         kₙ, the rows that δ̂ is estimated from, a row itself included. "auto" is the cube root
-        of the pooled size, enlarged for unequal sizes. It shrinks to fit.
+        of the pooled size, enlarged for unequal sizes. A number must be less than that size.
     n_graph_neighbors : int or "auto", default="auto"
         k, the distinct rows that each is joined to. "auto" is 15, or 30 for one column, and
         at most a quarter of them.
@@ -91,8 +100,9 @@ class DiscrepancyLocalizer(
     algorithm : {"auto", "exact", "pynndescent"}, default="auto"
         "auto" is exact up to 10 dense columns or 100,000 distinct rows. P-values are exact
         either way.
-    calibration : "permutation" or Permutation, default="permutation"
-        Pass ``Permutation(block_size=...)`` for rows in time order.
+    calibration : "permutation", "splitting", Permutation or Splitting, default="permutation"
+        Pass ``Permutation(block_size=...)`` for rows in time order. Splitting takes ``pvalue_``
+        into the far tail; the regions' p-values stay those of the plain permutations.
     n_resamples, random_state, n_jobs, verbose
         As in `BaseTwoSampleTest`.
 
@@ -253,7 +263,9 @@ class DiscrepancyLocalizer(
         design = {"sample_weight": sample_weight, "groups": groups, "strata": strata}
         survey = self._take_survey(self._read_new(X, y, Y, **design))
         statistic = PatchEvidence(survey, Noise(survey), read_thresholds(self).discrepancy)
-        return self._permute(statistic, survey, self.n_resamples or 999).score()
+        with workers(self.n_jobs, self.verbose):
+            bound = Bound(None, statistic, survey.sample)
+            return permute(bound, self.n_resamples or 999, self._seed).score()
 
     def with_thresholds(self, **thresholds: float | str) -> Self:
         """Return a fitted copy with other thresholds, without a new neighbour search.
@@ -310,16 +322,18 @@ class DiscrepancyLocalizer(
                 "DiscrepancyLocalizer cannot honour sample_weight. Resample the rows, or read "
                 "MMDTest's witness function, which can."
             )
-        if isinstance(self.calibration, Permutation):
-            sample = self.calibration.arrange(sample)
-        else:
-            check_option(self.calibration, "calibration", ["permutation"], "a Permutation")
+        if not isinstance(self.calibration, Permutation):
+            names = ["permutation", "splitting"]
+            check_option(self.calibration, "calibration", names, "a Permutation or a Splitting")
+        sample = as_calibration(self.calibration).arrange(sample)
         with workers(self.n_jobs, self.verbose):
             return Survey(sample, read_plan(self, self._seed), self._seed)
 
-    def _permute(self, statistic: PatchEvidence, survey: Survey, count: int) -> Outcome:
+    def _calibrate(self, statistic: PatchEvidence, sample: Sample) -> Outcome:
+        test = cast(Procedure, _Prepared(Bound(None, statistic, sample)))
+        count = resamples_for(self.n_resamples, self._n_trials)
         with workers(self.n_jobs, self.verbose):
-            return permute(Bound(None, statistic, survey.sample), count, self._seed)
+            return as_calibration(self.calibration).run(test, sample, count, self._seed)
 
     def _delimit(self) -> None:
         """Set every result that follows from the survey and the thresholds."""
@@ -333,14 +347,13 @@ class DiscrepancyLocalizer(
         if self._withheld and level is not None:
             return
         statistic = PatchEvidence(survey, noise, height)
-        evidence = statistic.by_site(survey.shares[:, None], np.array([survey.prior]))[0]
+        evidence = statistic.observed(survey, survey.prior)
         explicit = persistence is not None
         regions = Regions.of_discrepancy(survey, evidence != 0, self.min_persistence_, explicit)
         if self._withheld:
             return self._note_regions(regions, {})
-        count = resamples_for(self.n_resamples, self._n_trials)
-        self._note_test(outcome := self._permute(statistic, survey, count))
-        judge = Judge(statistic, evidence, outcome.statistics, self._n_trials)
+        self._note_test(outcome := self._calibrate(statistic, survey.sample))
+        judge = Judge(statistic, evidence, outcome.statistics, self._n_trials, self.pvalue_)
         select = judge.significant if explicit else judge.refined
         regions, pvalues = select(regions, 1 if level is None else level)
         self._note_regions(regions, {"pvalue": pvalues})
@@ -382,9 +395,3 @@ class DiscrepancyLocalizer(
             return super()._missing_result(name)
         self._delimit()
         return getattr(self, name)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        # `predict` gives regions, not classes.
-        tags.estimator_type = None
-        return tags

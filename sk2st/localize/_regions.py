@@ -59,18 +59,21 @@ class Regions:
     def without_crumbs(self) -> "Regions":
         """Drop regions far smaller than a neighbourhood.
 
-        A feature of the data raises δ̂ on about k rows. Much less is the fringe of another.
+        A feature of the data raises δ̂ on about k rows, or on their worth of the rarer sample.
+        Much less is the fringe of another.
         """
-        return self.take(np.flatnonzero(self.total() >= self.survey.k / 4))
+        sample = self.survey.sample
+        sizes = np.maximum(self.total(), np.round(self.total(sample.masses) * len(sample) / 2))
+        return self.take(np.flatnonzero(sizes >= self.survey.k / 4))
 
     def leaning(self) -> "Regions":
         """Drop regions whose own rows do not show the excess, by two standard errors.
 
         In many columns all neighbours can come from the narrower sample, wherever a row lies.
         """
-        survey, sizes = self.survey, self.total()
-        excess = (self.total(survey.sample.labels) - survey.prior * sizes) * self.directions()
-        variance = survey.prior * (1 - survey.prior) * sizes * (1 - sizes / len(survey.sample))
+        sample, chances = self.survey.sample, self.survey.chances
+        excess = self.total(sample.labels - chances) * self.directions()
+        variance = self.total(chances * (1 - chances)) * (1 - self.total() / len(sample))
         return self.take(np.flatnonzero(excess > 2 * np.sqrt(variance) + 1e-6))
 
     def directions(self) -> Array:

@@ -1,6 +1,5 @@
 """Regressors of the label on the position, and their shares for many labellings at once."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,10 +9,7 @@ from sklearn.base import BaseEstimator, clone
 from .._random import stream
 from .._types import Array
 from ._divergence import reweigh
-from ._neighborhoods import Neighborhoods, Sites
-
-#: `nearest_neighbors` with its options set.
-Search = Callable[..., tuple[Array, Array]]
+from ._neighborhoods import Neighborhoods, Search, Sites
 
 
 class NeighborRegressor(BaseEstimator):

@@ -23,12 +23,14 @@ class Judge:
     #: The statistic on every labelling, the observed one included.
     maxima: Array
     n_trials: int
+    #: The global p-value, which splitting may have estimated above its rank.
+    least: float
 
     def pvalues(self, sums: Array) -> Array:
         """Return the p-values of some sums of evidence."""
         slack = self.statistic.tolerance + 1e-10 * self.maxima.max()
         as_heavy = len(self.maxima) - np.searchsorted(np.sort(self.maxima), sums - slack)
-        return np.minimum(1, self.n_trials * (as_heavy / len(self.maxima)))
+        return np.clip(self.n_trials * (as_heavy / len(self.maxima)), self.least, 1)
 
     def significant(self, regions: Regions, level: float) -> tuple[Regions, Array]:
         """Return the regions whose p-value is at most the level, and those p-values."""
@@ -48,13 +50,14 @@ class Judge:
         that would lift chance patches over the line.
         """
         survey = regions.survey
-        background = survey.sample.labels[regions.of_site[survey.sites.of_row] < 0]
+        outside = regions.of_site[survey.sites.of_row] < 0
+        background = (survey.sample.labels - survey.chances + survey.prior)[outside]
         minor = regions.total() < len(background) / 4
         if len(regions) < 2 or not minor.any():
             return np.zeros(len(regions))
         minor[np.argmax(regions.heaviest_parts(self.evidence))] = False
-        share = (background.sum() + 0.5) / (len(background) + 1)
-        evidence = self.statistic.by_site(survey.shares[:, None], np.array([share]))[0]
+        share = (np.clip(background.sum(), 0, len(background)) + 0.5) / (len(background) + 1)
+        evidence = self.statistic.observed(survey, share)
         sums = regions.heaviest_parts(evidence * (evidence * self.evidence > 0))
         return np.where(minor, self.pvalues(sums), 0)
 

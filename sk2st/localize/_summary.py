@@ -23,11 +23,8 @@ def summarize(fitted: "DiscrepancyLocalizer") -> str:
     if fitted._withheld:
         lines.append(f"No p-value. {fitted._withheld}")
     else:
-        pvalue = fitted._pvalue
-        said = describe_pvalue(pvalue, fitted._method, fitted.local_pvalue_, fitted.n_trials_)
-        if pvalue.at_floor and pvalue.interval[0] < pvalue.interval[1]:
-            said[-1] = "This is the floor for that many draws; raise n_resamples to go lower."
-        lines += said
+        local, n_trials = fitted.local_pvalue_, fitted.n_trials_
+        lines += describe_pvalue(fitted._pvalue, fitted._method, local, n_trials)
     if hasattr(fitted, "regions_"):
         lines += _describe_regions(fitted.regions_, read_thresholds(fitted).level, sample.names)
     return as_lines([*lines, *sample.reading.notes])

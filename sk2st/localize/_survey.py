@@ -8,18 +8,22 @@ import numpy as np
 from scipy import sparse
 
 from .._random import stream
+from .._sizes import check_size
 from .._types import Array
-from ..calibration._schemes import Exchange
+from ..calibration._strata import blind_labellings, chances
 from ..geometry._duplicates import distinct_rows
 from ..geometry._label_sums import column_sums
 from ..samples import Sample
-from ._divergence import signed_discrepancy
-from ._neighborhoods import Neighborhoods, Sites
+from ._divergence import ROUNDING, signed_discrepancy
+from ._neighborhoods import Neighborhoods, Search, Sites
 from ._persistence import Landscape
-from ._regressors import Counted, Multiplexer, NeighborRegressor, Refitted, Search, predict_shares
+from ._regressors import Counted, Multiplexer, NeighborRegressor, Refitted, predict_shares
 
 # Default neighbour lists stay within the first size where they can; none may pass the second.
 _USUAL_ENTRIES, _MOST_ENTRIES = 2**26, 2**28
+# More sites than this, for each row of a balanced sample or in all, add nothing that the rarer
+# sample could resolve.
+_SITES_PER_ROW, _FEWEST_SITES = 8, 2048
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,10 @@ class Survey:
         Maps labels of shape (rows, B) to Y's shares at the sites, of shape (sites, B).
     shares, signed : ndarray
         The observed share and signed δ̂ at each site.
+    chances : ndarray
+        Each row's chance of being Y's under the null, given the observed sizes.
+    offsets : ndarray
+        How far each site's share lies from the prior on average. Only strata make it other than 0.
     variance : ndarray
         The variance of each share when rows are exchanged, over that of one label.
     """
@@ -50,12 +58,23 @@ class Survey:
         self.sample, self.search, self.seed = sample, plan.search, seed
         self.prior, matrix = sample.n_y / len(sample), sample.rows.matrix
         self.sites = sites = Sites(matrix)
-        self.k = k = min(plan.n_neighbors or _default_k(sample, bool(plan.n_repeats)), len(sample))
+        # Sizes are counted from the chances, and so within strata. The observed ones vary when
+        # groups move, and k must not reveal which labelling was observed.
+        chance = chances(sample)
+        n_balanced = 2 * np.minimum(chance, 1 - chance).sum()
+        self.chances = np.clip(chance - chance.mean() + self.prior, 0, 1)
+        counts = plan.regressor is None and not plan.n_repeats
+        most_sites = max(_FEWEST_SITES, round(_SITES_PER_ROW * n_balanced))
+        if counts and not plan.n_neighbors and len(sites) > 2 * most_sites:
+            sites.merge(most_sites, plan.search)
+        self.k = k = _choose_k(plan, sites, n_balanced)
+        check_size(plan.n_graph_neighbors or 0, "n_graph_neighbors", len(sample) - 1, len(sample))
         # On a line, one chance gap cuts a graph of 15 neighbours in two.
         usual = min(30 if matrix.shape[1] == 1 else 15, max(2, len(sites) // 4))
         degree = min(plan.n_graph_neighbors or usual, len(sites) - 1)
-        counts = plan.regressor is None and not plan.n_repeats
-        nearest = self._nearest(max(k - 1, degree) if counts else degree)
+        # Merged sites vary in size, so twice the usual number are searched to find k rows.
+        reach = 2 * k * len(sites) // len(sample) if sites.merged else k - 1
+        nearest = self._nearest(max(reach, degree) if counts else degree)
         self.graph = nearest[:, 1 : degree + 1].copy()
         regressor = NeighborRegressor(k, plan.search) if plan.regressor is None else plan.regressor
         self.smoother: Counted | Refitted
@@ -63,7 +82,11 @@ class Survey:
             self.smoother = Counted(sites, Neighborhoods(nearest, sites, k))
             self.regressor = regressor.fit_sites(sites, sample.labels)
             self.shares = self.smoother(sample.labels[:, None])[:, 0]
-            concentration = self.smoother.neighborhoods.concentration
+            neighborhoods = self.smoother.neighborhoods
+            concentration = neighborhoods.concentration
+            if sites.merged:
+                # Else chance differences in it would pick among the many sites with no rare row.
+                concentration = 1 / np.maximum(sites.copies, neighborhoods.sizes)
         else:
             if plan.n_repeats:
                 regressor = Multiplexer(regressor, plan.n_repeats, seed)
@@ -72,7 +95,15 @@ class Survey:
             self.shares = predict_shares(self.regressor, sites.values)
             concentration = 1 / np.maximum(sites.copies, k)
         self.variance = np.maximum(concentration - 1 / len(sample), 1 / len(sample) ** 2)
-        self.signed = signed_discrepancy(self.shares, self.prior)
+        self.offsets = np.zeros(len(sites))
+        if np.ptp(chance):
+            labels = self.labellings("offsets", 64)
+            self.offsets = self.smoother(labels).mean(axis=1) - labels.mean()
+        self.signed = signed_discrepancy(self.shares, self.expected(self.prior)[:, 0])
+
+    def expected(self, priors: Array | float) -> Array:
+        """Return the shares that the strata explain, as (sites, priors)."""
+        return np.clip(self.offsets[:, None] + priors, ROUNDING / 2, 1 - ROUNDING / 2)
 
     @cached_property
     def landscape(self) -> Landscape:
@@ -86,19 +117,18 @@ class Survey:
     def pilot(self) -> tuple[Array, Array, Array]:
         """Return shares, priors and divergences of labellings that are used for no p-value."""
         sample = self.sample
-        least = 16 if sample.strata is None else 64
-        count = int(np.clip(2**17 // len(sample), least, max(least, self.smoother.batch_size)))
-        seed = int(stream(self.seed, "pilot").integers(2**63))
-        labels = Exchange(sample).draw(seed, range(count))
+        labels = self.labellings("pilot", 16 if sample.strata is None else 64)
         shares, priors = self.smoother(labels), column_sums(labels) / len(sample)
-        in_y = self.sites.count(labels)
-        masses = in_y / priors + (self.sites.copies[:, None] - in_y) / (1 - priors)
-        heights = np.abs(signed_discrepancy(shares, priors))
-        return shares, priors, np.einsum("sb,sb->b", masses, heights) / (2 * len(sample))
+        masses = self.sites.masses(labels, priors)
+        heights = np.abs(signed_discrepancy(shares, self.expected(priors)))
+        return shares, priors, np.einsum("sb,sb->b", masses, heights) / len(sample)
 
     def locate(self, points: Any) -> tuple[Array, Array]:
         """Return the signed δ̂ at some points, and the site that each equals, or -1."""
         values = self.sites.values
+        if self.sites.merged:
+            site = self._nearest_site(points)
+            return self.signed[site], site
         if sparse.issparse(values):
             points = sparse.csr_matrix(points)
             both = sparse.vstack([values, points], format="csr")
@@ -111,8 +141,18 @@ class Survey:
         signed = self.signed[site]
         if new.any():
             shares = predict_shares(self.regressor, points[new])
-            signed[new] = signed_discrepancy(shares, self.prior)
+            near = self._nearest_site(points[new]) if self.offsets.any() else 0
+            signed[new] = signed_discrepancy(shares, self.expected(self.prior)[near, 0])
         return signed, site
+
+    def labellings(self, purpose: str, least: int) -> Array:
+        """Return ``least`` or more random labellings that are used for no p-value."""
+        count = np.clip(2**17 // len(self.sample), least, max(least, self.smoother.batch_size))
+        seed = int(stream(self.seed, purpose).integers(2**63))
+        return blind_labellings(self.sample, seed, count)
+
+    def _nearest_site(self, points: Any) -> Array:
+        return self.search(self.sites.values, 1, queries=points)[0][:, 0]
 
     def _nearest(self, count: int) -> Array:
         """Return each site, followed by its nearest others."""
@@ -126,15 +166,17 @@ class Survey:
         return np.hstack([own, self.search(self.sites.values, count)[0]]) if count else own
 
 
-def _default_k(sample: Sample, multiplexed: bool) -> int:
-    """Return the cube root of a balanced sample's size, enlarged to hold as many of the rarer."""
-    # Counted from each row's chance of being Y's, and so within strata. Sizes vary when groups
-    # move, and k must not reveal which labelling was observed.
-    scheme = Exchange(sample)
-    units = np.diff(scheme.bounds)
-    chances = scheme.to_rows(np.repeat(scheme.quotas / units, units))
-    balanced = 2 * np.minimum(chances, 1 - chances).sum()
-    k = balanced ** (1 / 3)
-    if not multiplexed:
-        k = max(k, min(k * len(sample) / balanced, 1000, _USUAL_ENTRIES / len(sample)))
+def _choose_k(plan: Plan, sites: Sites, n_balanced: float) -> int:
+    """Return the given k, or a balanced size's cube root, enlarged to hold as many rare rows."""
+    n_rows, k = len(sites.of_row), n_balanced ** (1 / 3)
+    if plan.n_neighbors:
+        # A neighbourhood of all the rows that are counted is the same everywhere.
+        counted = round(n_balanced) if plan.n_repeats else n_rows
+        check_size(plan.n_neighbors, "n_neighbors", counted - 1, n_rows)
+        return plan.n_neighbors
+    if not plan.n_repeats:
+        most = _USUAL_ENTRIES / n_rows
+        if sites.merged:
+            most = _USUAL_ENTRIES / 2 * n_rows / len(sites) ** 2
+        k = max(k, min(k * n_rows / n_balanced, most))
     return max(2, round(k))

@@ -11,6 +11,7 @@ from sklearn.utils import check_array, check_scalar
 
 from .._parameters import check_option, check_positive
 from .._random import seeded_clone, stream
+from .._sizes import check_size
 from .._types import Array, RandomStateLike
 from ..base import BaseTwoSampleTest
 from ..calibration._base import Bound, Calibration
@@ -19,8 +20,9 @@ from ..geometry._duplicates import distinct_rows
 from ..geometry._neighbors import nearest_neighbors
 from ..samples import Rows, Sample, pool
 from ..univariate._kolmogorov_smirnov import KolmogorovSmirnov
-from ._entropies import default_embedding, fitting, tsne_entropies, umap_entropies
+from ._entropies import default_embedding, tsne_entropies, umap_entropies
 
+_PERPLEXITY, _N_NEIGHBORS = 30.0, 15
 _NO_NEW_ROWS = (
     "embedding holds the coordinates of the fitted rows, so it cannot place others, such as toys "
     "or new samples. Pass a transformer as embedding."
@@ -60,9 +62,9 @@ class CrossEntropyTest(BaseTwoSampleTest):
     method : {"tsne", "umap"}, default="tsne"
         Whose similarities and cross entropy to use.
     perplexity : float, default=30.0
-        For t-SNE, which takes three times as many neighbours. It shrinks to fit few rows.
+        For t-SNE, which takes three times as many neighbours. The default shrinks to fit.
     n_neighbors : int, default=15
-        For UMAP. It shrinks to fit few rows.
+        For UMAP. The default shrinks to fit.
     a, b : float, default=1.577 and 0.895
         UMAP's similarity 1 / (1 + a d^2b). The defaults are those of ``min_dist=0.1``.
     calibration, n_resamples, random_state, n_jobs, verbose
@@ -95,8 +97,8 @@ class CrossEntropyTest(BaseTwoSampleTest):
         embedding: Any = None,
         *,
         method: str = "tsne",
-        perplexity: float = 30.0,
-        n_neighbors: int = 15,
+        perplexity: float = _PERPLEXITY,
+        n_neighbors: int = _N_NEIGHBORS,
         a: float = 1.577,
         b: float = 0.895,
         calibration: str | Calibration = "permutation",
@@ -158,6 +160,12 @@ class CrossEntropyTest(BaseTwoSampleTest):
     def _has_coordinates(self) -> bool:
         return self.embedding is not None and not hasattr(self.embedding, "fit_transform")
 
+    def _fit_perplexity(self, n_rows: int) -> float:
+        if self.perplexity == _PERPLEXITY:
+            return min(_PERPLEXITY, max((n_rows - 1) / 3, 1))
+        check_size(self.perplexity, "perplexity", n_rows - 1, n_rows)
+        return self.perplexity
+
     def _coordinates(self, sample: Sample) -> Array:
         """Return the user's coordinates in the order of the shuffled rows."""
         given, paired = self.embedding, isinstance(self.embedding, tuple)
@@ -182,7 +190,10 @@ class CrossEntropyTest(BaseTwoSampleTest):
         values = sample.rows.values
         if self.embedding is None:
             first, codes = distinct_rows(values)
-            coordinates = default_embedding(values[first], self.perplexity, seed)[codes]
+            # Equal rows are laid out once, and may leave too few for the perplexity.
+            n_rows = len(first) if self.perplexity == _PERPLEXITY else len(values)
+            perplexity = min(self._fit_perplexity(n_rows), len(first) - 1)
+            coordinates = default_embedding(values[first], perplexity, seed)[codes]
             return self._lay_out(sample, coordinates, None, seed)
         transformer = seeded_clone(self.embedding, stream(seed, "embedding"))
         coordinates = transformer.fit_transform(sample.rows.table)
@@ -192,10 +203,12 @@ class CrossEntropyTest(BaseTwoSampleTest):
         """Find the cross entropies, given the coordinates of the shuffled rows."""
         values, coordinates = sample.rows.values, _checked(coordinates)
         if self.method == "tsne":
-            perplexity = fitting(self.perplexity, len(values))
+            perplexity = self._fit_perplexity(len(values))
             found = nearest_neighbors(values, min(int(3 * perplexity), len(values) - 1), seed=seed)
             entropies = tsne_entropies(*found, coordinates, perplexity)
         else:
+            if self.n_neighbors != _N_NEIGHBORS:
+                check_size(self.n_neighbors, "n_neighbors", len(values) - 1, len(values))
             found = nearest_neighbors(values, min(self.n_neighbors, len(values) - 1), seed=seed)
             entropies = umap_entropies(*found, coordinates, self.a, self.b)
         # An embedding of X stacked above Y may have parted equal rows by sample.

@@ -55,17 +55,13 @@ def default_embedding(distinct: Array, perplexity: float, seed: int) -> Array:
     state = int(rng.integers(2**31))
     # TSNE's own start fails on a single column. The jitter gives that a second dimension.
     start = rng.normal(scale=1e-6, size=(len(placed), 2))
-    leading = PCA(min(2, placed.shape[1]), random_state=state).fit_transform(placed)
+    pca = PCA(min(2, placed.shape[1]), random_state=state).set_output(transform="default")
+    leading = pca.fit_transform(placed)
     start[:, : leading.shape[1]] += 1e-4 * leading / leading[:, 0].std()
-    tsne = TSNE(perplexity=fitting(perplexity, len(placed)), init=start, random_state=state)
+    tsne = TSNE(perplexity=perplexity, init=start, random_state=state)
     if placed.shape[1] == 1:
         placed = np.hstack([placed, np.zeros_like(placed)])
-    return tsne.fit_transform(placed)
-
-
-def fitting(perplexity: float, n_rows: int) -> float:
-    """Shrink a perplexity until three times as many neighbours exist."""
-    return min(perplexity, max((n_rows - 1) / 3, 1))
+    return tsne.set_output(transform="default").fit_transform(placed)
 
 
 def _decays(gaps: Array, measure: Callable[[Array, Array], Array], target: float) -> Array:

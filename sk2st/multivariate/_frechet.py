@@ -9,9 +9,10 @@ from .._parallel import blocks
 from .._types import Array
 from ..base import BaseTwoSampleTest
 from ..calibration import Statistic
+from ..calibration._strata import Reweighted
 from ..geometry._label_sums import column_sums
 from ..geometry._rounding import rounding_errors
-from ..samples import Rows
+from ..samples import Rows, Sample
 
 _MAX_FLOPS = 1e14
 # Up to this many columns, one product with all pairs of columns serves a whole batch.
@@ -79,8 +80,18 @@ class _Frechet(Statistic):
     def _distances(self, labels: Array) -> Array:
         """Return one distance for each labelling, which rounding may leave below zero."""
 
+    @abstractmethod
+    def _weighted_distances(self, contrasts: Array) -> Array:
+        """Return the same for masses that sum to 1 over Y, and to -1 over X."""
+
     def __call__(self, labels: Array) -> Array:
         return np.maximum(self._distances(labels), 0)[:, None]
+
+    def stratified(self, sample: Sample) -> Statistic:
+        return Reweighted(self, self._of_contrasts, sample, self.batch_size)
+
+    def _of_contrasts(self, contrasts: Array) -> Array:
+        return np.maximum(self._weighted_distances(contrasts), 0)[:, None]
 
 
 class _ByRows(_Frechet):
@@ -91,20 +102,27 @@ class _ByRows(_Frechet):
         self.gram = centred @ centred.T
 
     def _distances(self, labels: Array) -> Array:
-        return np.array([self._distance(in_y) for in_y in labels.T.astype(bool)])
+        n_y = column_sums(labels)
+        return self._weighted_distances(np.where(labels, 1 / n_y, -1 / (len(labels) - n_y)))
 
-    def _distance(self, in_y: Array) -> float:
-        n, n_y = len(in_y), int(np.count_nonzero(in_y))
-        n_x = n - n_y
-        cross = self.gram[~in_y][:, in_y]
-        # The rows sum to zero, so this is the squared norm of either sample's sum.
-        total = -cross.sum()
-        cross -= cross.mean(axis=0)
-        cross -= cross.mean(axis=1, keepdims=True)
-        norms, free_x, free_y = self.gram.diagonal(), max(n_x - 1, 1), max(n_y - 1, 1)
-        traces = (norms @ ~in_y - total / n_x) / free_x + (norms @ in_y - total / n_y) / free_y
-        overlap = np.linalg.svdvals(cross).sum() / np.sqrt(free_x * free_y)
-        return total * (n / (n_x * n_y)) ** 2 + traces - 2 * overlap
+    def _weighted_distances(self, contrasts: Array) -> Array:
+        return np.array([self._distance(contrast) for contrast in contrasts.T])
+
+    def _distance(self, contrast: Array) -> float:
+        in_x, in_y = contrast < 0, contrast > 0
+        x, y = -contrast[in_x], contrast[in_y]
+        cross = self.gram[in_x][:, in_y]
+        between, to_shift = x @ cross @ y, self.gram @ contrast
+        # The squared norms of the two means, from their products with their difference.
+        mean_x, mean_y = between - x @ to_shift[in_x], between + y @ to_shift[in_y]
+        cross -= x @ cross
+        cross -= (cross @ y)[:, None]
+        # With equal masses these are 1 / (n - 1).
+        scale_x, scale_y = (mass / (1 - mass @ mass if len(mass) > 1 else 1) for mass in (x, y))
+        norms = self.gram.diagonal()
+        traces = scale_x @ (norms[in_x] - mean_x) + scale_y @ (norms[in_y] - mean_y)
+        overlap = np.linalg.svdvals(np.sqrt(scale_x)[:, None] * cross * np.sqrt(scale_y)).sum()
+        return contrast @ to_shift + traces - 2 * overlap
 
 
 class _ByColumns(_Frechet):
@@ -119,20 +137,35 @@ class _ByColumns(_Frechet):
         self.scatter = self.values.T @ self.values
 
     def _distances(self, labels: Array) -> Array:
-        n, d = self.values.shape
+        n = len(labels)
         # The distance is symmetric. Summing the smaller sample is quicker and cancels less.
         sizes = column_sums(labels)
         smaller = labels ^ (sizes > n / 2)
         sizes = np.minimum(sizes, n - sizes)
-        sums, scatter = (self._at_once if d <= _FEW_COLUMNS else self._in_turn)(smaller)
+        sums, scatter = self._moments(smaller)
         A, B = _factor(scatter, sums, sizes), _factor(self.scatter - scatter, sums, n - sizes)
-        shift = (sums * (1 / sizes + 1 / (n - sizes))[:, None]) ** 2
+        return self._between(A, B, sums * (1 / sizes + 1 / (n - sizes))[:, None])
+
+    def _weighted_distances(self, contrasts: Array) -> Array:
+        factors, means = [], []
+        for masses in np.maximum(contrasts, 0), np.maximum(-contrasts, 0):
+            sizes = 1 / np.einsum("ib,ib->b", masses, masses)
+            sums, scatter = self._moments(masses * sizes)
+            factors.append(_factor(scatter, sums, sizes))
+            means.append(sums / sizes[:, None])
+        return self._between(factors[0], factors[1], means[0] - means[1])
+
+    def _between(self, A: Array, B: Array, shift: Array) -> Array:
+        """Return the distances, from the covariances' factors and the means' difference."""
         spread = np.einsum("bij,bij->bi", A, A) + np.einsum("bij,bij->bi", B, B)
         overlap = np.linalg.svdvals((A.mT * self.variances) @ B).sum(axis=1)
-        return (shift + spread) @ self.variances - 2 * overlap
+        return (shift**2 + spread) @ self.variances - 2 * overlap
+
+    def _moments(self, weights: Array) -> tuple[Array, Array]:
+        """Return weighted sums of the rows (B, d), and of their outer products (B, d, d)."""
+        return (self._at_once if self.values.shape[1] <= _FEW_COLUMNS else self._in_turn)(weights)
 
     def _at_once(self, chosen: Array) -> tuple[Array, Array]:
-        """Return the sums of the chosen rows (B, d), and of their outer products (B, d, d)."""
         d = self.values.shape[1]
         i, j = np.triu_indices(d)
         moments = np.zeros((d + len(i), chosen.shape[1]))
@@ -144,16 +177,21 @@ class _ByColumns(_Frechet):
         return moments[:d].T, scatter
 
     def _in_turn(self, chosen: Array) -> tuple[Array, Array]:
-        """Return the same as `_at_once`, by one product for each labelling."""
-        parts = (self.values[mask] for mask in chosen.T.astype(bool, order="C"))
-        sums, scatter = zip(*((part.sum(axis=0), part.T @ part) for part in parts), strict=True)
+        sums, scatter = [], []
+        for weights in np.ascontiguousarray(chosen.T):
+            used = weights > 0
+            part, roots = self.values[used], np.sqrt(weights[used], dtype=np.float64)
+            part *= roots[:, None]
+            sums.append(roots @ part)
+            scatter.append(part.T @ part)
         return np.array(sums), np.array(scatter)
 
 
 def _factor(scatter: Array, sums: Array, sizes: Array) -> Array:
     """Return a factor A of each covariance AAᵀ, given sums of rows and of their outer products."""
     sizes = sizes[:, None, None]
-    covariance = (scatter - sums[:, :, None] * sums[:, None] / sizes) / np.maximum(sizes - 1, 1)
+    free = np.where(sizes > 1 + 1e-9, sizes - 1, 1)
+    covariance = (scatter - sums[:, :, None] * sums[:, None] / sizes) / free
     # Cholesky's factor is several times quicker, and accurate unless a pivot is tiny.
     with suppress(np.linalg.LinAlgError):
         factor = np.linalg.cholesky(covariance)

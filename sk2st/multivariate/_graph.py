@@ -44,14 +44,21 @@ class NeighborGraph:
         return len(self.node)
 
     def count(self, labels: Array) -> tuple[Array, Array]:
-        """Return for each labelling the weight of the edges within Y, and of the ends in Y."""
-        counts = np.ascontiguousarray(labels)
+        """Return for each labelling the weight of the edges within Y, and of the ends in Y.
+
+        Labels may be real numbers, and an edge then counts by the product of its ends.
+        """
+        counts, is_real = np.ascontiguousarray(labels), labels.dtype.kind == "f"
         if self.has_ties:
-            counts = _count_by_node(counts, self.node, len(self.neighbors))
+            shape = len(self.neighbors), labels.shape[1]
+            counts = _add_by_node(counts, self.node, np.zeros(shape, float if is_real else "i4"))
         parts = blocks(len(counts), max(1, _EDGES_AT_ONCE // self.neighbors.shape[1]))
         within = np.zeros(labels.shape[1])
         for part in parts:
             within += _within(counts, self.neighbors[part], self.weights[part])
+        if is_real and self.has_ties:
+            # A row's edge to itself was taken off as its label, which should be its square.
+            within += self.weights[self.node, 0] @ (labels - labels**2)
         return within, weighted_sums(labels, self.degrees[:, None])[:, 0]
 
     def cumulants(self, n_y: int, weight: float) -> tuple[float, float, float]:
@@ -86,8 +93,7 @@ class NeighborGraph:
 
 
 @compiled()
-def _count_by_node(labels: Array, node: Array, n_nodes: int) -> Array:
-    counts = np.zeros((n_nodes, labels.shape[1]), np.int32)
+def _add_by_node(labels: Array, node: Array, counts: Array) -> Array:
     for i in range(len(labels)):
         row, total = labels[i], counts[node[i]]
         for b in range(len(row)):

@@ -8,6 +8,7 @@ from sklearn.utils import check_scalar
 
 from .._parameters import check_option
 from .._random import draw_seed
+from .._sizes import check_size
 from .._types import Array, RandomStateLike
 from ..base import BaseTwoSampleTest
 from ..calibration import Statistic
@@ -15,9 +16,10 @@ from ..calibration._asymptotic import require_rows
 from ..calibration._base import Calibration
 from ..calibration._laws import log_chi2
 from ..calibration._outcome import Outcome
+from ..calibration._strata import Recentred
 from ..geometry._label_sums import column_sums
 from ..geometry._neighbors import Metric
-from ..samples import Rows
+from ..samples import Rows, Sample
 from ._graph import NeighborGraph
 
 _MAX_EDGES = 2**29
@@ -40,8 +42,8 @@ class NearestNeighborTest(BaseTwoSampleTest):
     Parameters
     ----------
     n_neighbors : int or "auto", default="auto"
-        "auto" is the square root of the number of pooled rows, up to 20. A number shrinks to the
-        rows that there are.
+        "auto" is the square root of the number of pooled rows, up to 20. A number must leave out
+        at least one of the other rows.
     balanced : bool, default=False
         Whether to weigh the pairs within each sample by the size of the other. This changes
         nothing at equal sizes, and at unequal ones removes noise that comes from hubs.
@@ -95,23 +97,28 @@ class NearestNeighborTest(BaseTwoSampleTest):
     def _learn(self, rows: Rows, rng: np.random.Generator) -> tuple[int, int]:
         if self.balanced not in (True, False):
             raise ValueError(f"balanced must be True or False; got {self.balanced!r}.")
+        return self._count_neighbors(len(rows)), draw_seed(rng)
+
+    def _count_neighbors(self, n_rows: int) -> int:
         if isinstance(self.n_neighbors, str):
             check_option(self.n_neighbors, "n_neighbors", ["auto"], "a positive integer")
-            return min(math.isqrt(len(rows)), 20), draw_seed(rng)
-        k = min(check_scalar(self.n_neighbors, "n_neighbors", Integral, min_val=1), len(rows) - 1)
-        if k * len(rows) > _MAX_EDGES:
+            return min(math.isqrt(n_rows), 20)
+        k = check_scalar(self.n_neighbors, "n_neighbors", Integral, min_val=1)
+        # With all the other rows as neighbours, every labelling ties.
+        check_size(k, "n_neighbors", n_rows - 2, n_rows)
+        if k * n_rows > _MAX_EDGES:
             raise ValueError(
-                f"{k:,} neighbours for each of {len(rows):,} rows would take over 6 GB. Lower "
+                f"{k:,} neighbours for each of {n_rows:,} rows would take over 6 GB. Lower "
                 "n_neighbors, or use MMDTest for differences at a large scale."
             )
-        return k, draw_seed(rng)
+        return k
 
     def _bind(self, state: tuple[int, int], rows: Rows) -> Statistic:
         k, seed = state
+        # New rows may be fewer than those of the fit.
+        k = min(k, self._count_neighbors(len(rows)))
         search = {"metric": self.metric, "algorithm": self.algorithm, "seed": seed}
-        return _SameSample(
-            NeighborGraph(rows.matrix, min(k, len(rows) - 1), **search), self.balanced
-        )
+        return _SameSample(NeighborGraph(rows.matrix, k, **search), self.balanced)
 
     def _describe(self, outcome: Outcome) -> None:
         self.n_neighbors_ = outcome.bound.state[0]
@@ -129,6 +136,9 @@ class _SameSample(Statistic):
         within_y, ends_in_y = self.graph.count(labels)
         weight = self._weight_of_x(column_sums(labels))
         return (2 * (weight * (1 - ends_in_y) + within_y))[:, None]
+
+    def stratified(self, sample: Sample) -> Statistic:
+        return Recentred(self, sample)
 
     def limit(self, observed: Array, n_x: int, n_y: int) -> Array:
         require_rows(min(n_x, n_y), _MIN_ROWS_FOR_LAW)

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from .._parameters import check_option
+from .._sizes import check_size
 from .._text import quoted
 from .._types import Array
 from ..samples import Rows
@@ -17,6 +18,8 @@ from ..samples._parsing import is_varied, parse_text
 #: Where a column's bins meet, each cut being the least value of the bin above it. None gives
 #: each distinct value a bin.
 Cuts = Array | None
+
+DEFAULT_BINS = 10
 
 
 def read_bins(bins: Any) -> int | Cuts:
@@ -58,6 +61,11 @@ def assign_bins(rows: Rows, cuts: list[Cuts]) -> Array:
 def _quantiles(column: Array, n_bins: int) -> Array:
     """Cut at the nearest places to equal counts that part no tied values."""
     distinct, counts = np.unique(column, return_counts=True)
+    if n_bins >= len(column) and len(distinct) > len(column) / 2:
+        # With a bin for nearly every row, all labellings would tie.
+        if n_bins != DEFAULT_BINS:
+            check_size(n_bins, "bins", len(column) - 1, len(column))
+        n_bins = len(column) // 2
     if len(distinct) <= n_bins:
         return distinct[1:]
     below = np.cumsum(counts[:-1])

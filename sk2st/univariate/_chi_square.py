@@ -11,7 +11,7 @@ from ..calibration import Statistic
 from ..calibration._base import Calibration
 from ..samples import Rows
 from ._base import BaseUnivariateTest
-from ._binning import Cuts, assign_bins, learn_cuts, read_bins
+from ._binning import DEFAULT_BINS, Cuts, assign_bins, learn_cuts, read_bins
 from ._counts import TERMS, Contingency
 
 
@@ -34,6 +34,7 @@ class ChiSquareTest(BaseUnivariateTest):
         The number of bins with nearly equal pooled counts; or their edges, with one more bin
         for the values beyond each end; or a bin for each distinct value. Text and categorical
         columns always get the last. Tied values share a bin, and empty bins are dropped.
+        The default shrinks if it would give each row a bin of its own.
     calibration, n_resamples, random_state, n_jobs, verbose
         As in `BaseTwoSampleTest`, which also lists the results.
 
@@ -58,7 +59,7 @@ class ChiSquareTest(BaseUnivariateTest):
         self,
         statistic: str = "pearson",
         *,
-        bins: Any = 10,
+        bins: Any = DEFAULT_BINS,
         calibration: str | Calibration = "permutation",
         n_resamples: int = 999,
         random_state: RandomStateLike = None,

@@ -10,6 +10,7 @@ from .._types import Array
 from ..calibration import Statistic
 from ..calibration._asymptotic import require_rows
 from ..calibration._laws import binomial_deviance, log_chi2, unless_skewed
+from ..calibration._strata import Reweighted
 from ..geometry._bin_sums import bin_sums
 from ..geometry._label_sums import column_sums
 from ..samples import Sample
@@ -76,6 +77,25 @@ class Contingency(Statistic):
                 'sample_weight. Use statistic="pearson".'
             )
         return _OfContrasts(self.histograms, sample)
+
+    def stratified(self, sample: Sample) -> Statistic:
+        is_pearson = self.kind == "pearson"
+        of_contrasts = self.weighted(sample) if is_pearson else self._of_effective_counts
+        return Reweighted(self, of_contrasts, sample, min(self.batch_size, 64))
+
+    def _of_effective_counts(self, contrasts: Array) -> Array:
+        """Return the statistic of two weighted histograms, each scaled to its effective size."""
+        # X's masses for every labelling, then Y's.
+        masses = np.hstack([np.maximum(-contrasts, 0), np.maximum(contrasts, 0)])
+        sizes = 1 / np.einsum("ib,ib->b", masses, masses)
+        shares = sizes / np.tile(np.add(*np.split(sizes, 2)), 2)
+
+        def cells(sums: Array, bins: slice) -> Array:
+            counts = sums * sizes
+            expected = shares * np.tile(np.add(*np.hsplit(counts, 2)), 2)
+            return TERMS[self.kind](counts, expected)
+
+        return np.add(*np.split(self.histograms.add_up(masses, cells), 2))
 
     def limit(self, observed: Array, n_x: int, n_y: int) -> Array:
         share = min(n_x, n_y) / (n_x + n_y)

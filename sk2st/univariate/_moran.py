@@ -1,5 +1,6 @@
 """Moran's spacings test."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,14 @@ from scipy.special import digamma, gammaln, log_ndtr, polygamma
 from .._types import Array
 from ..calibration import Statistic
 from ..calibration._asymptotic import require_rows
+from ..calibration._strata import chances
 from ..geometry._ecdf import log_spacings, sort_columns
 from ..geometry._label_sums import column_sums
-from ..samples import Rows
+from ..samples import Rows, Sample
 from ._base import BaseUnivariateTest
 from ._models import LOG_RULED_OUT
+
+_LARGE_STRATUM = 20
 
 
 class MoranTest(BaseUnivariateTest):
@@ -72,13 +76,27 @@ class Moran(Statistic):
     def __init__(self, values: Array) -> None:
         self.width = values.shape[1]
         self.order = np.empty(values.shape[::-1], np.uint32)
-        self.ends = np.ones(self.order.shape, bool)
+        self.ends, self.lengths = np.ones(self.order.shape, bool), np.ones(len(values))
         for block, order, ordered in sort_columns(values):
             self.order[block], self.ends[block, :-1] = order, ordered[:, 1:] != ordered[:, :-1]
 
     def __call__(self, labels: Array) -> Array:
         normalizers = (column_sums(labels) + 1) * np.log(len(labels) + 1)
-        return normalizers[:, None] - log_spacings(labels, self.order, self.ends)
+        return normalizers[:, None] - log_spacings(labels, self.order, self.ends, self.lengths)
+
+    def stratified(self, sample: Sample) -> Statistic:
+        # Each row counts by its chance of being Y's, so Y is evenly spaced under the null.
+        stratified, lengths = copy(self), chances(sample)
+        stratified.lengths = lengths / lengths.mean()
+        # Large strata are swept in turn. Small ones have too few spacings, and are swept as one.
+        unit, _, strata = sample.units()
+        parts = np.where(np.bincount(strata)[strata] >= _LARGE_STRATUM, strata, -1)[unit]
+        by_part = np.argsort(parts[self.order], kind="stable")
+        stratified.order = np.take_along_axis(self.order, by_part, axis=1)
+        runs = np.take_along_axis(self.ends.cumsum(axis=1) - self.ends, by_part, axis=1)
+        stratified.ends = np.ones_like(self.ends)
+        stratified.ends[:, :-1] = (np.diff(runs) != 0) | (np.diff(np.sort(parts)) != 0)
+        return stratified
 
 
 def _log_spacings(below: Array, above: Array) -> Array:

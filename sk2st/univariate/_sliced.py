@@ -14,6 +14,7 @@ from ..base import BaseTwoSampleTest
 from ..calibration import Statistic
 from ..calibration._base import Bound, Calibration
 from ..calibration._outcome import Outcome
+from ..calibration._strata import within_strata
 from ..geometry._rounding import rounding_errors
 from ..samples import Rows, Sample
 from ._base import BaseUnivariateTest
@@ -160,6 +161,9 @@ class Sliced(Statistic):
 
     def weighted(self, sample: Sample) -> Statistic:
         return Sliced(self.each.weighted(sample), self.combine)
+
+    def stratified(self, sample: Sample) -> Statistic:
+        return Sliced(within_strata(self.each, sample), self.combine)
 
     def limit(self, observed: Array, n_x: int, n_y: int) -> Array:
         if self.combine == "mean":
