@@ -16,6 +16,9 @@ class Sum(Statistic):
     def __call__(self, labels):
         return weighted_sums(labels, self.values)
 
+    def stratified(self, sample):
+        return self
+
 
 class SumTest(BaseTwoSampleTest):
     """The sum of each column over Y; for a binary column, Fisher's one-sided exact test."""

@@ -6,7 +6,7 @@ import pytest
 from sklearn import config_context
 from sklearn.base import clone
 
-from sk2st import EnergyTest, KernelFisherTest, MMDTest, MultiTestAggregator, NPLMTest
+from sk2st import EnergyTest, KernelFisherTest, MMDTest, MultiTestAggregator, NPLMTest, Toys
 from sk2st.samples._device import on_host
 
 KERNELS = ["gaussian", "laplacian", "polynomial", lambda A, B: A @ B.T]
@@ -92,9 +92,7 @@ def test_float32_tensors_with_labels_and_new_rows(samples, dispatch, torch):
 
 
 @pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize(
-    "test", [t for t in TESTS if "NPLM" not in repr(t)], ids=lambda test: type(test).__name__
-)
+@pytest.mark.parametrize("test", TESTS, ids=lambda test: type(test).__name__)
 def test_only_the_standard_is_used(test, weighted, samples, dispatch):
     # Arrays on this device do not mix with others, and numpy cannot read them, as on a GPU.
     device = array_api_strict.Device("device1")
@@ -127,6 +125,15 @@ def test_tensors_are_read_without_dlpack(samples, dispatch, torch, monkeypatch):
     monkeypatch.setattr(torch.Tensor, "__dlpack__", None)
     fitted = seeded(MMDTest()).fit(*map(torch.tensor, samples))
     assert_same(fitted, seeded(MMDTest()).fit(*samples))
+
+
+def test_toys_use_only_the_standard(samples, dispatch):
+    device = array_api_strict.Device("device1")
+    arrays = [array_api_strict.asarray(sample, device=device) for sample in samples]
+    test = NPLMTest(calibration=Toys(lambda n, rng: rng.normal(size=(n, 3))))
+    np.testing.assert_allclose(
+        *(seeded(test).fit(*rows).null_distribution_ for rows in (arrays, samples)), rtol=1e-2
+    )
 
 
 def test_what_comes_back_from_a_device_is_writable():

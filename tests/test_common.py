@@ -40,6 +40,8 @@ def expected_failures(estimator):
     reasons = {}
     if is_classifier(estimator):
         reasons |= dict.fromkeys(CALLS_PREDICT, "is a classifier only to get stratified folds")
+    if is_classifier(estimator) and hasattr(estimator, "predict"):
+        reasons = {"check_supervised_y_2d": "takes a 2-D y for the second sample"}
     if has_fit_parameter(estimator, "sample_weight"):
         reasons |= dict.fromkeys(WEIGHTS_ON_FEW_ROWS, "refuses weights, at least on so few rows")
     return reasons

@@ -15,6 +15,7 @@ from sk2st import (
     FrechetTest,
     KolmogorovSmirnovTest,
     MoranTest,
+    MultiTestAggregator,
     NearestNeighborTest,
     PrincipalDifferenceTest,
     SlicedTest,
@@ -46,6 +47,7 @@ def statistic(test, Z):
         ClassifierTest(statistic=KolmogorovSmirnovTest()),
         PrincipalDifferenceTest(),
         DiscrepancyLocalizer(),
+        MultiTestAggregator([KolmogorovSmirnovTest(), FrechetTest()]),
     ],
     ids=repr,
 )

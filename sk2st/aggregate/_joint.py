@@ -1,6 +1,7 @@
 """The statistics of several tests, evaluated on the same labellings."""
 
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -11,6 +12,7 @@ from .._types import Array
 from ..calibration import Statistic
 from ..calibration._base import Bound
 from ..calibration._combine import combine
+from ..calibration._strata import Reweighted, within_strata
 from ..samples import Sample
 
 
@@ -44,6 +46,16 @@ class Joint(Statistic):
         own = (replace(sample, rows=part.sample.rows) for part in self.parts)
         weighted._plan([m.weighted(seen) for m, seen in zip(self.members, own, strict=True)])
         return weighted
+
+    def stratified(self, sample: Sample) -> Statistic:
+        # Members that all take weights go on sharing their work.
+        with suppress(ValueError):
+            weighted = self.weighted(sample)
+            return Reweighted(self, weighted, sample, weighted.batch_size)
+        stratified = Joint(self.parts, self.rule)
+        own = (replace(sample, rows=part.sample.rows) for part in self.parts)
+        stratified._plan(list(map(within_strata, self.members, own)))
+        return stratified
 
     def limit(self, observed: Array, n_x: int, n_y: int) -> Array:
         pairs = zip(self.members, self.columns, strict=True)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import log_expit, logsumexp
 
+from .._parallel import blocks
 from .._types import Array
 
 _RELATIVE_ROUNDING = 1e-11
@@ -54,10 +55,13 @@ def surprise(values: Array, reference: Array) -> Array:
 
     The tie-break moves a value by less than one rank, and keeps growing past the top rank.
     """
-    above = np.maximum(ranks(values, reference), 1) - 1
-    with np.errstate(divide="ignore"):
-        log_rank = np.logaddexp(np.log(above), log_expit(-standardize(values, reference)))
-    return np.log(len(reference)) - log_rank
+    log_ranks = np.empty(values.shape)
+    for columns in blocks(values.shape[1], 256):
+        own, others = values[:, columns], reference[:, columns]
+        above, tie_break = np.maximum(ranks(own, others), 1) - 1, -standardize(own, others)
+        with np.errstate(divide="ignore"):
+            log_ranks[:, columns] = np.logaddexp(np.log(above), log_expit(tie_break))
+    return np.subtract(np.log(len(reference)), log_ranks, out=log_ranks)
 
 
 def smooth_surprise(values: Array, reference: Array) -> Array:

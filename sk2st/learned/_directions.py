@@ -23,7 +23,10 @@ class Coupling:
 
     def gradients(self, x: Array, y: Array) -> tuple[Array, Array, Array]:
         """Return the distances, and the gradients of half their squares in ``x`` and in ``y``."""
-        to_x, to_y = np.argsort(x)[:, self.x], np.argsort(y)[:, self.y]
+        to_x, to_y = (
+            np.argsort(x, kind="stable")[:, self.x],
+            np.argsort(y, kind="stable")[:, self.y],
+        )
         gaps = np.take_along_axis(y, to_y, 1) - np.take_along_axis(x, to_x, 1)
         pulls = gaps * self.mass
         on_x, on_y = (

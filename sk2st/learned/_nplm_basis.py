@@ -70,7 +70,7 @@ class Basis:
             )
         features, start = xp.empty(shape, dtype=getattr(xp, dtype), device=device.name), 0
         for part in self._projected(values, device):
-            features[start : start + part.shape[0]] = part
+            features[start : start + part.shape[0], :] = xp.astype(part, features.dtype)
             start += part.shape[0]
         return features
 
@@ -91,5 +91,4 @@ class Basis:
         for block in blocks(len(values), max(512, 2**17 // len(centres))):
             exponent = Pairs(Points(values[block], frame), centres).squared()
             exponent *= -float(rate)
-            xp.clip(exponent, _LEAST_EXPONENT, 0.0, out=exponent)
-            yield xp.exp(exponent, out=exponent)
+            yield device.consume(xp.exp, device.consume(xp.clip, exponent, _LEAST_EXPONENT, 0.0))

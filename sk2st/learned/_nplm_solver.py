@@ -45,10 +45,11 @@ class Block(NamedTuple):
         """Move a host array beside the features, in their precision."""
         return device.xp.astype(device.put(array), self.features.dtype)
 
-    def select(self, fits: DeviceArray) -> "Block":
+    def select(self, fits: DeviceArray, device: Device) -> "Block":
         """Keep some of the fits."""
-        shared = self.features.ndim == 2
-        return Block(self.features if shared else self.features[fits], self.weights[fits])
+        take, shared = device.xp.take, self.features.ndim == 2
+        features = self.features if shared else take(self.features, fits, axis=0)
+        return Block(features, take(self.weights, fits, axis=0))
 
 
 class Fits(NamedTuple):
@@ -100,9 +101,8 @@ class _Loss(NamedTuple):
             u, mass = block.values(moved), xp.abs(block.weights)
             slope = xp.tanh(u)
             # log cosh u = |u| - log(1 + |tanh u|), which cannot overflow.
-            softened = xp.abs(slope)
-            xp.abs(u, out=u)
-            u -= xp.log1p(softened, out=softened)
+            u = device.consume(xp.abs, u)
+            u -= device.consume(xp.log1p, xp.abs(slope))
             u *= mass
             slope *= mass
             value += xp.sum(u, axis=1)
@@ -113,7 +113,8 @@ class _Loss(NamedTuple):
         """Keep some of the fits."""
         moved = self.device.put(fits)
         arrays = self.excess[fits], self.penalty[fits], self.units[fits]
-        return _Loss([block.select(moved) for block in self.blocks], *arrays, self.device)
+        kept = [block.select(moved, self.device) for block in self.blocks]
+        return _Loss(kept, *arrays, self.device)
 
 
 def _minimise(loss: _Loss, gradient: Array) -> tuple[Array, Array]:

@@ -62,7 +62,7 @@ class LikelihoodRatio(Statistic):
         weight = np.full(count, self.weight) if self.weight else n_y / (n_rows - n_y)
         negative = -weight[:, None].astype(self.dtype)
         parts = [
-            Block(self.features[rows], device.put(_signed(labels[rows], negative)))
+            Block(self.features[rows, :], device.put(_signed(labels[rows], negative)))
             for rows in _row_blocks(n_rows, count)
         ]
         total, penalty = n_y + weight * (n_rows - n_y), np.full(count, n_rows * self.model.alpha)
@@ -98,11 +98,11 @@ class AgainstReference:
         shape = len(data), int(n_y.max()), rank
         own = xp.zeros(shape, dtype=self.features.dtype, device=device.name)
         for index, rows in enumerate(data):
-            own[index, : len(rows)] = basis.features(rows.values, device, self.dtype)
+            own[index, : len(rows), :] = basis.features(rows.values, device, self.dtype)
         negative = device.put(-expected[:, None] / n_x, self.dtype)
-        parts = [Block(self.features[rows], negative) for rows in _row_blocks(n_x, len(data))]
+        parts = [Block(self.features[rows, :], negative) for rows in _row_blocks(n_x, len(data))]
         parts += [
-            Block(own[:, rows], xp.ones_like(negative))
+            Block(own[:, rows, :], xp.ones_like(negative))
             for rows in _row_blocks(own.shape[1], len(data))
         ]
         return fit_all(parts, basis.spectrum, n_y + expected, (n_x + n_y) * alpha, device)

@@ -29,7 +29,7 @@ class QuadraticRatio(Statistic):
         self.blocks = blocks(len(sample), 2048)
         mean, gap, moments = 0, 0, 0
         for rows in self.blocks:
-            part = xp.astype(features[rows], xp.float64)
+            part = xp.astype(features[rows, :], xp.float64)
             mean, gap = mean + mass[rows] @ part, gap + contrast[rows] @ part
             moments = moments + part.T @ (mass[rows, None] * part)
         spectrum, rotation = np.linalg.eigh(device.get(moments))
@@ -39,7 +39,7 @@ class QuadraticRatio(Statistic):
         scale = np.sqrt(sizes[1] * (curvature + 2 * penalty)) / (curvature + penalty)
         whitening = device.put(rotation * scale)
         self.whitened = [
-            xp.astype((features[rows] - mean) @ whitening, xp.float32) for rows in self.blocks
+            xp.astype((features[rows, :] - mean) @ whitening, xp.float32) for rows in self.blocks
         ]
         leverage = np.concatenate([device.get(xp.sum(w * w, axis=1)) for w in self.whitened])
         bound = max(2 * device.get(mass) @ leverage, 1e-12)

@@ -22,8 +22,9 @@ from ._pairs import pair_table
 from ._report import Report
 from ._tables import read_tables
 
-#: Regions are searched for among at most this many rows.
+#: Regions are searched for among at most this many rows, and fewer if they are long.
 MAX_LOCALIZED = 40_000
+_LOCALIZED_CELLS = 2**23
 
 
 def compare(
@@ -105,10 +106,11 @@ def compare(
         pairs = pair_table(sample, views, n_resamples, seed, level)
     for table in columns, pairs:
         table["pvalue"] = np.maximum(table["pvalue"], test.pvalue_)
-    searched, localizer = sample.take(_subset(sample, stream(seed, "subset"))), None
+    most = min(MAX_LOCALIZED, max(_LOCALIZED_CELLS // len(views.encoding.parts), 2000))
+    searched, localizer = sample.take(_subset(sample, most, stream(seed, "subset"))), None
     if sample.weights is None:
         localizer = TableLocalizer(level=level, n_resamples=n_resamples, **common)
-        localizer.fit_sample(searched, [column.name for column in tables.whole.rows.columns])
+        localizer.fit_sample(searched, views.encoding, list(tables.whole.rows.names or ()))
     return Report(
         test,
         localizer,
@@ -124,16 +126,16 @@ def compare(
     )
 
 
-def _subset(sample: Sample, rng: np.random.Generator) -> Array:
-    """Choose rows to localize on."""
+def _subset(sample: Sample, most: int, rng: np.random.Generator) -> Array:
+    """Choose about ``most`` rows to localize on."""
     smaller = min(sample.n_x, sample.n_y)
     codes = [codes for codes in (sample.strata, sample.groups) if codes is not None]
     if codes:
         # One rate for both samples keeps groups comparable; many small ones go in whole.
         units = next((own for own in codes if own.max() > 1000), np.arange(len(sample)))
-        kept = rng.random(units.max() + 1)[units] < max(MAX_LOCALIZED / len(sample), 100 / smaller)
+        kept = rng.random(units.max() + 1)[units] < max(most / len(sample), 100 / smaller)
     else:
         # The smaller sample gets up to half of the places.
         rank = np.where(sample.labels, np.cumsum(sample.labels), np.cumsum(1 - sample.labels))
-        kept = rank <= max(MAX_LOCALIZED // 2, MAX_LOCALIZED - smaller)
+        kept = rank <= max(most // 2, most - smaller)
     return np.flatnonzero(kept)

@@ -17,9 +17,9 @@ from ..samples._tables import column_names
 class TableLocalizer(DiscrepancyLocalizer):
     """A `DiscrepancyLocalizer` that encodes every row as `TableEncoder` does."""
 
-    def fit_sample(self, sample: Sample, given: list[Any]) -> Self:
+    def fit_sample(self, sample: Sample, encoding: Encoding, given: list[Any]) -> Self:
         """Fit on a sample whose columns are among those ``given``, as later rows may have them."""
-        self._given = given
+        self._encoding, self._given = encoding, given
         return self.fit(replace(sample, order=np.argsort(np.argsort(sample.order)), copies=None))
 
     def _read_fit(self, X: Any, y: Any, Y: Any, **design: Any) -> tuple[Sample, Callers]:
@@ -28,8 +28,9 @@ class TableLocalizer(DiscrepancyLocalizer):
             sample, callers, self._seed = X, Callers(), draw_seed(self.random_state)
         else:
             sample, callers = super()._read_fit(X, y, Y, **design)
-        self._encoding = Encoding(sample.rows.columns)
-        self._inputs = [column.name for column in sample.rows.columns]
+            self._encoding = Encoding(sample.rows.columns)
+            self._given = sample.rows.names or [*range(sample.rows.n_features)]
+        self._inputs = sample.rows.names or self._given
         return replace(sample, rows=self._conform(sample.rows)), callers
 
     def _conform(self, rows: Rows) -> Rows:

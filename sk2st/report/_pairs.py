@@ -90,23 +90,25 @@ def _correlations(views: Views, indices: Array, labels: Array, masses: Array) ->
     """
     used, position = np.unique(indices, return_inverse=True)
     scores, first, second = views.scores[:, used], *position.reshape(2, -1)
-    present = np.ones(scores.shape, bool)
+    # The outputs that miss no value share the first pattern.
+    patterns, pattern = [np.ones(len(scores), bool)], np.zeros(len(used), int)
     for k, output in enumerate(used):
         column = views.columns[views.sources[output]]
         if views.parts[output] == "" and (absent := np.isnan(column.values)).any():
             quantiles = mid_quantiles(column.values[~absent])
-            present[:, k], scores[:, k] = ~absent, 0
+            scores[:, k], pattern[k] = 0, len(patterns)
             scores[~absent, k] = normal_scores(quantiles[None])[:, 0]
+            patterns.append(~absent)
+    present, of_first, of_second = np.column_stack(patterns), pattern[first], pattern[second]
     moments = np.zeros((2, 6, len(first)))
     for block in blocks(len(scores), max(256, 2**20 // len(used))):
         for side, own in enumerate(moments):
             rows = block.start + np.flatnonzero(labels[block] == side)
-            z, ones = scores[rows].astype(float), present[rows].astype(float)
-            count, total, square, product = (
-                (left.T * masses[rows]) @ right
-                for left, right in ((ones, ones), (z, ones), (z * z, ones), (z, z))
-            )
-            own += [m[first, second] for m in (count, product, total, total.T, square, square.T)]
+            z, weights = scores[rows].astype(float), present[rows] * masses[rows, None]
+            own[0] += (weights.T @ present[rows])[of_first, of_second]
+            own[1] += ((z.T * masses[rows]) @ z)[first, second]
+            for at, sums in (2, z.T @ weights), (4, (z * z).T @ weights):
+                own[at : at + 2] += sums[first, of_second], sums[second, of_first]
     count, product, a, b, aa, bb = moments.transpose(1, 0, 2)
     variances = np.array([aa * count - a * a, bb * count - b * b])
     variances[variances <= 1e-10 * count**2] = np.nan

@@ -38,7 +38,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         Names, or positions in an array, to leave out.
     max_categories : int, default=32
         The most values of one column that get an indicator. Fewer do where the output would
-        otherwise pass 50 million cells.
+        otherwise pass 67 million cells.
 
     Attributes
     ----------

@@ -33,7 +33,7 @@ class Encoding:
     def __init__(self, columns: Sequence[Column], max_categories: int = 32) -> None:
         self.n_missing = [int(column.missing.sum()) for column in columns]
         # The rank of a category stands in for the indicators that there is no room for.
-        room = MAX_EXPANDED_CELLS // 2 // len(columns[0].missing) - len(columns)
+        room = MAX_EXPANDED_CELLS // len(columns[0].missing) - len(columns)
         n_categorical = sum(column.values is None for column in columns)
         most = int(np.clip(room // max(n_categorical, 1) - 1, 1, max_categories))
         self.codecs = [_codecs(column, most) for column in columns]

@@ -12,9 +12,9 @@ from .._text import listed
 from .._types import Array, Table
 from ._device import on_host
 
-#: The most cells that sparse rows or categories are expanded to. A test's peak is up to about 48
+#: The most cells that sparse rows or categories are expanded to. A test's peak is up to about 64
 #: bytes for each.
-MAX_EXPANDED_CELLS = 10**8
+MAX_EXPANDED_CELLS = 2**26
 
 
 def is_frame(table: Table) -> bool:

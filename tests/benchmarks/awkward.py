@@ -53,7 +53,7 @@ def unequal(function, n_rows):
 CASES = {
     "compare, 100,000 a side by 100 categories of 40 levels": categories,
     "compare, sparse 24,000 by 20,000": lambda s: (report, *sparse_rows(24_000, int(2e4 * s))),
-    "compare, sparse 10,000 by 10,000": lambda s: (report, *sparse_rows(10_000, int(1e4 * s))),
+    "compare, sparse 6500 by 10,000": lambda s: (report, *sparse_rows(6500, int(1e4 * s))),
     "MMDTest, sparse 4000 by 50,000": lambda s: (sk2st.MMDTest().fit, *sparse_rows(4000, 50_000)),
     "compare, 100 a side by 50,000": lambda s: (report, *RNG.normal(size=(2, 100, int(5e4 * s)))),
     "MMDTest, frames of 500 columns in float64 and float32": two_precisions,

@@ -140,18 +140,9 @@ class Histogram:
         self.rows = np.argsort(codes, kind="stable").astype(np.int32)
         self.bounds = np.cumsum([0, *counts[filled]])
         mass, variance = (np.bincount(codes, values)[filled] for values in measure)
-        intervals = _intervals(len(filled))
         #: Which intervals reach an end of the column.
-        self.is_tail = intervals[:, 0] | intervals[:, -1]
-        basis = np.vstack([_polynomials(self.bounds / len(codes), self.N_ORDERS), intervals])
-        basis -= (basis @ mass)[:, None]
-        squares = basis * basis
-        self.basis = basis.astype(np.float32)
-        self.moments = Moments.of(
-            np.zeros(len(basis)),
-            squares @ variance,
-            (squares * basis) @ variance,
-            1e-9 * variance.sum(),
+        self.is_tail, self.basis, self.moments = _basis(
+            self.bounds.tobytes(), mass.tobytes(), variance.tobytes()
         )
 
     def __call__(self, batch: Batch) -> tuple[Array, Array]:
@@ -204,6 +195,20 @@ def _evidence(
             z = (row[b] - share[b] * own_total) * own_precision * gain[b]
             # Bernstein's correction, or rare features of a small sample would drown the rest.
             row[b] = z * z / (one + max(own_skew * tilt[b] * z, zero))
+
+
+@lru_cache(8)
+def _basis(bounds: bytes, masses: bytes, variances: bytes) -> tuple[Array, Array, Moments]:
+    """Return a histogram's functions. Columns without ties have the same, and share them."""
+    edges, mass, variance = np.frombuffer(bounds, int), *map(np.frombuffer, (masses, variances))
+    intervals = _intervals(len(mass))
+    basis = np.vstack([_polynomials(edges / edges[-1], Histogram.N_ORDERS), intervals])
+    basis -= (basis @ mass)[:, None]
+    squares, least = basis * basis, 1e-9 * variance.sum()
+    moments = Moments.of(
+        np.zeros(len(basis)), squares @ variance, squares * basis @ variance, least
+    )
+    return intervals[:, 0] | intervals[:, -1], basis.astype(np.float32), moments
 
 
 @lru_cache(8)
