@@ -8,7 +8,7 @@ __version__ = "0.1.0"
 # Whatever these list in ``__all__`` is importable from here. They load on first use, which
 # keeps numba out of ``import sk2st``.
 _EXPORTING = (
-    "samples", "calibration", "base", "kernel", "univariate", "multivariate", "pipeline",
+    "design", "samples", "calibration", "base", "kernel", "univariate", "multivariate", "pipeline",
     "aggregate", "localize", "online", "learned", "report",
 )  # fmt: skip
 _NAMESPACES = ("datasets", "plot", "power")
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .aggregate import *
     from .base import *
     from .calibration import *
+    from .design import *
     from .kernel import *
     from .learned import *
     from .localize import *

@@ -24,7 +24,7 @@ _LIMITING = Lock()
 
 @contextmanager
 def workers(n_jobs: int | None, verbose: int = 0) -> Iterator[None]:
-    """Offer ``n_jobs`` and ``verbose`` to the calls of `spread` inside the block."""
+    """Offer ``n_jobs`` and ``verbose`` to the calls of `parallel_map` inside the block."""
     token = _SETTINGS.set((n_jobs, verbose))
     try:
         yield
@@ -45,7 +45,7 @@ def stages(title: str) -> Iterator[Callable[[], object]]:
             yield lambda: None
 
 
-def spread(
+def parallel_map(
     function: Callable[[Item], Result], items: Sequence[Item], title: str, **hints: str
 ) -> Iterator[Result]:
     """Yield ``function(item)`` in order, so that sums do not depend on the workers.

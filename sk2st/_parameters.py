@@ -18,3 +18,13 @@ def check_positive(value: object, name: str, also: str = "") -> float:
         accepted = "a positive number" + (f" or {also}" if also else "")
         raise ValueError(f"{name} must be {accepted}; got {value!r}.")
     return float(value)
+
+
+def check_share(value: object, name: str) -> float:
+    """Return the share of rows to test."""
+    if not (isinstance(value, Real) and 0 < float(value) < 1):
+        raise ValueError(
+            f"{name} is the share of rows that is tested, and must lie strictly between 0 and "
+            f"1; got {value!r}."
+        )
+    return float(value)

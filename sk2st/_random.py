@@ -2,10 +2,8 @@
 
 import zlib
 from numbers import Integral
-from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from ._types import RandomStateLike
 
@@ -27,11 +25,3 @@ def draw_seed(random_state: RandomStateLike) -> int:
 def stream(seed: int, purpose: str, index: int = 0) -> np.random.Generator:
     """Return the generator that a seed reserves for one purpose."""
     return np.random.default_rng([zlib.crc32(purpose.encode()), index, seed])
-
-
-def seeded_clone(estimator: Any, rng: np.random.Generator) -> Any:
-    """Clone an estimator, and seed each ``random_state`` in it that was left at None."""
-    copy = clone(estimator, safe=False)
-    params = copy.get_params() if hasattr(copy, "get_params") else {}
-    unset = [name for name in params if name.endswith("random_state") and params[name] is None]
-    return copy.set_params(**{name: int(rng.integers(2**31)) for name in unset}) if unset else copy

@@ -7,11 +7,17 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from ._estimators import last_step
 from ._random import draw_seed
-from .base._chain import Chain, ends_in_test
+from .base import _life_cycle
+from .base._chain import ends_in_test, procedure_of
 from .base._estimator import BaseTwoSampleEstimator, read_guarded
+from .base._life_cycle import Settings
+from .base._results import forget, is_fitted_name
 from .base._steps import FitOnReference, apply_steps, fit_steps
+from .calibration import Procedure
 from .samples import Sample
+from .samples._read import read_sample
 
 __all__ = ["FitOnReference", "Pipeline", "make_pipeline"]
 
@@ -64,14 +70,18 @@ class Pipeline(stock.Pipeline):
         self : Pipeline
             The fitted pipeline.
         """
-        if ends_in_test(self):
-            chain = Chain(self)
-            chain._seed = draw_seed(chain.random_state)
-            sample, callers = read_guarded(self, X, y, Y, seed=chain._seed, **self._own(design))
-            chain._fit(sample, callers)
-        else:
+        forget(last_step(self))
+        if not ends_in_test(self):
             self._fit_last("fit", X, y, Y, design)
+            return self
+        settings, design = Settings.of(self), self._own(design)
+        sample, callers = read_guarded(self, read_sample, X, y, Y, seed=settings.seed, **design)
+        _life_cycle.fit(self.procedure(), sample, settings, callers)
         return self
+
+    def procedure(self) -> Procedure:
+        """Return what the pipeline does to a sample, as `BaseTwoSampleTest.procedure` does."""
+        return procedure_of(self)
 
     @_last_step_has("transform")
     def fit_transform(self, X: Any, y: Any = None, *, Y: Any = None, **design: Any) -> Any:
@@ -112,7 +122,7 @@ class Pipeline(stock.Pipeline):
         design = self._own({"sample_weight": sample_weight, **design})
         # FitOnReference may leave rows out, and a test's design has to follow them.
         follows = ends_in_test(self)
-        sample, _ = read_guarded(self, X, y, Y, seed=0, **(design if follows else {}))
+        sample, _ = read_guarded(self, read_sample, X, y, Y, seed=0, **(design if follows else {}))
         rows = sample.rows.conform(self._columns_seen(), sample.rows.n_features, "Pipeline")
         sample = apply_steps(steps, sample.with_table(rows.table))
         return last.score(**_arguments(last, sample), **(_design(sample) if follows else design))
@@ -125,8 +135,7 @@ class Pipeline(stock.Pipeline):
         return MetadataRouter(owner=self).add(last=self.steps[-1][1], method_mapping=mapping)
 
     def __getattr__(self, name: str) -> Any:
-        is_result = name.endswith("_") and not name.startswith("_")
-        if (is_result or name == "summary") and not hasattr(type(self), name):
+        if (is_fitted_name(name) or name == "summary") and not hasattr(type(self), name):
             return getattr(self.steps[-1][1], name)
         return object.__getattribute__(self, name)
 
@@ -143,8 +152,9 @@ class Pipeline(stock.Pipeline):
         if y is None and Y is None:
             return getattr(super(), method)(X, **design)
         names, (*steps, last) = zip(*self.steps, strict=True)
+        forget(last_step(self))
         seed = draw_seed(getattr(last, "random_state", None))
-        sample, _ = read_guarded(self, X, y, Y, seed=seed)
+        sample, _ = read_guarded(self, read_sample, X, y, Y, seed=seed)
         steps, sample = fit_steps(steps, sample)
         self.steps = list(zip(names, [*steps, last], strict=True))
         return getattr(last, method)(**_arguments(last, sample), **self._own(design))
@@ -171,6 +181,11 @@ def make_pipeline(*steps: Any) -> Pipeline:
     ['pca', 'mmdtest']
     """
     return Pipeline(stock.make_pipeline(*steps).steps)
+
+
+def pooling(estimator: Any) -> Any:
+    """Swap a stock pipeline for ours, which can take two samples."""
+    return Pipeline(estimator.steps) if isinstance(estimator, stock.Pipeline) else estimator
 
 
 def _arguments(last: Any, sample: Sample) -> dict[str, Any]:

@@ -15,7 +15,11 @@ WITHOUT_A_LAW = [
 ]  # fmt: skip
 #: The message of each expected refusal, by test, calibration and null.
 REFUSALS = {
-    **{(name, "asymptotic", null): "No asymptotic law" for name in WITHOUT_A_LAW for null in NULLS},
+    **{
+        (name, "asymptotic", null): "does not support calibration"
+        for name in WITHOUT_A_LAW
+        for null in NULLS
+    },
     ("ChiSquareTest", "asymptotic", "tied"): "expected in every bin",
     ("ChiSquareTest", "asymptotic", "unbalanced"): "expected in every bin",
     ("NearestNeighborTest", "asymptotic", "tied"): "does not hold under ties",

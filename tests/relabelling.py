@@ -10,21 +10,24 @@ from unittest.mock import patch
 
 import numpy as np
 
-from sk2st import Sample
-from sk2st.base import _estimator
-from sk2st.calibration._outcome import Outcome
+from sk2st import Sample, pipeline
+from sk2st.base import _test
+from sk2st.calibration._result import Result
+from sk2st.samples._read import read_sample
 
 
 @contextmanager
 def rows_in_input_order():
     """Make the shuffle leave every row where it was given."""
-    read_sample = _estimator.read_sample
 
     def unshuffled(*args, **kwargs):
         sample = read_sample(*args, **kwargs)
         return sample.take(np.argsort(sample.order))
 
-    with patch.object(_estimator, "read_sample", unshuffled):
+    with (
+        patch.object(_test, "read_sample", unshuffled),
+        patch.object(pipeline, "read_sample", unshuffled),
+    ):
         yield
 
 
@@ -42,7 +45,7 @@ def split_at(*cuts):
 
 def shuffle(y, seed):
     """Return the order in which a fit puts rows with labels ``y``."""
-    return _estimator.read_sample(np.zeros((len(y), 1)), y, seed=seed).order
+    return read_sample(np.zeros((len(y), 1)), y, seed=seed).order
 
 
 def bound_values(estimator, Z, y, labellings, **design):
@@ -50,7 +53,7 @@ def bound_values(estimator, Z, y, labellings, **design):
 
     ``labellings`` has a row for each labelling and a column for each row of Z.
     """
-    with patch.object(Outcome, "ranked", wraps=Outcome.ranked) as ranked:
+    with patch.object(Result, "ranked", wraps=Result.ranked) as ranked:
         estimator.fit(Z, y, **design)
     bound = ranked.call_args_list[0].args[0]
     return bound.of_labels(np.ascontiguousarray(labellings.T[bound.sample.order], np.uint8))

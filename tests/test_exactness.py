@@ -218,8 +218,8 @@ def test_toys_are_valid_whichever_data_set_is_observed(cls, draw):
 # What the checks above hold fixed must be drawn fairly.
 
 
-def assert_uniform(outcomes, n_possible):
-    counts = np.unique(outcomes, axis=0, return_counts=True)[1]
+def assert_uniform(results, n_possible):
+    counts = np.unique(results, axis=0, return_counts=True)[1]
     assert len(counts) == n_possible
     assert chisquare(counts).pvalue > FALSE_ALARM
 

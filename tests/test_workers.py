@@ -15,7 +15,7 @@ from sklearn.naive_bayes import GaussianNB
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from sk2st import ClassifierTest, KolmogorovSmirnovTest, MMDTest, pool
-from sk2st._parallel import spread, workers
+from sk2st._parallel import parallel_map, workers
 from tests.processes import run
 
 # Each fit would take many minutes. The child reports once it has spent some CPU time inside one.
@@ -116,7 +116,7 @@ def test_own_workers_use_one_library_thread_each(samples, tmp_path):
 def test_the_configured_number_of_workers_is_used(settings, hints):
     all_busy = threading.Barrier(3, timeout=30)
     with parallel_config(n_jobs=3, **settings), workers(None):
-        arrivals = list(spread(lambda item: all_busy.wait(), range(3), "items", **hints))
+        arrivals = list(parallel_map(lambda item: all_busy.wait(), range(3), "items", **hints))
     assert sorted(arrivals) == [0, 1, 2]
 
 
@@ -134,7 +134,7 @@ def test_the_configured_number_of_workers_is_used(settings, hints):
 )
 def test_where_items_run(settings, hints, in_this_process):
     with parallel_config(**settings), workers(2):
-        results = list(spread(lambda item: (item, os.getpid()), range(4), "items", **hints))
+        results = list(parallel_map(lambda item: (item, os.getpid()), range(4), "items", **hints))
     assert [item for item, _ in results] == [0, 1, 2, 3]
     assert {pid == os.getpid() for _, pid in results} == {in_this_process}
 
@@ -167,11 +167,11 @@ def test_overlapping_loops_give_the_library_threads_back():
         from concurrent.futures import ThreadPoolExecutor
         import numpy as np
         from threadpoolctl import threadpool_info
-        from sk2st._parallel import spread, workers
+        from sk2st._parallel import parallel_map, workers
 
         def start():
             with workers(2):
-                loop = spread(abs, range(4), "items")
+                loop = parallel_map(abs, range(4), "items")
                 next(loop)
             return loop
 

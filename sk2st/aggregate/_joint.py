@@ -1,17 +1,16 @@
 """The statistics of several tests, evaluated on the same labellings."""
 
 from collections.abc import Hashable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from .._parallel import blocks, spread
+from .._parallel import blocks, parallel_map
 from .._types import Array
 from ..calibration import Statistic
-from ..calibration._base import Bound
 from ..calibration._combine import combine
+from ..calibration._prepared import PreparedTest
 from ..calibration._strata import Reweighted, within_strata
 from ..samples import Sample
 
@@ -19,7 +18,12 @@ from ..samples import Sample
 class Joint(Statistic):
     """The members' values side by side, reduced member by member and then by one rule."""
 
-    def __init__(self, parts: Sequence[Bound], rule: str) -> None:
+    has_one_scale = False
+
+    def __init__(
+        self, parts: Sequence[PreparedTest], rule: str, forms: Sequence[Statistic] = ()
+    ) -> None:
+        """``forms`` are evaluated in place of the members' own statistics, if given."""
         self.parts, self.rule = parts, rule
         self.members = members = [part.statistic for part in parts]
         ends = np.cumsum([member.width for member in members])
@@ -27,7 +31,11 @@ class Joint(Statistic):
         self.width = int(ends[-1])
         self.tolerance = np.concatenate([np.broadcast_to(m.tolerance, m.width) for m in members])
         self.prefer = "processes" if any(m.prefer == "processes" for m in members) else "threads"
-        self._plan(members)
+        self._plan(forms or members)
+
+    @property
+    def takes_weights(self) -> bool:
+        return all(member.takes_weights for member in self.members)
 
     def __call__(self, labels: Array) -> Array:
         values = np.empty((labels.shape[1], self.width))
@@ -36,26 +44,23 @@ class Joint(Statistic):
             for statistic, columns in self.work
             for batch in blocks(labels.shape[1], statistic.batch_size)
         ]
-        results = spread(partial(_evaluate, labels), tasks, "tests", prefer=self.prefer)
+        results = parallel_map(partial(_evaluate, labels), tasks, "tests", prefer=self.prefer)
         for (_, batch, columns), result in zip(tasks, results, strict=True):
             values[batch, columns] = result
         return values
 
     def weighted(self, sample: Sample) -> Statistic:
-        weighted = Joint(self.parts, self.rule)
-        own = (replace(sample, rows=part.sample.rows) for part in self.parts)
-        weighted._plan([m.weighted(seen) for m, seen in zip(self.members, own, strict=True)])
-        return weighted
+        forms = [p.statistic.weighted(replace(sample, rows=p.sample.rows)) for p in self.parts]
+        return Joint(self.parts, self.rule, forms)
 
     def stratified(self, sample: Sample) -> Statistic:
-        # Members that all take weights go on sharing their work.
-        with suppress(ValueError):
-            weighted = self.weighted(sample)
-            return Reweighted(self, weighted, sample, weighted.batch_size)
-        stratified = Joint(self.parts, self.rule)
-        own = (replace(sample, rows=part.sample.rows) for part in self.parts)
-        stratified._plan(list(map(within_strata, self.members, own)))
-        return stratified
+        # Members that all take weights share the making of contrasts.
+        if self.takes_weights:
+            return Reweighted(self.weighted(sample), sample)
+        forms = [
+            within_strata(p.statistic, replace(sample, rows=p.sample.rows)) for p in self.parts
+        ]
+        return Joint(self.parts, self.rule, forms)
 
     def limit(self, observed: Array, n_x: int, n_y: int) -> Array:
         pairs = zip(self.members, self.columns, strict=True)

@@ -6,9 +6,11 @@ from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import Pipeline
 
+from .._estimators import last_step
 from ..base import BaseTwoSampleTest
-from ..base._chain import as_test
-from ..pipeline import Pipeline as PooledPipeline
+from ..base._chain import inner_procedure, procedure_of
+from ..calibration import Procedure
+from ..pipeline import pooling
 
 
 class Member(NamedTuple):
@@ -18,32 +20,31 @@ class Member(NamedTuple):
     params: dict[str, Any]
     #: A private copy of the user's test or pipeline.
     estimator: Any
-    #: The same, as the engine sees it.
-    test: BaseTwoSampleTest
+    procedure: Procedure
 
 
-def list_members(tests: Any, param_grid: Any) -> list[Member]:
-    """Return a fresh copy of each test at each point of the grid."""
+def named_tests(tests: Any) -> list[tuple[str | None, Any]]:
+    """Return the entries of ``tests`` as pairs, with None for a missing name."""
     if isinstance(tests, dict):
-        tests = list(tests.items())
+        return list(tests.items())
     is_named = isinstance(tests, tuple) and len(tests) == 2 and isinstance(tests[0], str)
     entries = tests if isinstance(tests, list | tuple) and not is_named else [tests]
-    if not entries:
-        raise ValueError("tests is empty. Pass at least one test, or None for the default ones.")
+    return [entry if isinstance(entry, tuple) else (None, entry) for entry in entries]
+
+
+def list_members(tests: Any, param_grid: Any, scan: BaseTwoSampleTest) -> list[Member]:
+    """Return a fresh copy of each test at each point of the grid."""
     members = []
-    for entry in entries:
-        name, template = entry if isinstance(entry, tuple) else (None, entry)
-        as_test(template)
+    for name, template in named_tests(tests):
+        procedure_of(template)
         for params in ParameterGrid({} if param_grid is None else param_grid):
-            estimator = _pooling(clone(template).set_params(**clone(params, safe=False)))
-            test = as_test(estimator)
-            members.append(Member(_label(name, estimator, params), params, estimator, test))
+            estimator = pooling(clone(template).set_params(**clone(params, safe=False)))
+            label = _label(name, estimator, params)
+            members.append(Member(label, params, estimator, inner_procedure(estimator, scan)))
+            last_step(estimator).calibration = scan.calibration
+    if not members:
+        raise ValueError("tests is empty. Pass at least one test, or None for the default ones.")
     return members
-
-
-def _pooling(estimator: Any) -> Any:
-    """Swap a stock pipeline for ours, so that the best member can score two new samples."""
-    return PooledPipeline(estimator.steps) if isinstance(estimator, Pipeline) else estimator
 
 
 def _label(name: str | None, estimator: Any, params: dict[str, Any]) -> str:

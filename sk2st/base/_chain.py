@@ -1,118 +1,119 @@
-"""A test behind label-blind transformers, as one test."""
+"""The procedure of a pipeline: label-blind transformers, then a test."""
 
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import replace
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.pipeline import Pipeline
 
+from .._estimators import last_step
 from .._types import Array
-from ..calibration._base import Bound, Calibration
+from ..calibration import Calibration, PreparedTest, Procedure, Result
+from ..calibration._base import Against
 from ..calibration._names import as_calibration
-from ..calibration._outcome import Outcome
+from ..design._support import FEATURES, check_support
 from ..samples import Rows, Sample
 from ._steps import apply_steps, fit_steps, is_training_row, train_sizes, transform
 from ._test import BaseTwoSampleTest
 
 
-class Chain(BaseTwoSampleTest):
-    """The engine's view of a pipeline that ends in a test.
+@dataclass(frozen=True, eq=False)
+class Chain(Procedure):
+    """Its state is the fitted steps and the test's, so toys and new rows pass through them too."""
 
-    Its state is the fitted steps and the test's state, so that toys and new rows pass through
-    the steps too. Fitting it leaves the pipeline, and the test at its end, fitted.
-    """
+    estimator: Pipeline
+    steps: list[Any]
+    test: Procedure
+    are_fitted: bool = False
 
-    def __init__(self, pipeline: Pipeline) -> None:
-        self.pipeline = pipeline
-        self.test = as_test(pipeline.steps[-1][1])
-        for name in BaseTwoSampleTest().get_params():
-            setattr(self, name, getattr(self.test, name))
+    def __post_init__(self) -> None:
+        if train_sizes(self.steps) and self.tests_rate:
+            check_support("FitOnReference", ["n_expected"], FEATURES - {"n_expected"})
 
-    def _prepare(self, sample: Sample, seed: int) -> Bound:
-        steps, transformed = self._fit_steps(sample, seed)
-        return _wrap(steps, self.test._prepare(transformed, seed), sample)
+    @property
+    def learns_from_labels(self) -> bool:
+        return self.test.learns_from_labels
 
-    def _reuse(self, state: Any, sample: Sample) -> Bound:
-        steps, inner = state
-        return _wrap(steps, self.test._reuse(inner, apply_steps(steps, sample)), sample)
+    @property
+    def n_expected(self) -> float | None:
+        return self.test.n_expected
 
-    def _against(self, state: Any, reference: Rows) -> Callable[[Sequence[Rows], int], Array]:
+    @property
+    def tests_rate(self) -> bool:
+        return self.test.tests_rate
+
+    @property
+    def labellings(self) -> Hashable:
+        own, sizes = self.test.labellings, train_sizes(self.steps)
+        return (sizes, own) if sizes and own else own
+
+    def prepare(self, sample: Sample, seed: int) -> PreparedTest:
+        steps, transformed = self._transformed(sample, seed)
+        return _wrap(steps, self.test.prepare(transformed, seed), sample)
+
+    def fixed(self, state: Any) -> "Chain":
+        return Chain(self.estimator, state[0], self.test.fixed(state[1]), are_fitted=True)
+
+    def against(self, state: Any, reference: Rows) -> Against:
         steps, inner = state
         reference = reference.take(np.flatnonzero(~is_training_row(steps, reference)))
         transformed = reference.with_table(transform(steps, reference.table))
-        return partial(_through, steps, self.test._against(inner, transformed))
+        return partial(_through, steps, self.test.against(inner, transformed))
 
-    def _labelling_key(self) -> Hashable:
-        key, sizes = self.test._labelling_key(), train_sizes(self._steps())
-        return (sizes, key) if sizes and key else key
-
-    def _expects_count(self) -> bool:
-        return self.test._expects_count()
-
-    def _learns_from_labels(self) -> bool:
-        return self.test._learns_from_labels()
-
-    def _run(self, calibration: Calibration, sample: Sample, count: int, seed: int) -> Outcome:
+    def calibrate(self, calibration: Calibration, sample: Sample, count: int, seed: int) -> Result:
         if calibration.draws_rows:
-            return super()._run(calibration, sample, count, seed)
-        steps, transformed = self._fit_steps(sample, seed)
-        outcome = self.test._run(calibration, transformed, count, seed)
-        return outcome.rebound(_wrap(steps, outcome.bound, sample))
+            return super().calibrate(calibration, sample, count, seed)
+        steps, transformed = self._transformed(sample, seed)
+        result = self.test.calibrate(calibration, transformed, count, seed)
+        return replace(result, prepared=_wrap(steps, result.test, sample))
 
-    def _postpone(self, bound: Bound, seed: int) -> None:
-        super()._postpone(bound, seed)
-        names = [name for name, _ in self.pipeline.steps]
-        steps = [*bound.state[0], self.pipeline.steps[-1][1]]
-        self.pipeline.steps = list(zip(names, steps, strict=True))
-        self.test._postpone(bound.parts[0], seed)
-        self.test._pending = self._finish
+    def adopt(self, result: Result) -> None:
+        names, given = zip(*self.estimator.steps, strict=True)
+        self.estimator.steps = list(zip(names, [*result.test.state[0], given[-1]], strict=True))
+        self.test.adopt(replace(result, prepared=result.test.parts[0]))
 
-    def _adopt(
-        self, outcome: Outcome, seed: int, n_trials: float = 1, withheld: str | None = None
-    ) -> None:
-        super()._adopt(outcome, seed, n_trials, withheld)
-        self.test._adopt(outcome.rebound(outcome.bound.parts[0]), seed, n_trials, withheld)
-
-    def _steps(self) -> list[Any]:
-        return [step for _, step in self.pipeline.steps[:-1]]
-
-    def _fit_steps(self, sample: Sample, seed: int) -> tuple[list[Any], Sample]:
-        if train_sizes(self._steps()) and self.test._expects_count():
-            raise ValueError(
-                "FitOnReference does not support n_expected. Use the transformer as a plain step."
-            )
-        relabels = not as_calibration(self.calibration).draws_rows
-        return fit_steps(self._steps(), sample, seed, relabels=relabels)
+    def _transformed(self, sample: Sample, seed: int) -> tuple[list[Any], Sample]:
+        if self.are_fitted:
+            return self.steps, apply_steps(self.steps, sample)
+        relabels = not as_calibration(last_step(self.estimator).calibration).draws_rows
+        return fit_steps(self.steps, sample, seed, relabels=relabels)
 
 
 def ends_in_test(estimator: Any) -> bool:
-    """Tell whether an estimator is a test, or a pipeline that ends in one."""
-    if isinstance(estimator, Pipeline):
-        return ends_in_test(estimator.steps[-1][1])
-    return isinstance(estimator, BaseTwoSampleTest)
+    """Tell whether an estimator is a test of two whole samples, or a pipeline that ends in one."""
+    return isinstance(last_step(estimator), BaseTwoSampleTest)
 
 
-def as_test(estimator: Any) -> BaseTwoSampleTest:
-    """Return a test as it is, and a pipeline as a `Chain`."""
+def procedure_of(estimator: Any) -> Procedure:
+    """Return the procedure of a test, or of any pipeline that ends in one."""
     if not ends_in_test(estimator):
         raise TypeError(
             "Expected a two-sample test, such as MMDTest(), or a pipeline that ends in one; "
             f"got {estimator!r}."
         )
-    return Chain(estimator) if isinstance(estimator, Pipeline) else estimator
+    if not isinstance(estimator, Pipeline):
+        return estimator.procedure()
+    *steps, last = (step for _, step in estimator.steps)
+    return Chain(estimator, steps, procedure_of(last))
 
 
-def _wrap(steps: list[Any], inner: Bound, sample: Sample) -> Bound:
-    tested = sample.narrowed_to(inner.sample)
-    return replace(inner, state=(steps, inner.state), sample=tested, parts=(inner,))
+def inner_procedure(inner: Any, outer: BaseTwoSampleTest) -> Procedure:
+    """Return a part's procedure, unless a calibration of its own would be ignored."""
+    procedure, own = procedure_of(inner), last_step(inner).calibration
+    if own != "permutation" and repr(own) != repr(outer.calibration):
+        raise ValueError(
+            f"An inner test has calibration={own!r}, but only the whole is calibrated. Set that "
+            f"calibration on {type(outer).__name__} instead."
+        )
+    return procedure
 
 
-def _through(
-    steps: list[Any],
-    evaluate: Callable[[Sequence[Rows], int], Array],
-    data: Sequence[Rows],
-    seed: int,
-) -> Array:
-    return evaluate([rows.with_table(transform(steps, rows.table)) for rows in data], seed)
+def _wrap(steps: list[Any], inner: PreparedTest, sample: Sample) -> PreparedTest:
+    tested, state = sample.narrowed_to(inner.sample), (steps, inner.state)
+    return PreparedTest(inner.statistic, tested, state, (inner,), inner.name)
+
+
+def _through(steps: list[Any], against: Against, data: Sequence[Rows], seed: int) -> Array:
+    return against([rows.with_table(transform(steps, rows.table)) for rows in data], seed)

@@ -39,6 +39,8 @@ class FitOnReference(BaseEstimator):
         The fitted copy.
     train_rows_ : ndarray of int
         The positions, within the reference, of the rows that it was fitted on.
+    reference_digest_ : str
+        A hash by which ``score`` knows that reference again.
 
     Examples
     --------
@@ -53,8 +55,6 @@ class FitOnReference(BaseEstimator):
     100
     """
 
-    _reference_digest: str
-
     def __init__(self, transformer: Any, *, train_size: float = 0.5) -> None:
         self.transformer = transformer
         self.train_size = train_size
@@ -63,7 +63,7 @@ class FitOnReference(BaseEstimator):
         """Raise, since only `Pipeline` can keep the training rows out of the test."""
         raise ValueError(
             "FitOnReference must be a step of its own in sk2st.make_pipeline, before a test that "
-            "takes two whole samples. Before the localizer or an online test, fit the transformer "
+            "takes two whole samples. Before an online test, fit the transformer "
             "on one part of X, wrap it in FrozenEstimator, and test the other part."
         )
 
@@ -82,8 +82,8 @@ class FitOnReference(BaseEstimator):
         """Their names, if they had any."""
         return self.transformer_.feature_names_in_
 
-    def _learn(self, sample: Sample, reference: Array, rng: np.random.Generator) -> Sample:
-        """Fit on part of X, whose places in the input are ``reference``; return the rest."""
+    def fit_part(self, sample: Sample, given: Sample, rng: np.random.Generator) -> Sample:
+        """Fit on part of X, and return the rest; ``given`` is the pipeline's own input."""
         check_scalar(
             self.train_size, "train_size", Real, min_val=0, max_val=1, include_boundaries="neither"
         )
@@ -102,7 +102,9 @@ class FitOnReference(BaseEstimator):
             )
         rows = sample.rows.take(np.flatnonzero(used))
         self.transformer_, _ = _fit_blind(self.transformer, rows.table, len(rows))
-        self.train_rows_ = np.flatnonzero(np.isin(reference, sample.order[used]))
+        reference = given.series()[0]
+        self.reference_digest_ = digest_table(given.rows.take(reference).table)
+        self.train_rows_ = np.flatnonzero(np.isin(given.order[reference], sample.order[used]))
         return tested
 
 
@@ -117,10 +119,8 @@ def fit_steps(
     fitted, given, table = [], sample, sample.rows.table
     for step in steps:
         if isinstance(step, FitOnReference) and seed is not None:
-            step, reference = clone(step), _reference_of(given)
-            step._reference_digest = digest_table(given.rows.take(reference).table)
-            rng = stream(seed, "reference", len(sample))
-            sample = step._learn(sample.with_table(table), given.order[reference], rng)
+            step, rng = clone(step), stream(seed, "reference", len(sample))
+            sample = step.fit_part(sample.with_table(table), given, rng)
             table = step.transform(sample.rows.table)
         elif _is_active(step):
             before, (step, table) = table, _fit_blind(step, table, len(sample))
@@ -133,7 +133,7 @@ def fit_steps(
 def apply_steps(steps: list[Any], sample: Sample) -> Sample:
     """Transform new samples. If the reference is that of the fit, leave out its training rows."""
     if train_sizes(steps):
-        reference = _reference_of(sample)
+        reference = sample.series()[0]
         used = reference[is_training_row(steps, sample.rows.take(reference))]
         sample = _without(sample, np.isin(np.arange(len(sample)), used)) if len(used) else sample
     return sample.with_table(transform(steps, sample.rows.table))
@@ -143,7 +143,7 @@ def is_training_row(steps: list[Any], reference: Rows) -> Array:
     """Mark the rows of a reference that a `FitOnReference` among the steps learned from."""
     used = np.zeros(len(reference), bool)
     for step in (step for step in steps if isinstance(step, FitOnReference)):
-        if step._reference_digest == digest_table(reference.table):
+        if step.reference_digest_ == digest_table(reference.table):
             used[step.train_rows_] = True
     return used
 
@@ -177,11 +177,6 @@ def _fit_blind(step: Any, table: Table, n_rows: int) -> tuple[Any, Table]:
             "Fit the step on other rows and wrap it in FrozenEstimator, or put it in the "
             "classifier of a ClassifierTest."
         ) from error
-
-
-def _reference_of(sample: Sample) -> Array:
-    """Return the positions of X's rows, in input order."""
-    return np.lexsort((sample.order, sample.labels))[: sample.n_x]
 
 
 def _without(sample: Sample, used: Array) -> Sample:

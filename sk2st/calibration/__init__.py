@@ -1,8 +1,11 @@
-"""Labellings, and the ways to turn a statistic's values on them into a p-value."""
+"""Statistics of many labellings, and the ways to turn their values into a p-value."""
 
 from ._asymptotic import Asymptotic
+from ._base import Calibration, Procedure
 from ._bootstrap import Bootstrap
 from ._permutation import Permutation
+from ._prepared import PreparedTest
+from ._result import Result
 from ._splitting import Splitting
 from ._statistic import Statistic
 from ._stored import StoredNull
@@ -12,8 +15,12 @@ from ._toys import Toys
 __all__ = [
     "Asymptotic",
     "Bootstrap",
+    "Calibration",
     "Chi2Fit",
     "Permutation",
+    "PreparedTest",
+    "Procedure",
+    "Result",
     "Splitting",
     "Statistic",
     "StoredNull",

@@ -1,8 +1,9 @@
 """Calibration by a statistic's limiting law."""
 
-from ..samples import Sample
-from ._base import Calibration, Procedure
-from ._outcome import Outcome
+from ..design._support import LAW
+from ._base import Calibration
+from ._prepared import PreparedTest
+from ._result import Result
 
 
 class Asymptotic(Calibration):
@@ -22,22 +23,12 @@ class Asymptotic(Calibration):
     True
     """
 
-    def run(self, test: Procedure, sample: Sample, n_resamples: int, seed: int) -> Outcome:
-        """Prepare the test and look its statistic up in the law."""
-        design = {
-            "sample_weight": sample.weights,
-            "groups": sample.groups,
-            "strata": sample.strata,
-        }
-        if given := [name for name, values in design.items() if values is not None]:
-            raise ValueError(
-                "Asymptotic laws hold for independent, unweighted rows, so they cannot honour "
-                f'{" or ".join(given)}. Use calibration="permutation".'
-            )
-        bound = test._prepare(sample, seed)
-        values = bound.observed()
-        law = bound.statistic.limit(values[0], bound.sample.n_x, bound.sample.n_y)
-        return Outcome.from_law(bound, values, law, "the asymptotic law")
+    def calibrate(self, test: PreparedTest, n_resamples: int, seed: int) -> Result:
+        """Look the statistic up in its law."""
+        test.require([LAW])
+        values = test.observed()
+        law = test.statistic.limit(values[0], test.sample.n_x, test.sample.n_y)
+        return Result.from_law(test, values, law, "the asymptotic law")
 
 
 def require_rows(size: float, least: float, what: str = "rows in each sample") -> None:

@@ -1,116 +1,163 @@
-"""What a calibration is given, and how it evaluates a statistic."""
+"""The two sides of the engine: a procedure prepares a statistic, and a calibration judges it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Protocol
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import partial
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from .._parallel import blocks, spread
 from .._types import Array
+from ..design._support import FEATURES, check_support
 from ..samples import Rows, Sample
-from ._copies import WithCopies
-from ._schemes import Scheme
-from ._statistic import Statistic
-from ._strata import within_strata
+from ..samples._read import read_sample
+from ._prepared import PreparedTest
+from ._result import Result
 
-if TYPE_CHECKING:
-    from ._outcome import Outcome
-
-_BATCH_BYTES = 2**28
-_MAX_VALUES = 2 * 10**8
+#: From some data sets and a seed to their values against one reference, as (data sets, width).
+Against = Callable[[Sequence[Rows], int], Array]
 
 
-@dataclass(frozen=True, eq=False)
-class Bound:
-    """A test made ready for one sample."""
+class Procedure(ABC):
+    """What a test does to a sample, apart from calibration. Its ``procedure()`` returns it.
 
-    #: What the test learned.
-    state: Any
-    statistic: Statistic
-    #: The rows that are tested, which are all unless some were held out to learn from.
-    sample: Sample
-    #: The law of the labels under the null, if it is not their exchange.
-    scheme: Scheme | None = None
-    #: The same for each member, in the order of the statistic's values.
-    parts: tuple["Bound", ...] = ()
+    Pipelines and scans are procedures that hold procedures. Only `adopt` changes an estimator.
 
-    @cached_property
-    def of_labels(self) -> Statistic:
-        """What is evaluated on each labelling: the statistic, adjusted for any strata."""
-        if self.sample.copies is not None:
-            return WithCopies(self.statistic, self.sample)
-        return within_strata(self.statistic, self.sample)
+    Attributes
+    ----------
+    estimator : test or pipeline
+        Whose procedure it is.
 
-    def observed(self) -> Array:
-        """Return the values on the observed labels, of shape (1, width)."""
-        if self.sample.weights is None:
-            return checked(self.of_labels(self.sample.labels[:, None].copy()))
-        return checked(self.statistic.weighted(self.sample)(self.sample.contrast[:, None]))
+    Examples
+    --------
+    >>> from sk2st import ClassifierTest, NPLMTest
+    >>> ClassifierTest().procedure().learns_from_labels
+    True
+    >>> NPLMTest(n_expected=9).procedure().n_expected
+    9.0
+    """
+
+    estimator: Any
+
+    @property
+    def learns_from_labels(self) -> bool:
+        """Whether what it learns depends on the labels, so that each toy must learn it again."""
+        return False
+
+    @property
+    def n_expected(self) -> float | None:
+        """The Poisson mean of Y's size, if it tests that too."""
+        return None
+
+    @property
+    def tests_rate(self) -> bool:
+        """Whether it, or any of its members, has an expected count."""
+        return self.n_expected is not None
+
+    @property
+    @abstractmethod
+    def labellings(self) -> Hashable:
+        """Equal for procedures that can share draws; None if it can share them with no other."""
+
+    @abstractmethod
+    def prepare(self, sample: Sample, seed: int) -> PreparedTest:
+        """Learn from a sample, and bind the statistic to the rows that are tested."""
+
+    @abstractmethod
+    def fixed(self, state: Any) -> "Procedure":
+        """Return the procedure that uses what was learned, and tests all rows."""
+
+    @abstractmethod
+    def adopt(self, result: Result) -> None:
+        """Make the estimator the fitted one that a result describes."""
+
+    def against(self, state: Any, reference: Rows) -> Against:
+        """Return the statistic, with what was learned, as a function of Y alone."""
+        return partial(_one_by_one, self.fixed(state), reference)
+
+    def calibrate(
+        self, calibration: "Calibration", sample: Sample, count: int, seed: int
+    ) -> Result:
+        """Return the result on an arranged sample, from ``count`` draws."""
+        wanted = sample.features | ({"n_expected"} if self.n_expected else set())
+        name = f"{type(self.estimator).__name__} with {calibration.name}"
+        check_support(name, wanted, calibration.supports)
+        return calibration.run(self, sample, count, seed)
+
+    def apart(self, count: int) -> Iterator[tuple["Procedure", int]]:
+        """Yield the procedures that `calibrate` runs on draws of their own, and how many."""
+        yield self, count
 
 
-class Procedure(Protocol):
-    """All that a calibration may ask of a test; `BaseTwoSampleTest` documents each method."""
+class Calibration(BaseEstimator):
+    """Base class of all calibrations, and the way to add your own.
 
-    def _prepare(self, sample: Sample, seed: int) -> Bound: ...
-    def _reuse(self, state: Any, sample: Sample) -> Bound: ...
-    def _against(self, state: Any, reference: Rows) -> Callable[[Sequence[Rows], int], Array]: ...
-    def _labelling_key(self) -> Hashable: ...
-    def _learns_from_labels(self) -> bool: ...
+    Write `calibrate`, which turns a `PreparedTest` into a `Result`. One that needs to prepare
+    the test again, as on simulated rows, overrides `run` instead.
 
+    Attributes
+    ----------
+    supports : set of str
+        Which of "sample_weight", "groups", "strata" and "n_expected" it allows for. A design
+        with any other is refused.
+    draws_rows : bool
+        Whether it draws rows of its own, which must pass through a pipeline's steps.
 
-class Calibration(BaseEstimator, ABC):
-    """A way from a test and a sample to a p-value."""
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sk2st import Calibration, EnergyTest, Result
+    >>> class Rotation(Calibration):
+    ...     def calibrate(self, test, n_resamples, seed):
+    ...         in_time = test.sample.in_input_order(test.sample.labels)
+    ...         turned = np.column_stack([np.roll(in_time, k) for k in range(len(in_time))])
+    ...         values = test.evaluate(turned[test.sample.positions])
+    ...         return Result.ranked(test, values, "rotations")
+    >>> EnergyTest(calibration=Rotation()).fit(np.arange(20), np.arange(20, 40)).pvalue_
+    0.05
+    """
 
-    #: Whether it draws rows of its own, which a stock pipeline would leave untransformed.
-    draws_rows = False
+    supports: ClassVar[frozenset[str] | set[str]] = frozenset()
+    draws_rows: ClassVar[bool] = False
+
+    @property
+    def name(self) -> str:
+        """What errors call it."""
+        return type(self).__name__
 
     def arrange(self, sample: Sample) -> Sample:
         """Add to the sample whatever dependence between rows this calibration was told of."""
         return sample
 
-    @abstractmethod
-    def run(self, test: Procedure, sample: Sample, n_resamples: int, seed: int) -> "Outcome":
-        """Prepare the test on an arranged sample and calibrate it."""
+    def run(self, procedure: Procedure, sample: Sample, n_resamples: int, seed: int) -> Result:
+        """Prepare a test on an arranged sample, and calibrate it."""
+        return self.calibrate(procedure.prepare(sample, seed), n_resamples, seed)
+
+    def calibrate(self, test: PreparedTest, n_resamples: int, seed: int) -> Result:
+        """Return the p-value of a prepared test, with the draws that it rests on."""
+        raise NotImplementedError
+
+    def for_score(self) -> "Calibration":
+        """Return a calibration that gives the same ``score()``, which needs no small p-value."""
+        return self
 
 
-def evaluate(
-    statistic: Statistic,
-    draw: Callable[[range], Array],
-    count: int,
-    bytes_each: int,
-    title: str = "labellings",
-) -> Array:
-    """Return the statistic of ``draw(indices)`` for ``count`` indices, as (count, width).
+class StatisticAlone(Calibration):
+    """No draws, and no p-value."""
 
-    Batches have a shape that depends on the problem alone, so neither draws nor rounding
-    depend on the workers.
-    """
-    if count * statistic.width > _MAX_VALUES:
-        raise ValueError(
-            f"{count:,} draws of {statistic.width:,} values would not fit in memory; the limit is "
-            f'{_MAX_VALUES:,} in all. Lower n_resamples; calibration="splitting" goes further.'
-        )
-    largest = max(1, min(statistic.batch_size, _BATCH_BYTES // bytes_each))
-    # Even batches, in whole vector registers where there is room.
-    size = -(-count // -(-count // largest))
-    size = min(-(-size // 32) * 32, largest)
-    batch = partial(_evaluate_batch, statistic, draw)
-    return np.concatenate(list(spread(batch, blocks(count, size), title, prefer=statistic.prefer)))
+    supports = FEATURES
+    name = "n_resamples=0"
+
+    def calibrate(self, test: PreparedTest, n_resamples: int, seed: int) -> Result:
+        return Result.uncalibrated(test, test.observed())
 
 
-def checked(values: Array) -> Array:
-    """Return a statistic's values as float64, refusing any that are not finite."""
-    if not np.isfinite(values).all():
-        raise ValueError(
-            "The statistic is NaN or infinite, so it has no p-value. Check that any kernel or "
-            "model that you passed returns finite values, and rescale very large columns."
-        )
-    return np.asarray(values, dtype=np.float64)
+def resamples_for(n_resamples: int, n_trials: float) -> int:
+    """Raise a number of resamples until p = 0.01 is in reach after paying for the trials."""
+    return n_resamples if n_trials == 1 else max(n_resamples, round(100 * n_trials) - 1)
 
 
-def _evaluate_batch(statistic: Statistic, draw: Callable[[range], Array], batch: slice) -> Array:
-    return checked(statistic(draw(range(batch.start, batch.stop))))
+def _one_by_one(fixed: Procedure, reference: Rows, data: Sequence[Rows], seed: int) -> Array:
+    samples = (read_sample(reference.table, Y=rows.table, seed=seed, min_rows=1) for rows in data)
+    return np.concatenate([fixed.prepare(sample, seed).observed() for sample in samples])

@@ -10,8 +10,8 @@ from scipy.stats import rankdata
 
 from .._types import Array
 from ..samples import Sample
-from ..samples._design import crossed
 from ..samples._encoding import encode_rows
+from ..samples._read_design import crossed
 
 _TIMES_PER_BLOCK = 5
 

@@ -5,13 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from .._parallel import blocks, spread
+from .._parallel import blocks, parallel_map
 from .._random import draw_seed, stream
 from .._types import Array
+from ..design._support import FEATURES
 from ..samples import Sample
-from ._base import Bound, Calibration, Procedure
-from ._outcome import Outcome
+from ._base import Calibration, Procedure
 from ._permutation import permute
+from ._result import Result
 
 
 class Bootstrap(Calibration):
@@ -36,24 +37,23 @@ class Bootstrap(Calibration):
     0.01
     """
 
-    def run(self, test: Procedure, sample: Sample, n_resamples: int, seed: int) -> Outcome:
+    supports = FEATURES - {"n_expected"}
+
+    def run(self, procedure: Procedure, sample: Sample, n_resamples: int, seed: int) -> Result:
         """Prepare the test and rank its statistic among resamples."""
-        bound = test._prepare(sample, seed)
-        if bound.scheme is not None and sample.weights is None:
-            raise ValueError(
-                "The bootstrap keeps the sample sizes and draws rows freely, which is not this "
-                'test\'s null (as with n_expected). Use calibration="permutation" or Toys.'
-            )
-        permuted = permute(bound, n_resamples, draw_seed(stream(seed, "bootstrap check")))
+        test = procedure.prepare(sample, seed)
+        permuted = permute(test, n_resamples, draw_seed(stream(seed, "bootstrap check")))
         if sample.weights is not None:
             return permuted
-        evaluate = partial(_evaluate, test, bound, sample, seed)
-        draws = spread(evaluate, blocks(n_resamples, 16), "bootstraps", prefer="threads")
+        if not procedure.learns_from_labels:
+            procedure, sample = procedure.fixed(test.state), test.sample
+        evaluate = partial(_evaluate, procedure, sample, seed)
+        draws = parallel_map(evaluate, blocks(n_resamples, 16), "bootstraps", prefer="threads")
         values = np.concatenate([permuted.values[:1], *draws])
-        resampled = Outcome.ranked(bound, values, f"{n_resamples} bootstrap resamples")
-        method = f"{permuted.method}; {resampled.method} gave a smaller p, which may be too small"
-        outcomes = resampled, replace(permuted, method=method)
-        return max(outcomes, key=lambda outcome: outcome.pvalue.value if outcome.pvalue else 1)
+        resampled = Result.ranked(test, values, f"{n_resamples} bootstrap resamples")
+        note = f"{resampled.draws} gave a smaller p, which may be too small"
+        results = resampled, replace(permuted, notes=(note,))
+        return max(results, key=lambda result: result.pvalue.value if result.pvalue else 1)
 
 
 def resample(sample: Sample, rng: np.random.Generator) -> Sample:
@@ -74,12 +74,7 @@ def resample(sample: Sample, rng: np.random.Generator) -> Sample:
     return redrawn.take(rng.permutation(order))
 
 
-def _evaluate(test: Procedure, bound: Bound, sample: Sample, seed: int, batch: slice) -> Array:
-    values = []
-    for index in range(batch.start, batch.stop):
-        rng = stream(seed, "bootstrap", index)
-        if test._learns_from_labels():
-            values.append(test._prepare(resample(sample, rng), draw_seed(rng)).observed())
-        else:
-            values.append(test._reuse(bound.state, resample(bound.sample, rng)).observed())
-    return np.concatenate(values)
+def _evaluate(procedure: Procedure, sample: Sample, seed: int, batch: slice) -> Array:
+    generators = (stream(seed, "bootstrap", index) for index in range(batch.start, batch.stop))
+    tests = (procedure.prepare(resample(sample, rng), draw_seed(rng)) for rng in generators)
+    return np.concatenate([test.observed() for test in tests])

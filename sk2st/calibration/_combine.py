@@ -50,7 +50,7 @@ def standardize(values: Array, reference: Array) -> Array:
     return (values - reference.mean(axis=0)) / np.where(deviation > 0, deviation, 1)
 
 
-def surprise(values: Array, reference: Array) -> Array:
+def minus_log_p(values: Array, reference: Array) -> Array:
     """Return -log p for each value, with equal ranks ordered by the standardised values.
 
     The tie-break moves a value by less than one rank, and keeps growing past the top rank.
@@ -64,7 +64,7 @@ def surprise(values: Array, reference: Array) -> Array:
     return np.subtract(np.log(len(reference)), log_ranks, out=log_ranks)
 
 
-def smooth_surprise(values: Array, reference: Array) -> Array:
+def smooth_minus_log_p(values: Array, reference: Array) -> Array:
     """Return -log p by rank, but from a fitted exponential tail where ranks are coarse."""
     ordered = np.sort(reference, axis=0)
     n_tail = min(max(len(reference) // 25, 4), len(reference) - 1)
@@ -89,7 +89,7 @@ def _log_mean_exp(values: Array) -> Array:
 
 
 RULES: dict[str, Callable[[Array, Array], Array]] = {
-    "min_p": lambda values, reference: surprise(values, reference).max(axis=1),
+    "min_p": lambda values, reference: minus_log_p(values, reference).max(axis=1),
     "product": lambda values, reference: -_log_pvalues(values, reference).sum(axis=1),
     "mean": lambda values, reference: -_log_mean_exp(_log_pvalues(values, reference)),
     "smooth_max": lambda values, reference: _log_mean_exp(standardize(values, reference)),
@@ -107,7 +107,7 @@ def combine(rule: str, values: Array, reference: Array) -> Array:
 
 def step_down(values: Array) -> Array:
     """Return Westfall-Young adjusted p-values for row 0, given its rivals in the other rows."""
-    evidence = np.round(surprise(values, values), 10)
+    evidence = np.round(minus_log_p(values, values), 10)
     weakest_first = np.argsort(evidence[0], kind="stable")
     best_so_far = np.maximum.accumulate(evidence[:, weakest_first], axis=1)
     pvalues = (best_so_far >= best_so_far[0]).mean(axis=0)

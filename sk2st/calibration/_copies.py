@@ -8,10 +8,11 @@ from scipy.stats import mannwhitneyu
 
 from .._types import Array
 from ..samples import Sample
-from ._statistic import Statistic
+from ._statistic import Derived, Statistic
+from ._strata import dense_batch
 
 
-class WithCopies(Statistic):
+class WithCopies(Derived):
     """A weighted statistic of labellings, in which a row counts once for each of its copies.
 
     If both samples repeat rows alike, each row takes its copies with it. If not, that would give
@@ -27,9 +28,8 @@ class WithCopies(Statistic):
         # Half of the rows in each sample, so that the weights say nothing of the labels.
         stand_in = replace(sample, labels=(np.arange(len(sample)) % 2).astype(np.uint8))
         stand_in = replace(stand_in, copies=None) if self.copies_stay else stand_in
-        self.plain, self.inner = plain, plain.weighted(stand_in)
-        self.width, self.prefer, self.tolerance = plain.width, plain.prefer, plain.tolerance
-        self.batch_size = max(1, min(self.inner.batch_size, 2**24 // len(sample)))
+        super().__init__(plain.weighted(stand_in))
+        self.batch_size = dense_batch(self.inner, sample)
         self.length = np.linalg.norm(stand_in.masses)
         unit, _, strata = sample.units()
         self.strata = strata[unit]
@@ -45,6 +45,3 @@ class WithCopies(Statistic):
         contrasts = copies * (labels - shares[self.strata])
         contrasts *= self.length / np.sqrt(np.einsum("ib,ib->b", contrasts, contrasts))
         return self.inner(contrasts)
-
-    def reduce(self, values: Array, reference: Array) -> Array:
-        return self.plain.reduce(values, reference)

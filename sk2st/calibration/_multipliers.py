@@ -7,44 +7,38 @@ knows where the weights are large, but not of a rare value that the sample happe
 Drawing both samples from the pool knows the reverse. The more cautious answer stands.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from .._types import Array
+from ..design._draws import poisson_counts
 from ..samples import Sample
-from ._base import Bound, evaluate
-from ._draws import poisson_counts
-from ._outcome import Outcome
+from ._prepared import PreparedTest, evaluate
+from ._result import Result
 
 MIN_EFFECTIVE_SIZE = 50
 
 
-def multiplier_bootstrap(bound: Bound, n_resamples: int, seed: int) -> Outcome:
+def multiplier_bootstrap(test: PreparedTest, n_resamples: int, seed: int) -> Result:
     """Rank the weighted statistic among its values on simulated sampling errors."""
-    sample = bound.sample
-    statistic = bound.statistic.weighted(sample)
-    if sample.strata is not None or bound.scheme is not None:
-        raise ValueError(
-            "Event weights cannot be calibrated together with strata, paired groups or "
-            "n_expected. Leave out one of the two."
-        )
+    sample = test.sample
+    statistic = test.statistic.weighted(sample)
     errors = _Errors(sample, seed)
     own, pooled = (
-        evaluate(statistic, partial(errors.draw, kind), n_resamples + 1, 16 * len(sample), kind)
-        for kind in ("own rows", "pooled rows")
+        evaluate(statistic, partial(errors.draw, way), n_resamples + 1, 16 * len(sample), name)
+        for name, way in [("own rows", errors.of_own_rows), ("pooled rows", errors.of_pool)]
     )
     pooled[0] = own[0]
     # Of several values, each is judged against the null that makes it the least surprising.
     above = (own >= own[0]).sum(axis=0) - (pooled >= pooled[0]).sum(axis=0)
     wider = np.where(above == 0, own[1:].max(axis=0) > pooled[1:].max(axis=0), above > 0)
     method = f"{n_resamples} multiplier bootstraps of the weighted rows"
-    outcomes = [
-        Outcome.ranked(bound, v, method) for v in (np.where(wider, own, pooled), own, pooled)
-    ]
-    pvalues = [outcome.pvalue for outcome in outcomes if outcome.pvalue]
-    return replace(outcomes[0], pvalue=max(pvalues, key=lambda pvalue: pvalue.value))
+    results = [Result.ranked(test, v, method) for v in (np.where(wider, own, pooled), own, pooled)]
+    pvalues = [result.pvalue for result in results if result.pvalue]
+    return replace(results[0], pvalue=max(pvalues, key=lambda pvalue: pvalue.value))
 
 
 class _Errors:
@@ -64,14 +58,14 @@ class _Errors:
                     "make the weights less uneven."
                 )
 
-    def draw(self, kind: str, indices: range) -> Array:
+    def draw(self, way: Callable[[range], Array], indices: range) -> Array:
         """Return contrasts of shape (rows, B); index 0 is the observed one."""
-        contrasts = self._own(indices) if kind == "own rows" else self._pooled(indices)
+        contrasts = way(indices)
         if indices.start == 0:
             contrasts[:, 0] = self.observed
         return contrasts
 
-    def _own(self, indices: range) -> Array:
+    def of_own_rows(self, indices: range) -> Array:
         """Multiply each unit's weight at random, subtract the observed measure, and studentise."""
         counts = poisson_counts(np.ones(len(self.mass)), self.seed, "own rows", indices)
         sides = np.array([1 - self.label, self.label]) * self.mass
@@ -92,7 +86,7 @@ class _Errors:
         concentration = (variances @ variances - (self.sizes**-3).sum()) / variances.sum() ** 2
         return float(np.clip(1 + 20 * concentration, 1, 2))
 
-    def _pooled(self, indices: range) -> Array:
+    def of_pool(self, indices: range) -> Array:
         """Draw two samples of the effective sizes from the pooled units, and subtract them."""
         magnitudes = np.abs(self.observed)
         whole = np.bincount(self.unit, magnitudes)

@@ -1,16 +1,18 @@
 """The calibrations that can be asked for by name."""
 
-from importlib import import_module
-
 from .._parameters import check_option
+from ._asymptotic import Asymptotic
 from ._base import Calibration
+from ._bootstrap import Bootstrap
+from ._permutation import Permutation
+from ._splitting import Splitting
 
-_NAMES = ("permutation", "bootstrap", "asymptotic", "splitting")
+_NAMED = {cls.__name__.lower(): cls for cls in (Permutation, Bootstrap, Asymptotic, Splitting)}
 
 
 def as_calibration(calibration: str | Calibration) -> Calibration:
     """Return the object that a ``calibration`` parameter stands for."""
     if isinstance(calibration, Calibration):
         return calibration
-    check_option(calibration, "calibration", _NAMES, "an object such as Permutation or Toys")
-    return getattr(import_module(f"._{calibration}", __package__), calibration.capitalize())()
+    check_option(calibration, "calibration", _NAMED, "an object such as Permutation or Toys")
+    return _NAMED[calibration]()

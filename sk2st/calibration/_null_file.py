@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 
@@ -67,7 +68,7 @@ def read(path: str | os.PathLike[str]) -> tuple[list[Record], str | None]:
             raise ValueError(f"its format is {header['format']!r}")
         if header["version"] == VERSION:
             records = [
-                _checked(Record(**entry, **{k: archive[f"{k}_{i}"] for k in _ARRAYS}))
+                _checked(Record(**_migrated(entry), **{k: archive[f"{k}_{i}"] for k in _ARRAYS}))
                 for i, entry in enumerate(header["records"])
             ]
             return records, header["tail"]
@@ -107,6 +108,14 @@ def _check_bytes(content: bytes) -> None:
         intact = content[-_DIGEST_LENGTH:] == _digest(content[:-_DIGEST_LENGTH])
     if not intact:
         raise ValueError("a checksum does not match")
+
+
+def _migrated(entry: dict[str, Any]) -> dict[str, Any]:
+    """Describe a pipeline as itself, where release 0.1.0 described a wrapper around it."""
+    if entry["test"]["test"] != "Chain":
+        return entry
+    inner = {key: value for key, value in entry["test"].items() if key != "test"}
+    return entry | {"test": {k.replace("test.pipeline", "test", 1): v for k, v in inner.items()}}
 
 
 def _checked(record: Record) -> Record:

@@ -5,12 +5,14 @@ from functools import partial
 import numpy as np
 
 from .._types import Array
+from ..design._schemes import Scheme
+from ..design._support import FEATURES
 from ..samples import Sample
-from ._base import Bound, Calibration, Procedure, evaluate
+from ._base import Calibration
 from ._blocks import in_blocks
 from ._multipliers import multiplier_bootstrap
-from ._outcome import Outcome
-from ._schemes import Exchange, Scheme
+from ._prepared import PreparedTest, evaluate
+from ._result import Result
 
 
 class Permutation(Calibration):
@@ -37,6 +39,8 @@ class Permutation(Calibration):
     70
     """
 
+    supports = FEATURES
+
     def __init__(self, block_size: int | str | None = None) -> None:
         self.block_size = block_size
 
@@ -44,23 +48,22 @@ class Permutation(Calibration):
         """Group the rows into blocks, if a block size is set."""
         return sample if self.block_size is None else in_blocks(sample, self.block_size)
 
-    def run(self, test: Procedure, sample: Sample, n_resamples: int, seed: int) -> Outcome:
-        """Prepare the test and rank its statistic among relabellings."""
-        return permute(test._prepare(sample, seed), n_resamples, seed)
+    def calibrate(self, test: PreparedTest, n_resamples: int, seed: int) -> Result:
+        """Rank the statistic among ``n_resamples`` labellings, or all if there are fewer."""
+        sample = test.sample
+        if sample.weights is not None:
+            return multiplier_bootstrap(test, n_resamples, seed)
+        scheme = sample.scheme()
+        if scheme.count <= n_resamples + 1:
+            values = evaluate(test.of_labels, scheme.listed, int(scheme.count), len(sample))
+            return Result.ranked(test, values, f"all {len(values)} {scheme.noun}", "enumeration")
+        draw = partial(_observed_first, scheme, sample.labels, seed)
+        values = evaluate(test.of_labels, draw, n_resamples + 1, len(sample))
+        kind = "permutation" if sample.n_expected is None else "resampling"
+        return Result.ranked(test, values, f"{n_resamples} {scheme.noun}", kind)
 
 
-def permute(bound: Bound, n_resamples: int, seed: int) -> Outcome:
-    """Calibrate a bound test on ``n_resamples`` labellings, or on all if there are fewer."""
-    sample = bound.sample
-    if sample.weights is not None:
-        return multiplier_bootstrap(bound, n_resamples, seed)
-    scheme = bound.scheme or Exchange(sample)
-    if scheme.count <= n_resamples + 1:
-        values = evaluate(bound.of_labels, scheme.listed, int(scheme.count), len(sample))
-        return Outcome.ranked(bound, values, f"all {len(values)} {scheme.noun}", complete=True)
-    draw = partial(_observed_first, scheme, sample.labels, seed)
-    values = evaluate(bound.of_labels, draw, n_resamples + 1, len(sample))
-    return Outcome.ranked(bound, values, f"{n_resamples} {scheme.noun}")
+permute = Permutation().calibrate
 
 
 def _observed_first(scheme: Scheme, observed: Array, seed: int, indices: range) -> Array:

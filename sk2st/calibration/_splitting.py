@@ -12,11 +12,11 @@ from sklearn.utils import check_scalar
 from .._parallel import stages
 from .._random import draw_seed, stream
 from .._types import Array
-from ..samples import Sample
-from ._base import Procedure, evaluate
-from ._outcome import Outcome, PValue, clopper_pearson
-from ._permutation import Permutation, permute
-from ._schemes import Exchange
+from ..design._schemes import Exchange
+from ._permutation import Permutation
+from ._prepared import PreparedTest, columns_of, evaluate
+from ._pvalue import PValue, clopper_pearson
+from ._result import Result
 
 # Plain permutations have resolved a p-value once this many of them reach the observed value.
 _RESOLVED = 10
@@ -62,6 +62,8 @@ class Splitting(Permutation):
     True
     """
 
+    supports = frozenset({"groups", "strata"})
+
     def __init__(
         self,
         n_labellings: int = 1024,
@@ -75,31 +77,24 @@ class Splitting(Permutation):
         self.n_sweeps = n_sweeps
         self.min_pvalue = min_pvalue
 
-    def run(self, test: Procedure, sample: Sample, n_resamples: int, seed: int) -> Outcome:
-        """Prepare the test, permute, and climb to the observed statistic if that is not enough."""
+    def for_score(self) -> Permutation:
+        """Return the plain permutations, from which the score comes."""
+        return Permutation(self.block_size)
+
+    def calibrate(self, test: PreparedTest, n_resamples: int, seed: int) -> Result:
+        """Permute, and climb to the observed statistic if that is not enough."""
         check_scalar(self.n_labellings, "n_labellings", Integral, min_val=64)
         check_scalar(self.n_sweeps, "n_sweeps", Integral, min_val=4)
         check_scalar(self.min_pvalue, "min_pvalue", Real, min_val=1e-300, max_val=1)
-        if sample.weights is not None:
-            raise ValueError(
-                "Splitting moves labels, and rows with event weights are not exchangeable. Use "
-                'calibration="permutation" with a larger n_resamples.'
-            )
-        bound = test._prepare(sample, seed)
-        scheme = bound.scheme or Exchange(bound.sample)
-        if not isinstance(scheme, Exchange):
-            raise ValueError(
-                "Splitting needs labels that are exchanged at fixed counts, which they are not "
-                'with n_expected. Leave it out, or use Toys(sampler, tail="chi2").'
-            )
-        pilot = permute(bound, n_resamples, seed)
+        pilot = super().calibrate(test, n_resamples, seed)
         assert pilot.pvalue is not None
-        if pilot.complete or round(pilot.pvalue.value * len(pilot.values)) > _RESOLVED:
+        if pilot.kind == "enumeration" or round(pilot.pvalue.value * len(pilot.values)) > _RESOLVED:
             return pilot
-        population = _Population(pilot, scheme, self.n_labellings, stream(seed, "splitting"))
+        rng = stream(seed, "splitting")
+        population = _Population(pilot, test.sample.exchange(), self.n_labellings, rng)
         pvalue, ending = self._climb(population)
-        method = f"{pilot.method}; tail by splitting, {population.evaluations:,} evaluations"
-        return replace(pilot, pvalue=pvalue, method=method + ending)
+        note = f"tail by splitting, {population.evaluations:,} evaluations{ending}"
+        return replace(pilot, pvalue=pvalue, kind="splitting", notes=(note,))
 
     def _climb(self, population: "_Population") -> tuple[PValue, str]:
         """Return the p-value, and the reason if the climb stopped short of the observed value."""
@@ -131,10 +126,10 @@ class _Population:
     """
 
     def __init__(
-        self, pilot: Outcome, scheme: Exchange, size: int, rng: np.random.Generator
+        self, pilot: Result, scheme: Exchange, size: int, rng: np.random.Generator
     ) -> None:
-        self.statistic, self.scheme, self.size, self.rng = pilot.bound.of_labels, scheme, size, rng
-        self.n_rows, self.evaluations = len(pilot.bound.sample), len(pilot.values)
+        self.statistic, self.scheme, self.size, self.rng = pilot.test.of_labels, scheme, size, rng
+        self.n_rows, self.evaluations = len(pilot.test.sample), len(pilot.values)
         # Judged against the null draws alone, several values are a fixed function of a labelling.
         self.observed, self.reference = pilot.values[:1], pilot.values[1:]
         self.slack = self.statistic.tolerance + 1e-11 * np.abs(pilot.values).max(axis=0)
@@ -263,4 +258,4 @@ def _snap(values: Array, anchor: Array | float, slack: Array | float) -> Array:
 
 
 def _columns(scheme: Exchange, labels: Array, indices: range) -> Array:
-    return np.ascontiguousarray(scheme.to_rows(labels[:, indices.start : indices.stop]))
+    return scheme.to_rows(columns_of(labels, indices))

@@ -1,7 +1,7 @@
 """The interface between a test and a calibration."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 from .._types import Array
 from ..samples import Sample
@@ -24,6 +24,9 @@ class Statistic(ABC):
         The absolute rounding error. Values closer than this count as tied.
     prefer : {"threads", "processes"}
         The joblib workers that suit it.
+    has_one_scale : bool
+        Whether several values are alike, so that ``statistic_`` is the largest of them. If not,
+        it is their combination.
 
     Examples
     --------
@@ -45,29 +48,45 @@ class Statistic(ABC):
     batch_size: int = 256
     tolerance: float | Array = 0.0
     prefer: str = "threads"
+    has_one_scale: bool = True
 
     @abstractmethod
     def __call__(self, labels: Array) -> Array:
         """Map uint8 labels of shape (rows, B), 1 for Y, to values of shape (B, width)."""
 
-    def weighted(self, sample: Sample) -> "Statistic":
-        """Return the statistic for event weights, as a function of signed measures.
+    def of_contrasts(self, contrasts: Array) -> Array:
+        """Map signed measures of shape (rows, B) to values; define it to take event weights.
 
-        It is called with float64 contrasts of shape (rows, B) in place of labels. Each column
-        sums to zero, and the observed one is ``sample.contrast``. Anything else that it needs,
-        such as a pooled distribution or variances, it fixes from ``sample``.
+        Each column sums to zero. The observed one is Y's weights less X's, each scaled to sum to 1.
         """
-        raise ValueError(
-            "This test cannot honour sample_weight. Use an ECDF, chi2, sliced, kernel or NPLM "
-            "test, or MultiTestAggregator()."
-        )
+        raise NotImplementedError
+
+    def weighted(self, sample: Sample) -> "Statistic":
+        """Return a statistic that is called with contrasts in place of labels.
+
+        Override it if `of_contrasts` is not enough, because a pooled distribution or variances
+        must be fixed from ``sample``.
+        """
+        return OfContrasts(self, self.of_contrasts)
+
+    def expecting(self, weight: float) -> "Statistic":
+        """Return the statistic for a test of the rate, where a row of X stands for ``weight``."""
+        return self
 
     def limit(self, observed: Array, n_x: int, n_y: int) -> Array:
-        """Return the log p-value of each observed value under its asymptotic law."""
-        raise ValueError(
-            'No asymptotic law is known for this test. Use calibration="permutation", or '
-            '"splitting" for small p-values.'
-        )
+        """Return the log p-value of each observed value; define it for an asymptotic law."""
+        raise NotImplementedError
+
+    @property
+    def takes_weights(self) -> bool:
+        """Whether it has a form for event weights."""
+        own = type(self)
+        return (own.weighted, own.of_contrasts) != (Statistic.weighted, Statistic.of_contrasts)
+
+    @property
+    def has_law(self) -> bool:
+        """Whether it has an asymptotic law."""
+        return type(self).limit is not Statistic.limit
 
     def reduce(self, values: Array, reference: Array) -> Array:
         """Map values of shape (B, width) to one number each, judged against ``reference``.
@@ -85,3 +104,30 @@ class Statistic(ABC):
     def together(self, others: Sequence["Statistic"]) -> "Statistic":
         """Return one statistic whose values are this one's, then those of ``others``."""
         raise NotImplementedError
+
+
+class Derived(Statistic):
+    """A statistic whose values are combined and compared as those of another."""
+
+    def __init__(self, inner: Statistic) -> None:
+        self.inner, self.width, self.tolerance = inner, inner.width, inner.tolerance
+        self.batch_size, self.prefer = inner.batch_size, inner.prefer
+        self.has_one_scale = inner.has_one_scale
+
+    @property
+    def has_law(self) -> bool:
+        return super().has_law and self.inner.has_law
+
+    def reduce(self, values: Array, reference: Array) -> Array:
+        return self.inner.reduce(values, reference)
+
+
+class OfContrasts(Derived):
+    """Another statistic's function of signed measures."""
+
+    def __init__(self, inner: Statistic, function: Callable[[Array], Array]) -> None:
+        super().__init__(inner)
+        self.function = function
+
+    def __call__(self, labels: Array) -> Array:
+        return self.function(labels)

@@ -9,17 +9,18 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import check_scalar
 
-from .._random import stream
+from .._estimators import last_step
+from .._parallel import workers
+from .._random import draw_seed, stream
 from ..samples import Rows, Sample
-from ..samples._read import MIN_ROWS
+from ..samples._read import MIN_ROWS, read_sample
 from ..samples._tables import as_columns, as_table, take_rows
 from ._base import Calibration, Procedure
-from ._coins import Rate
 from ._fingerprints import describe_test, digest_table
 from ._null_file import Record, read, write
-from ._outcome import Outcome
+from ._result import Result
 from ._tail import check_tail, conclude
-from ._toys import Judge, Source, pooled, separate, toy_size
+from ._toys import Size, Source, ToyEvaluator, Toys, pooled, separate
 
 # How far a rebuilt statistic may drift, in null standard deviations: room for another
 # machine's rounding, and too little to move a p-value visibly.
@@ -54,6 +55,7 @@ class StoredNull(Calibration):
     0.005
     """
 
+    supports = frozenset({"n_expected"})
     draws_rows = True
 
     def __init__(self, records: Sequence[Record], tail: str | None = None) -> None:
@@ -87,17 +89,23 @@ class StoredNull(Calibration):
         """
         if n_rows is not None:
             n_rows = int(check_scalar(n_rows, "n_rows", Integral, min_val=MIN_ROWS))
-        recorder, last = _Recorder(sampler, n_rows, tail), (test := clone(test))
-        while hasattr(last, "steps"):
-            last = last.steps[-1][1]
-        if not hasattr(last, "calibration"):
-            raise TypeError(f"Expected a test, or a pipeline that ends in one; got {test!r}.")
-        check_scalar(last.n_resamples, "n_resamples", Integral, min_val=1)
-        last.calibration = recorder
+        last = last_step(test := clone(test))
+        if not (hasattr(test, "procedure") and hasattr(last, "procedure")):
+            raise TypeError(f"Expected a test, or sk2st's pipeline that ends in one; got {test!r}.")
+        count = check_scalar(last.n_resamples, "n_resamples", Integral, min_val=1)
+        last.calibration, seed = Toys(sampler), draw_seed(last.random_state)
+        # Y is not used, so any rows will do.
         table = as_columns(as_table(X, "X"))
-        # The recorder ignores Y, so any rows will do.
-        test.fit(X, Y=take_rows(table, np.arange(min(MIN_ROWS, table.shape[0]))))
-        return cls(recorder.records, tail)
+        sample = read_sample(
+            X, Y=take_rows(table, np.arange(min(MIN_ROWS, table.shape[0]))), seed=seed
+        )
+        records = []
+        with workers(last.n_jobs, last.verbose):
+            for procedure, n_toys in test.procedure().apart(count):
+                check_tail(tail, n_toys)
+                size = Size(n_rows or 0, procedure.n_expected)
+                records.append(_record(procedure, sample, sampler, size, n_toys, seed))
+        return cls(records, tail)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the null as plain arrays. The file holds no rows of the reference.
@@ -125,15 +133,15 @@ class StoredNull(Calibration):
         """
         return cls(*read(path))
 
-    def run(self, test: Procedure, sample: Sample, n_resamples: int, seed: int) -> Outcome:
+    def run(self, procedure: Procedure, sample: Sample, n_resamples: int, seed: int) -> Result:
         """Rebuild the test as it was for the toys, and rank Y among them."""
         reference, data = separate(sample)
-        record = self._record_of(test)
+        record = self._record_of(procedure)
         check_tail(self.tail, len(record.values))
         _check_samples(record, _as_given(sample), len(data))
-        judge = Judge(test, reference, reference.take(record.pilot), record.seed)
-        bound, observed = judge.observe(sample)
-        probed = judge([reference.take(record.probe)])[0]
+        evaluator = ToyEvaluator(procedure, reference, reference.take(record.pilot), record.seed)
+        test, observed = evaluator.observe(sample)
+        probed = evaluator([reference.take(record.probe)])[0]
         slack = _DRIFT * record.values.std(axis=0) + 1e-9 * abs(record.probe_values)
         if probed.shape != slack.shape or (abs(probed - record.probe_values) > slack).any():
             raise ValueError(
@@ -142,7 +150,7 @@ class StoredNull(Calibration):
                 f"a library computes it differently. Restore the test, {_AGAIN}"
             )
         values = np.vstack([observed, record.values])
-        return conclude(bound, values, f"{len(record.values)} stored toys", self.tail)
+        return conclude(test, values, f"{len(record.values)} stored toys", self.tail)
 
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
         return f"StoredNull(<{len(self.records[0].values)} toys>, tail={self.tail!r})"
@@ -150,8 +158,8 @@ class StoredNull(Calibration):
     def __sklearn_clone__(self) -> Self:
         return type(self)(self.records, self.tail)
 
-    def _record_of(self, test: Procedure) -> Record:
-        own = describe_test(test)
+    def _record_of(self, procedure: Procedure) -> Record:
+        own = describe_test(procedure.estimator)
         record = min(self.records, key=lambda record: len(own.items() ^ record.test.items()))
         differing = sorted({key for key, _ in own.items() ^ record.test.items()})
         if differing:
@@ -164,47 +172,32 @@ class StoredNull(Calibration):
         return record
 
 
-class _Recorder(Calibration):
-    """Runs toys and keeps their values, once for each group of a scan that shares them."""
-
-    draws_rows = True
-
-    def __init__(self, sampler: Any, n_rows: int | None, tail: str | None) -> None:
-        self.sampler, self.n_rows, self.tail = sampler, n_rows, tail
-        self.records: list[Record] = []
-
-    def run(self, test: Procedure, sample: Sample, n_resamples: int, seed: int) -> Outcome:
-        check_tail(self.tail, n_resamples)
-        reference, size = separate(sample)[0], toy_size(test, self.n_rows or 0)
-        if not size:
-            raise ValueError(
-                "The null depends on the size of the data. Pass n_rows, or use a test with "
-                "n_expected."
-            )
-        n_rows = None if isinstance(size, Rate) else size
-        source = Source(self.sampler, reference, size, seed)
-        # Rows of the reference, unlike a toy's, can be found again from their numbers alone.
-        shape = 2, max(round(source.mean_size), MIN_ROWS)
-        pilot, probe = stream(seed, "pilot").integers(len(reference), size=shape)
-        judge = Judge(test, reference, reference.take(pilot), seed)
-        stand_in = pooled(reference, reference.take(probe), seed)
-        bound, probed = judge.observe(stand_in)
-        record = Record(
-            describe_test(test),
-            [len(reference), reference.n_features],
-            digest_table(_as_given(sample).table),
-            n_rows,
-            seed,
-            judge.null(source, n_resamples),
-            pilot,
-            probe,
-            probed[0],
+def _record(
+    procedure: Procedure, sample: Sample, sampler: Any, size: Size, n_toys: int, seed: int
+) -> Record:
+    """Run the toys of one test, or of the members of a scan that share them."""
+    if not size.mean:
+        raise ValueError(
+            "The null depends on the size of the data. Pass n_rows, or use a test with n_expected."
         )
-        self.records.append(record)
-        return conclude(bound, np.vstack([probed, record.values]), "toys", None)
-
-    def __sklearn_clone__(self) -> Self:
-        return self
+    reference = separate(sample)[0]
+    source = Source(sampler, reference, size, seed)
+    # Rows of the reference, unlike a toy's, can be found again from their numbers alone.
+    shape = 2, max(round(size.mean), MIN_ROWS)
+    pilot, probe = stream(seed, "pilot").integers(len(reference), size=shape)
+    evaluator = ToyEvaluator(procedure, reference, reference.take(pilot), seed)
+    _, probed = evaluator.observe(pooled(reference, reference.take(probe), seed))
+    return Record(
+        describe_test(procedure.estimator),
+        [len(reference), reference.n_features],
+        digest_table(_as_given(sample).table),
+        None if size.n_expected else size.n_rows,
+        seed,
+        evaluator.null(source, n_toys),
+        pilot,
+        probe,
+        probed[0],
+    )
 
 
 def _as_given(sample: Sample) -> Rows:

@@ -1,7 +1,5 @@
 """Comparing within strata when the two samples mix them differently."""
 
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from typing import Protocol, runtime_checkable
 
@@ -11,8 +9,7 @@ from scipy.special import chdtrc
 
 from .._types import Array
 from ..samples import Sample
-from ._schemes import Exchange
-from ._statistic import Statistic
+from ._statistic import Derived, Statistic
 
 
 @runtime_checkable
@@ -32,30 +29,20 @@ def within_strata(statistic: Statistic, sample: Sample) -> Statistic:
     if sample.strata is None:
         return statistic
     # Any labelling but the observed one, so that nothing below depends on that.
-    stand_in = replace(sample, labels=blind_labellings(sample, 0, 1)[:, 0]).balanced()
+    stand_in = replace(sample, labels=sample.exchange().draw(0, range(1))[:, 0]).balanced()
     if stand_in.weights is None:
         return statistic
     if isinstance(statistic, Stratifiable):
         return statistic.stratified(stand_in)
-    with suppress(ValueError):
-        weighted = statistic.weighted(stand_in)
-        return Reweighted(statistic, weighted, stand_in, weighted.batch_size)
+    if statistic.takes_weights:
+        return Reweighted(statistic.weighted(stand_in), stand_in)
     _require_like_mixes(sample)
     return statistic
 
 
-def blind_labellings(sample: Sample, seed: int, count: int) -> Array:
-    """Return random labellings that are the same whichever labelling was observed."""
-    if sample.groups is not None:
-        # The halves of a pair are numbered by their labels, so number groups by their first row.
-        _, first, group = np.unique(sample.groups, return_index=True, return_inverse=True)
-        sample = replace(sample, groups=first[group])
-    return Exchange(sample).draw(seed, range(count))
-
-
 def chances(sample: Sample) -> Array:
     """Return each row's chance of being Y's under the null, which no relabelling changes."""
-    scheme = Exchange(sample)
+    scheme = sample.exchange()
     units = np.diff(scheme.bounds)
     return scheme.to_rows(np.repeat(scheme.quotas / units, units))
 
@@ -74,42 +61,36 @@ def evenly_mixed(sample: Sample) -> Sample:
     return sample.take(np.flatnonzero(rank < quotas[cell] - 1e-9))
 
 
-class Reweighted(Statistic):
-    """A function of contrasts, taken on the labels less their stratum's mean.
+class Reweighted(Derived):
+    """A statistic of contrasts, taken on the labels less their stratum's mean.
 
-    The contrasts are those of `Sample.balanced`: they sum to 1 over Y, and to -1 over X.
+    The contrasts are those of `Design.balanced`: they sum to 1 over Y, and to -1 over X.
     """
 
-    def __init__(
-        self,
-        plain: Statistic,
-        of_contrasts: Callable[[Array], Array],
-        sample: Sample,
-        batch_size: int = 256,
-    ) -> None:
-        self.plain, self.of_contrasts = plain, of_contrasts
-        self.width, self.prefer, self.tolerance = plain.width, plain.prefer, plain.tolerance
-        self.batch_size = max(1, min(batch_size, 2**24 // len(sample)))
-        self.centre = Centring(sample)
+    def __init__(self, weighted: Statistic, sample: Sample) -> None:
+        super().__init__(weighted)
+        self.batch_size, self.centre = dense_batch(weighted, sample), Centring(sample)
 
     def __call__(self, labels: Array) -> Array:
         contrasts = self.centre(labels)
         contrasts /= np.einsum("ib,ib->b", contrasts, contrasts)
-        return self.of_contrasts(contrasts)
-
-    def reduce(self, values: Array, reference: Array) -> Array:
-        return self.plain.reduce(values, reference)
+        return self.inner(contrasts)
 
 
-class Recentred(Statistic):
+class Recentred(Derived):
     """A polynomial in the labels, taken on labels moved to the same mean in every stratum."""
 
     def __init__(self, plain: Statistic, sample: Sample) -> None:
-        self.plain, self.centre, self.tolerance = plain, Centring(sample), plain.tolerance
-        self.batch_size = max(1, min(plain.batch_size, 2**24 // len(sample)))
+        super().__init__(plain)
+        self.batch_size, self.centre = dense_batch(plain, sample), Centring(sample)
 
     def __call__(self, labels: Array) -> Array:
-        return self.plain(self.centre(labels) + labels.mean(axis=0))
+        return self.inner(self.centre(labels) + labels.mean(axis=0))
+
+
+def dense_batch(statistic: Statistic, sample: Sample) -> int:
+    """Return how many labellings to take at once where each becomes a column of floats."""
+    return max(1, min(statistic.batch_size, 2**24 // len(sample)))
 
 
 class Centring:
@@ -130,7 +111,7 @@ class Centring:
 
 def _require_like_mixes(sample: Sample) -> None:
     """Refuse strata that explain over 1% of the labels' variance, and more than chance would."""
-    scheme = Exchange(sample)
+    scheme = sample.exchange()
     units, share = np.diff(scheme.bounds), scheme.unit_labels.mean()
     pearson = ((scheme.quotas - units * share) ** 2 / (units * share * (1 - share))).sum()
     dof = len(units) - 1

@@ -10,10 +10,11 @@ from scipy import stats
 
 from .._parameters import check_option
 from .._types import Array
-from ._base import Bound
 from ._combine import holm
 from ._laws import log_chi2
-from ._outcome import Outcome, PValue
+from ._prepared import PreparedTest
+from ._pvalue import PValue
+from ._result import Result
 
 #: With fewer toys the check of the fit could not fail.
 MIN_TOYS = 99
@@ -91,9 +92,9 @@ def check_tail(tail: str | None, n_toys: int) -> None:
             )
 
 
-def conclude(bound: Bound, values: Array, method: str, tail: str | None) -> Outcome:
+def conclude(test: PreparedTest, values: Array, method: str, tail: str | None) -> Result:
     """Rank row 0 among the toys, and continue past them by a fitted law if one is asked for."""
-    ranked = Outcome.ranked(bound, values, method)
+    ranked = Result.ranked(test, values, method)
     if tail is None or ranked.pvalue is None:
         return ranked
     dof, error, checks = np.array([Chi2Fit.from_values(null) for null in values[1:].T]).T
@@ -108,20 +109,18 @@ def conclude(bound: Bound, values: Array, method: str, tail: str | None) -> Outc
                 "raise n_resamples; for NPLM, a larger reference or alpha mends the fit.",
                 stacklevel=2,
             )
-        return replace(ranked, method=f"{method}; a {law} does not fit them and is not used")
+        return replace(ranked, notes=(f"a {law} does not fit them and is not used",))
     least, central, most = (
         PValue.from_log(holm(log_chi2(values[0], k)).min())
         for k in (np.maximum(dof - 1.96 * error, dof / 2), dof, dof + 1.96 * error)
     )
     if max(ranked.pvalue.value, central.value) >= reach:
-        return replace(ranked, method=f"{method}; a {law} would take over below p = {reach:.2g}")
+        return replace(ranked, notes=(f"a {law} would take over below p = {reach:.2g}",))
     if len(values) <= _TRUSTED_TOYS:
         warnings.warn(
             f"The chi2 tail was checked on only {len(values) - 1} toys, so the p-value may be "
             f"several times too small. Set n_resamples to at least {_TRUSTED_TOYS}.",
             stacklevel=2,
         )
-    fitted = Outcome.from_law(
-        bound, values, log_chi2(values[0], dof), f"a {law}, fitted to {method}"
-    )
+    fitted = Result.from_law(test, values, log_chi2(values[0], dof), f"a {law}, fitted to {method}")
     return replace(fitted, pvalue=replace(central, interval=(least.value, most.value)))

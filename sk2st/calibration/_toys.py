@@ -1,14 +1,14 @@
 """Calibration by data sets simulated under the null."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.stats import poisson
 
-from .._parallel import blocks, spread
+from .._parallel import blocks, parallel_map
 from .._random import stream
 from .._types import Array
 from ..samples import Rows, Sample, pool
@@ -16,9 +16,9 @@ from ..samples._encoding import encode_rows
 from ..samples._read import MIN_ROWS, read_sample
 from ..samples._recurrence import hash_rows, is_resampled
 from ..samples._tables import take_rows
-from ._base import Bound, Calibration, Procedure, checked
-from ._coins import Rate
-from ._outcome import Outcome
+from ._base import Against, Calibration, Procedure
+from ._prepared import PreparedTest, checked
+from ._result import Result
 from ._tail import check_tail, conclude
 
 _BATCH_CELLS = 2**23
@@ -56,30 +56,53 @@ class Toys(Calibration):
     0.01
     """
 
+    supports = frozenset({"n_expected"})
     draws_rows = True
 
     def __init__(self, sampler: Any, *, tail: str | None = None) -> None:
         self.sampler = sampler
         self.tail = tail
 
-    def run(self, test: Procedure, sample: Sample, n_resamples: int, seed: int) -> Outcome:
+    def run(self, procedure: Procedure, sample: Sample, n_resamples: int, seed: int) -> Result:
         """Evaluate the test on Y and on the toys alike, and rank Y among them."""
         check_tail(self.tail, n_resamples)
         reference, data = separate(sample)
-        source = Source(self.sampler, reference, toy_size(test, len(data)), seed)
-        judge = Judge(test, reference, source.draw(0), seed)
-        bound, observed = judge.observe(sample)
-        values = np.vstack([observed, judge.null(source, n_resamples)])
-        return conclude(bound, values, f"{n_resamples} toys", self.tail)
+        source = Source(self.sampler, reference, Size(len(data), procedure.n_expected), seed)
+        evaluator = ToyEvaluator(procedure, reference, source.draw(0), seed)
+        test, observed = evaluator.observe(sample)
+        values = np.vstack([observed, evaluator.null(source, n_resamples)])
+        return conclude(test, values, f"{n_resamples} toys", self.tail)
+
+
+class Size(NamedTuple):
+    """The number of rows of a toy: fixed, unless it has a Poisson mean."""
+
+    n_rows: int
+    n_expected: float | None
+
+    @property
+    def mean(self) -> float:
+        """The usual size."""
+        return self.n_expected or self.n_rows
+
+    def draw(self, rng: np.random.Generator) -> int:
+        """Return a size; a Poisson one is drawn given that it can be tested, as Y's can."""
+        if self.n_expected is None:
+            return self.n_rows
+        size = rng.poisson(mean := self.n_expected)
+        if size < MIN_ROWS:
+            size = np.fmax(
+                poisson.isf(rng.random() * poisson.sf(MIN_ROWS - 1, mean), mean), MIN_ROWS
+            )
+        return int(size)
 
 
 class Source:
     """Toys in the form of a reference, each of which depends on its index alone."""
 
-    def __init__(self, sampler: Any, reference: Rows, size: int | Rate, seed: int) -> None:
+    def __init__(self, sampler: Any, reference: Rows, size: Size, seed: int) -> None:
         self.sampler, self.size, self.seed = sampler, size, seed
         self.like = reference.take(np.arange(1))
-        self.mean_size = size.n_expected if isinstance(size, Rate) else size
         self._first = [self._simulate(index) for index in (0, 1)]
         self._check_fresh(reference)
 
@@ -107,7 +130,7 @@ class Source:
 
     def _simulate(self, index: int) -> Rows:
         rng = stream(self.seed, "toys", index)
-        size = draw_size(self.size, rng)
+        size = self.size.draw(rng)
         rows = draw_rows(self.sampler, size, rng)
         try:
             table, _ = pool(self.like.table, rows)
@@ -121,40 +144,41 @@ class Source:
         return Rows(take_rows(table, np.arange(1, size + 1)), self.like.device)
 
 
-class Judge:
+class ToyEvaluator:
     """A test as a function of one data set, which treats Y and the toys alike."""
 
-    def __init__(self, test: Procedure, reference: Rows, pilot: Rows, seed: int) -> None:
-        self.test, self.seed = test, seed
-        self.refits = test._learns_from_labels()
-        self.against: Callable[[Sequence[Rows], int], Array]
+    def __init__(self, procedure: Procedure, reference: Rows, pilot: Rows, seed: int) -> None:
+        self.procedure, self.seed, self.refits = procedure, seed, procedure.learns_from_labels
+        self.against: Against
         if self.refits:
-            self.against, self.prefer = partial(_refit_each, test, reference), "processes"
+            self.against, self.prefer = partial(_refit_each, procedure, reference), "processes"
         else:
-            bound = test._prepare(pooled(reference, pilot, seed), seed)
-            self.state, self.prefer = bound.state, bound.statistic.prefer
-            self.against = test._against(bound.state, reference)
+            test = procedure.prepare(pooled(reference, pilot, seed), seed)
+            self.procedure, self.prefer = procedure.fixed(test.state), test.statistic.prefer
+            self.against = procedure.against(test.state, reference)
 
     def __call__(self, data: Sequence[Rows]) -> Array:
         """Return the values on some data sets, as (len(data), width)."""
         return checked(self.against(data, self.seed))
 
-    def observe(self, sample: Sample) -> tuple[Bound, Array]:
-        """Return the test bound to a sample that holds this reference, and its values on Y."""
+    def observe(self, sample: Sample) -> tuple[PreparedTest, Array]:
+        """Prepare the test on a sample that holds this reference; return it and its values."""
         reference, data = separate(sample)
         if not self.refits:
-            return self.test._reuse(self.state, sample), self([data])
+            return self.procedure.prepare(sample, self.seed), self([data])
         # Shuffled as a toy is, so that the same rows of the reference are held out.
-        shuffle = pooled(reference, data, self.seed).order
-        bound = self.test._prepare(sample.take(_stacked(sample)[shuffle]), self.seed)
-        return bound, bound.observed()
+        shuffle = np.concatenate(sample.series())[pooled(reference, data, self.seed).order]
+        test = self.procedure.prepare(sample.take(shuffle), self.seed)
+        return test, test.observed()
 
     def null(self, source: Source, count: int) -> Array:
         """Return the values on toys 1 to ``count``; toy 0 is kept for a pilot."""
-        cells = source.mean_size * source.like.n_features
+        cells = source.size.mean * source.like.n_features
         size = 4 if self.refits else int(np.clip(_BATCH_CELLS // cells, 1, 64))
-        batch = partial(_judge_batch, self.against, source)
-        return np.concatenate(list(spread(batch, blocks(count, size), "toys", prefer=self.prefer)))
+        batch = partial(_evaluate_toys, self.against, source)
+        return np.concatenate(
+            list(parallel_map(batch, blocks(count, size), "toys", prefer=self.prefer))
+        )
 
 
 def draw_rows(sampler: Any, n_rows: int, rng: np.random.Generator) -> Any:
@@ -179,38 +203,12 @@ def draw_rows(sampler: Any, n_rows: int, rng: np.random.Generator) -> Any:
 
 def separate(sample: Sample) -> tuple[Rows, Rows]:
     """Return the reference and the data, each in input order."""
-    if any(design is not None for design in (sample.weights, sample.groups, sample.strata)):
-        raise ValueError(
-            "Toys are independent, unweighted rows, so they cannot honour sample_weight, groups "
-            'or strata. Use calibration="permutation".'
-        )
-    index = _stacked(sample)
-    return sample.rows.take(index[: sample.n_x]), sample.rows.take(index[sample.n_x :])
-
-
-def toy_size(test: Procedure, n_rows: int) -> int | Rate:
-    """Return the Poisson mean that a test expects, or else the fixed size ``n_rows``."""
-    key = test._labelling_key()
-    return key if isinstance(key, Rate) else n_rows
-
-
-def draw_size(law: int | Rate, rng: np.random.Generator) -> int:
-    """Return a fixed size; or a Poisson one, given that it can be tested, as Y's can."""
-    if not isinstance(law, Rate):
-        return law
-    size = rng.poisson(mean := law.n_expected)
-    if size < MIN_ROWS:
-        size = np.fmax(poisson.isf(rng.random() * poisson.sf(MIN_ROWS - 1, mean), mean), MIN_ROWS)
-    return int(size)
+    reference, data = map(sample.rows.take, sample.series())
+    return reference, data
 
 
 def _is_floats(table: Any) -> bool:
     return isinstance(table, np.ndarray) and table.dtype == np.float64
-
-
-def _stacked(sample: Sample) -> Array:
-    """Return the positions of X's rows and then of Y's, each in input order."""
-    return np.lexsort((sample.order, sample.labels))
 
 
 def pooled(reference: Rows, data: Rows, seed: int) -> Sample:
@@ -219,13 +217,11 @@ def pooled(reference: Rows, data: Rows, seed: int) -> Sample:
     return replace(sample, rows=replace(sample.rows, device=reference.device))
 
 
-def _refit_each(test: Procedure, reference: Rows, data: Sequence[Rows], seed: int) -> Array:
+def _refit_each(procedure: Procedure, reference: Rows, data: Sequence[Rows], seed: int) -> Array:
     # One seed for Y and for all toys, so that each holds out the same rows of the reference.
-    return np.vstack([test._prepare(pooled(reference, Y, seed), seed).observed() for Y in data])
+    return np.vstack([procedure.prepare(pooled(reference, Y, seed), seed).observed() for Y in data])
 
 
-def _judge_batch(
-    against: Callable[[Sequence[Rows], int], Array], source: Source, batch: slice
-) -> Array:
+def _evaluate_toys(against: Against, source: Source, batch: slice) -> Array:
     toys = [source.draw(index + 1) for index in range(batch.start, batch.stop)]
     return checked(against(toys, source.seed))

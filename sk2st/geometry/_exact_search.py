@@ -12,7 +12,7 @@ import numpy as np
 from numba import njit
 
 from .._compiled import compiled
-from .._parallel import blocks, spread
+from .._parallel import blocks, parallel_map
 from .._types import Array
 
 _LEAF = 32
@@ -111,7 +111,9 @@ def in_parts(
     """Search for some queries at a time, and return the results by rising position."""
     indices, distances = np.empty((len(positions), k), np.int32), np.empty((len(positions), k))
     parts, place = blocks(len(positions), size), np.argsort(np.argsort(positions))
-    found = spread(search, [positions[part] for part in parts], "neighbours", require="sharedmem")
+    found = parallel_map(
+        search, [positions[part] for part in parts], "neighbours", require="sharedmem"
+    )
     for part, result in zip(parts, found, strict=True):
         indices[place[part]], distances[place[part]] = result
     return indices, distances

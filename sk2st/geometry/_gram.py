@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from .._parallel import blocks, spread
+from .._parallel import blocks, parallel_map
 from .._types import Array, DeviceArray
 from ._kernels import Kernel
 from ._label_product import Centred
@@ -26,7 +26,7 @@ def quadratic_forms(
     strip = partial(_strip, points, kernels, columns, points.frame.device.put(mass, "float32"))
     forms, means = np.zeros((columns.count, len(kernels))), np.zeros((len(points), len(kernels)))
     for rows, (form, mean) in zip(
-        parts, spread(strip, parts, "tiles", require="sharedmem"), strict=True
+        parts, parallel_map(strip, parts, "tiles", require="sharedmem"), strict=True
     ):
         forms += form
         means[rows.start :] += mean

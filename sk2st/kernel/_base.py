@@ -1,8 +1,9 @@
 """What the MMD and energy tests share: exact or Nyström evaluation, and the witness."""
 
 import math
+from dataclasses import replace
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from sklearn.utils import check_scalar
@@ -11,9 +12,9 @@ from .._parallel import blocks
 from .._parameters import check_option
 from .._types import Array
 from ..base import BaseTwoSampleTest
-from ..calibration import Statistic
-from ..calibration._base import Bound
-from ..calibration._outcome import Outcome
+from ..base._procedure import Single
+from ..calibration import Procedure, Statistic
+from ..calibration._result import Result
 from ..geometry._kernels import Kernel
 from ..geometry._nystrom import Nystrom, choose_landmarks
 from ..geometry._pairs import Frame, Pairs, Points
@@ -54,7 +55,7 @@ class BaseKernelTest(BaseTwoSampleTest):
             Nyström fit.
         """
         points = self._read_points(X).matrix
-        self._finish()
+        self._require("landmarks_")
         kernel, frame = self._state.kernel, Frame(self._values, Device())
         witness = np.zeros(points.shape[0])
         for rows in blocks(len(self._contrast), 2048):
@@ -63,6 +64,10 @@ class BaseKernelTest(BaseTwoSampleTest):
                 pairs = Pairs(Points(points[block], frame), right)
                 witness[block] += kernel.plain(pairs) @ self._contrast[rows]
         return witness
+
+    def procedure(self) -> Procedure:
+        """Return the procedure, whose tolerance for ties follows the two sizes."""
+        return replace(cast(Single, super().procedure()), bind=self._bind_for_sizes)
 
     def _kernel(self, rows: Rows) -> Kernel:
         raise NotImplementedError
@@ -78,14 +83,15 @@ class BaseKernelTest(BaseTwoSampleTest):
         nystrom = Nystrom(state.kernel, state.landmarks, rows.device)
         return NystromDiscrepancy(rows, nystrom, self.unbiased)
 
-    def _reuse(self, state: Embedding, sample: Sample) -> Bound:
-        bound = super()._reuse(state, sample)
+    def _bind_for_sizes(self, state: Embedding, sample: Sample) -> Statistic:
+        statistic = self._bind(state, sample.rows)
         # Rounding grows as 1/n_x + 1/n_y. The statistic sees no labels, and assumes equal sizes.
-        bound.statistic.tolerance *= len(sample) ** 2 / (4 * sample.n_x * sample.n_y)
-        return bound
+        if sample.n_x and sample.n_y:
+            statistic.tolerance *= len(sample) ** 2 / (4 * sample.n_x * sample.n_y)
+        return statistic
 
-    def _describe(self, outcome: Outcome) -> None:
-        sample, self.landmarks_ = outcome.bound.sample, outcome.bound.state.landmarks
+    def _describe(self, result: Result) -> None:
+        sample, self.landmarks_ = result.test.sample, result.test.state.landmarks
         self.n_components_ = None if self.landmarks_ is None else self.landmarks_.shape[0]
         self._values, self._contrast = numeric_rows(sample.rows), sample.contrast
 

@@ -4,14 +4,15 @@ from abc import abstractmethod
 from collections.abc import Hashable, Sequence
 from copy import copy
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from .._parallel import spread
+from .._parallel import parallel_map
 from .._types import Array
 from ..calibration import Statistic
+from ..calibration._statistic import OfContrasts
 from ..geometry._gram import quadratic_forms
 from ..geometry._kernels import Kernel
 from ..geometry._label_product import Centred
@@ -56,8 +57,6 @@ class Discrepancy(Statistic):
         """Return squared norms (B, width) of ``columns - offsets``, and spreads (rows, width)."""
 
     def __call__(self, labels: Array) -> Array:
-        if self.mass is not None:
-            return self._of_contrasts(labels)
         n = len(labels)
         n_y = column_sums(labels)
         n_x = n - n_y
@@ -73,11 +72,16 @@ class Discrepancy(Statistic):
         return biased - self.unbiased * bias
 
     def weighted(self, sample: Sample) -> Statistic:
+        weighted = self.with_mass(sample.masses / 2)
+        return OfContrasts(weighted, weighted.of_contrasts)
+
+    def with_mass(self, mass: Array) -> Self:
+        """Return the statistic of rows whose pooled measure is not uniform."""
         weighted = copy(self)
-        weighted.mass = sample.masses / 2
+        weighted.mass = mass
         return weighted
 
-    def _of_contrasts(self, contrasts: Array) -> Array:
+    def of_contrasts(self, contrasts: Array) -> Array:
         norms, spreads = self._norms(contrasts, np.zeros(contrasts.shape[1]))
         return norms - self.unbiased * (np.square(contrasts).T @ spreads)
 
@@ -134,22 +138,21 @@ class NystromDiscrepancy(Discrepancy):
     def __init__(self, rows: Rows, nystrom: Nystrom, unbiased: bool) -> None:
         super().__init__(rows, [unbiased])
         self.nystrom, self.values = nystrom, numeric_rows(rows)
-        self.spreads = self._spreads() if unbiased else np.zeros((len(rows), 1))
+        self.spreads = self.squared_radii() if unbiased else np.zeros((len(rows), 1))
         probe = rows.device.get(next(nystrom.features(self.values))[1])
         variance = nystrom.unit * float(probe.var(axis=0).sum())
         self.tolerance = _WHITENED_ROUNDING * variance * 4 / len(rows)
 
-    def weighted(self, sample: Sample) -> Statistic:
-        weighted = copy(self)
-        weighted.mass = sample.masses / 2
-        weighted.spreads = weighted._spreads()
+    def with_mass(self, mass: Array) -> Self:
+        weighted = super().with_mass(mass)
+        weighted.spreads = weighted.squared_radii()
         return weighted
 
     def embed(self, columns: Array, offsets: Array) -> Array:
         """Return the features of the signed measures ``columns - offsets``, as (B, rank)."""
         multiply = partial(self._product, Centred(columns, offsets, self.rows.device))
         sums = np.zeros((columns.shape[1], len(self.nystrom.landmarks)))
-        for product in spread(
+        for product in parallel_map(
             multiply, self.nystrom.blocks(len(columns)), "tiles", require="sharedmem"
         ):
             sums += product
@@ -163,7 +166,8 @@ class NystromDiscrepancy(Discrepancy):
         norms = np.square(self.embed(columns, offsets)).sum(axis=1, keepdims=True)
         return norms * self.nystrom.unit, self.spreads
 
-    def _spreads(self) -> Array:
+    def squared_radii(self) -> Array:
+        """Return each row's squared distance from the mean embedding."""
         device, xp, nystrom = self.rows.device, self.rows.device.xp, self.nystrom
         mean = device.put(self.embed(self._pooled()[:, None], np.zeros(1)), "float32")
         spreads = np.empty(len(self.rows))

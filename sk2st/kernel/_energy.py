@@ -49,13 +49,7 @@ class EnergyTest(BaseKernelTest):
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        super().__init__(
-            calibration=calibration,
-            n_resamples=n_resamples,
-            random_state=random_state,
-            n_jobs=n_jobs,
-            verbose=verbose,
-        )
+        super().__init__(calibration, n_resamples, random_state, n_jobs, verbose)
         self.n_components = n_components
 
     def _kernel(self, rows: Rows) -> Kernel:

@@ -11,7 +11,7 @@ from ..calibration import Statistic
 from ..calibration._asymptotic import require_rows
 from ..calibration._base import Calibration
 from ..calibration._laws import binomial_deviance, log_chi2_mixture, unless_skewed
-from ..calibration._outcome import Outcome
+from ..calibration._result import Result
 from ..geometry._label_sums import column_sums
 from ..geometry._nystrom import Nystrom, choose_landmarks
 from ..samples import Rows, Sample
@@ -76,13 +76,7 @@ class KernelFisherTest(BaseTwoSampleTest):
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        super().__init__(
-            calibration=calibration,
-            n_resamples=n_resamples,
-            random_state=random_state,
-            n_jobs=n_jobs,
-            verbose=verbose,
-        )
+        super().__init__(calibration, n_resamples, random_state, n_jobs, verbose)
         self.bandwidth = bandwidth
         self.alpha = alpha
         self.n_components = n_components
@@ -105,8 +99,8 @@ class KernelFisherTest(BaseTwoSampleTest):
         nystrom = Nystrom(state.kernel, state.landmarks, rows.device)
         return _Fisher(rows, nystrom, self.alpha, np.full(len(rows), 1 / len(rows)))
 
-    def _describe(self, outcome: Outcome) -> None:
-        kernel, self.landmarks_ = outcome.bound.state
+    def _describe(self, result: Result) -> None:
+        kernel, self.landmarks_ = result.test.state
         self.bandwidth_, self.n_components_ = kernel.bandwidth, self.landmarks_.shape[0]
 
 
@@ -142,7 +136,7 @@ class _Fisher(Statistic):
         # A row of leverage h is as rare as a bin of n / h rows, whose count is skewed if the
         # sizes differ. At worst, all of the excess comes from the rarest such bin.
         share = min(n_x, n_y) / n
-        expected = share * n / self.discrepancy._spreads().max()
+        expected = share * n / self.discrepancy.squared_radii().max()
         excess = np.sqrt(np.maximum(observed - mean, 0) * expected * (1 - share))
         deflated = np.minimum(observed, mean + binomial_deviance(excess, expected, share))
         laws = log_chi2_mixture(np.append(observed, deflated) * (n - 1) / n, self.eigenvalues)
@@ -162,7 +156,7 @@ class _OfContrasts(Statistic):
         self.discrepancy = _Fisher(plain.rows, plain.nystrom, plain.alpha, self.mass).discrepancy
         self.discrepancy.mass = self.mass
         heaviest = (np.abs(sample.masses) - 1 / np.bincount(sample.labels)[sample.labels]).max()
-        lack = self.size * (2 * heaviest) ** 2 * self.discrepancy._spreads()
+        lack = self.size * (2 * heaviest) ** 2 * self.discrepancy.squared_radii()
         self.shrinkage = np.maximum(lack, 1) ** -0.5
 
     def __call__(self, labels: Array) -> Array:

@@ -10,7 +10,7 @@ from sklearn.utils import check_scalar
 from .._parameters import check_option, check_positive
 from .._types import Array, RandomStateLike
 from ..calibration._base import Calibration
-from ..calibration._outcome import Outcome
+from ..calibration._result import Result
 from ..geometry._kernels import Custom, Exponential, Kernel, polynomial
 from ..geometry._pairs import typical_distance
 from ..samples import Rows
@@ -86,13 +86,7 @@ class MMDTest(BaseKernelTest):
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        super().__init__(
-            calibration=calibration,
-            n_resamples=n_resamples,
-            random_state=random_state,
-            n_jobs=n_jobs,
-            verbose=verbose,
-        )
+        super().__init__(calibration, n_resamples, random_state, n_jobs, verbose)
         self.kernel = kernel
         self.bandwidth = bandwidth
         self.unbiased = unbiased
@@ -115,9 +109,9 @@ class MMDTest(BaseKernelTest):
         gamma = 1 / values.shape[1] if self.gamma is None else check_positive(self.gamma, "gamma")
         return Custom(partial(polynomial, degree=degree, gamma=gamma, coef0=coef0), values)
 
-    def _describe(self, outcome: Outcome) -> None:
-        super()._describe(outcome)
-        self.bandwidth_ = getattr(outcome.bound.state.kernel, "bandwidth", None)
+    def _describe(self, result: Result) -> None:
+        super()._describe(result)
+        self.bandwidth_ = getattr(result.test.state.kernel, "bandwidth", None)
 
 
 def exponential_kernel(values: Any, bandwidth: float | str, laplacian: bool) -> Exponential:

@@ -1,6 +1,8 @@
 """The classifier two-sample test."""
 
 from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, cast
 
@@ -11,12 +13,15 @@ from .._parameters import check_option
 from .._random import stream
 from .._types import Array, RandomStateLike
 from ..base import BaseTwoSampleTest
-from ..calibration._base import Bound, Calibration
-from ..calibration._outcome import Outcome
-from ..samples import Sample
-from ._held_out import HeldOutTest, check_share, refuse_weights
+from ..base._chain import inner_procedure
+from ..base._procedure import Single, bind_blind, naming_bad_cells
+from ..calibration import Procedure, Statistic
+from ..calibration._base import Calibration
+from ..calibration._prepared import PreparedTest
+from ..calibration._result import Result
+from ..samples import Rows, Sample
 from ._metrics import METRICS
-from ._modes import Recipe, Scored, Trained, in_sequence, refitted
+from ._modes import Recipe, Scored, Trained, held_out, in_sequence, refitted
 
 _MODES = (
     "a share of rows to test, such as 0.5; a number of folds from 2, such as 5; a splitter, such "
@@ -24,7 +29,7 @@ _MODES = (
 )
 
 
-class ClassifierTest(HeldOutTest):
+class ClassifierTest(BaseTwoSampleTest):
     """Train a classifier to tell the samples apart, and test whether it can.
 
     It sees whatever the classifier can learn, and is the test to choose for many columns or when
@@ -102,13 +107,7 @@ class ClassifierTest(HeldOutTest):
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        super().__init__(
-            calibration=calibration,
-            n_resamples=n_resamples,
-            random_state=random_state,
-            n_jobs=n_jobs,
-            verbose=verbose,
-        )
+        super().__init__(calibration, n_resamples, random_state, n_jobs, verbose)
         self.classifier = classifier
         self.statistic = statistic
         self.cv = cv
@@ -138,38 +137,24 @@ class ClassifierTest(HeldOutTest):
             return "split"
         raise ValueError(f"cv must be {_MODES}; got {self.cv!r}.")
 
-    def _test_size(self) -> float:
-        return check_share(self.cv, "cv")
+    def procedure(self) -> Procedure:
+        """Return the procedure for this ``cv``."""
+        test_size = float(self.cv) if self._mode() == "split" else None
+        bind, facts = partial(bind_blind, self._bind), (test_size, True)
+        return _Classify(self, self._recipe, bind, self._adopt, *facts, mode=self._mode())
 
-    def _labelling_key(self) -> Hashable:
-        if self._mode() == "split":
-            return super()._labelling_key()
-        return "all rows" if self._mode() == "refit" else None
+    def _bind(self, state: Trained, rows: Rows) -> Statistic:
+        return state.recipe.bind(state.scorer(rows), state.scorer.threshold)
 
-    def _prepare(self, sample: Sample, seed: int) -> Bound:
-        refuse_weights(self, sample)
-        recipe = self._recipe(stream(seed, "learn"))
-        if self._mode() == "split":
-            train, test = self._split(sample, seed)
-            return self._reuse(Trained(recipe, recipe.train(train), train), test)
-        if self._mode() == "folds":
-            return in_sequence(recipe, sample, self.cv, stream(seed, "split"))
-        return refitted(recipe, sample, self.cv)
-
-    def _reuse(self, state: Trained, sample: Sample) -> Bound:
-        scores = state.scorer(sample.rows)
-        statistic = state.recipe.bind(scores, state.scorer.threshold, sample.labels)
-        return Scored(state, statistic, sample, scores=scores)
-
-    def _describe(self, outcome: Outcome) -> None:
-        bound = cast(Scored, outcome.bound)
-        _, scorer, untested = bound.state
-        order, scores = bound.sample.order, bound.scores
+    def _describe(self, result: Result) -> None:
+        test = cast(Scored, result.test)
+        _, scorer, untested = test.state
+        order, scores = test.sample.order, test.scores
         if untested is not None:
             order, scores = np.r_[order, untested.order], np.r_[scores, scorer(untested.rows)]
         position = np.argsort(order)
         self.classifier_ = scorer.model
-        self.scores_, self.tested_ = scores[position], position < len(bound.sample)
+        self.scores_, self.tested_ = scores[position], position < len(test.sample)
 
     def _details(self) -> list[str]:
         lines = ["Each tested fold counts as a stratum."] * (self._mode() == "folds")
@@ -177,9 +162,9 @@ class ClassifierTest(HeldOutTest):
             lines.append(f"Another {untested:,} rows only trained the classifier.")
         return lines
 
-    def _recipe(self, rng: np.random.Generator) -> Recipe:
+    def _recipe(self, sample: Sample, seed: int) -> Recipe:
         """Check the classifier and the statistic, and fix the seed of every training."""
-        classifier, statistic = self.classifier, self.statistic
+        classifier, statistic = self.classifier, cast(Any, self.statistic)
         usable = hasattr(classifier, "get_params") and hasattr(classifier, "predict")
         if classifier is not None and (isinstance(classifier, type) or not usable):
             raise TypeError(
@@ -187,18 +172,17 @@ class ClassifierTest(HeldOutTest):
                 f"None; got {classifier!r}."
             )
         if isinstance(statistic, BaseTwoSampleTest):
-            if statistic._learns_from_labels() or statistic._labelling_key() != "all rows":
+            statistic = inner_procedure(clone(statistic), self)
+            if statistic.learns_from_labels or statistic.labellings != (None, None):
                 raise ValueError(
-                    f"statistic={statistic!r} would learn from the tested labels or draw its own. "
-                    "Use a test such as KolmogorovSmirnovTest()."
+                    f"statistic={self.statistic!r} would learn from the tested labels or draw its "
+                    "own. Use a test such as KolmogorovSmirnovTest()."
                 )
-            self._check_inner(statistic)
-            statistic = clone(statistic)
         else:
             check_option(statistic, "statistic", METRICS, "a test, such as KolmogorovSmirnovTest()")
         if statistic == "likelihood_ratio":
             self._check_ratio_is_available()
-        return Recipe(classifier, statistic, int(rng.integers(2**31)))
+        return Recipe(classifier, statistic, int(stream(seed, "learn").integers(2**31)))
 
     def _check_ratio_is_available(self) -> None:
         if self.classifier is not None and not hasattr(self.classifier, "predict_proba"):
@@ -212,3 +196,25 @@ class ClassifierTest(HeldOutTest):
                 f"themselves. Use cv=StratifiedKFold({self.cv}), which trains again for each "
                 'resample; or cv=0.5; or statistic="auc".'
             )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Classify(Single):
+    """Its ``learn`` gives a recipe, which each mode applies to rows of its own choice."""
+
+    mode: str
+
+    @property
+    def labellings(self) -> Hashable:
+        return None if self.mode == "folds" else super().labellings
+
+    def prepare(self, sample: Sample, seed: int) -> PreparedTest:
+        recipe, cv = self.learn(sample, seed), self.estimator.cv
+        if recipe.classifier is None:
+            # The default needs numbers, and only the whole sample can say where one is missing.
+            with naming_bad_cells(sample):
+                _ = sample.rows.values
+        if self.mode == "refit":
+            return self.checked(refitted(recipe, sample, cv))
+        select = held_out if self.mode == "split" else in_sequence
+        return self.checked(select(recipe, sample, cv, stream(seed, "split")))

@@ -10,14 +10,14 @@ from sklearn.utils import check_scalar
 
 from .._parallel import blocks
 from .._types import Array, RandomStateLike
+from ..base import BaseTwoSampleTest
 from ..calibration import Statistic
 from ..calibration._base import Calibration
-from ..calibration._outcome import Outcome
+from ..calibration._result import Result
 from ..geometry._pairs import typical_distance
 from ..kernel import MMDTest
 from ..samples import Rows, Sample
 from ..samples._device import on_host
-from ._held_out import HeldOutTest, OneSided, check_share
 from ._networks import (
     Tensor,
     as_tensor,
@@ -28,6 +28,7 @@ from ._networks import (
     predict,
     reproducible,
 )
+from ._one_sided import OneSided
 from ._scaling import Scaling
 
 # The widths that training may start from, as shares of the median distance.
@@ -35,7 +36,7 @@ _WIDTHS = 2.0 ** np.arange(1, -7.5, -0.5)
 _WITNESS_ROWS = 1024
 
 
-class DeepKernelTest(HeldOutTest):
+class DeepKernelTest(BaseTwoSampleTest):
     """MMD with a kernel that a neural network learns from part of the rows.
 
     The kernel is [(1 - ε) exp(-‖φ(x) - φ(y)‖²/s_φ) + ε] exp(-‖x - y‖²/s_q), on standardised
@@ -99,22 +100,13 @@ class DeepKernelTest(HeldOutTest):
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        super().__init__(
-            calibration=calibration,
-            n_resamples=n_resamples,
-            random_state=random_state,
-            n_jobs=n_jobs,
-            verbose=verbose,
-        )
+        super().__init__(calibration, n_resamples, random_state, n_jobs, verbose)
         self.hidden_layer_sizes = hidden_layer_sizes
         self.n_components = n_components
         self.test_size = test_size
         self.max_iter = max_iter
         self.learning_rate = learning_rate
         self.batch_size = batch_size
-
-    def _test_size(self) -> float:
-        return check_share(self.test_size, "test_size")
 
     def _train(self, sample: Sample, rng: np.random.Generator) -> "_Learned":
         check_training(self)
@@ -143,8 +135,8 @@ class DeepKernelTest(HeldOutTest):
 
     def _bind(self, state: "_Learned", rows: Rows) -> Statistic:
         kernel, embedded = state.kernel.of_embedded, state.kernel.embed(rows.values)
-        mmd, rows = MMDTest(kernel), rows.with_table(embedded)
-        statistic = mmd._bind(mmd._learn(rows, np.random.default_rng(0)), rows)
+        sample = Sample.unlabelled(rows.with_table(embedded))
+        statistic = MMDTest(kernel).procedure().prepare(sample, 0).statistic
         witness = [
             kernel(embedded[part], state.Y).mean(axis=1)
             - kernel(embedded[part], state.X).mean(axis=1)
@@ -152,8 +144,8 @@ class DeepKernelTest(HeldOutTest):
         ]
         return OneSided(statistic, np.concatenate(witness))
 
-    def _describe(self, outcome: Outcome) -> None:
-        self.kernel_, self.n_iter_ = outcome.bound.state.kernel, self.max_iter
+    def _describe(self, result: Result) -> None:
+        self.kernel_, self.n_iter_ = result.test.state.kernel, self.max_iter
 
 
 class DeepKernel:

@@ -1,6 +1,5 @@
 """The ways to test more than one split's rows with a classifier, and keep the p-value exact."""
 
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -8,18 +7,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from .._parallel import spread
+from .._estimators import seeded_clone
+from .._parallel import parallel_map
 from .._sizes import check_size
 from .._types import Array
-from ..base import BaseTwoSampleTest
-from ..calibration import Statistic
-from ..calibration._base import Bound
+from ..calibration import Procedure, Statistic
+from ..calibration._prepared import PreparedTest
+from ..calibration._statistic import Derived
 from ..calibration._strata import evenly_mixed, within_strata
 from ..samples import Rows, Sample
-from ..samples._design import crossed
-from ._held_out import OneSided
+from ..samples._read_design import crossed
 from ._metrics import METRICS
-from ._scorer import Scorer, seed_splitter
+from ._one_sided import OneSided
+from ._scorer import Scorer
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Recipe:
     """How a classifier is trained, and how its scores become a statistic."""
 
     classifier: Any
-    statistic: str | BaseTwoSampleTest
+    statistic: str | Procedure
     seed: int
 
     def train(self, sample: Sample) -> Scorer:
@@ -35,12 +35,12 @@ class Recipe:
         sample = evenly_mixed(sample)
         return Scorer(self.classifier, sample.rows, sample.labels, self.seed)
 
-    def bind(self, scores: Array, threshold: float, labels: Array) -> Statistic:
-        """Return the statistic of fixed scores. Of the labels it sees only how many are Y's."""
+    def bind(self, scores: Array, threshold: float) -> Statistic:
+        """Return the statistic of fixed scores."""
         if isinstance(self.statistic, str):
             return METRICS[self.statistic](scores, threshold)
-        sample = Sample(Rows(scores[:, None]), labels, np.arange(len(labels)))
-        return OneSided(self.statistic._prepare(sample, self.seed).statistic, scores)
+        sample = Sample.unlabelled(Rows(scores[:, None]))
+        return OneSided(self.statistic.prepare(sample, self.seed).statistic, scores)
 
 
 class Trained(NamedTuple):
@@ -54,10 +54,18 @@ class Trained(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Scored(Bound):
+class Scored(PreparedTest):
     """A bound classifier test, with the score of each tested row."""
 
     scores: Array
+
+
+def held_out(recipe: Recipe, sample: Sample, test_size: float, rng: np.random.Generator) -> Scored:
+    """Train once, and test a share of the rows."""
+    train, tested = sample.split(test_size, rng)
+    scorer = recipe.train(train)
+    scores, state = scorer(tested.rows), Trained(recipe, scorer, train)
+    return Scored(recipe.bind(scores, scorer.threshold), tested, state, scores=scores)
 
 
 def in_sequence(recipe: Recipe, sample: Sample, n_folds: int, rng: np.random.Generator) -> Scored:
@@ -75,43 +83,33 @@ def in_sequence(recipe: Recipe, sample: Sample, n_folds: int, rng: np.random.Gen
         earlier, later = earlier.split(1 / left, rng)
         pairs.append((earlier.order, later.order))
     work = partial(_train_and_score, recipe, sample)
-    scorers, parts = zip(*spread(work, pairs, "folds", prefer="processes"), strict=True)
+    scorers, parts = zip(*parallel_map(work, pairs, "folds", prefer="processes"), strict=True)
     scores = np.concatenate(parts)
     tested = sample.take(np.concatenate([later for _, later in pairs]))
     fold = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
     strata = fold if tested.strata is None else crossed(tested.strata, fold)
     within = replace(tested, strata=strata)
 
-    unit, first = _units_as_shuffled(within)
-    label, cell = within.labels[first], strata[first]
+    unit, label, cell = within.units()
+    first = np.unique(unit, return_index=True)[1]
     unit_scores = np.bincount(unit, scores) / np.bincount(unit)
     # Where every classifier is constant, broken ties would be all that is left to test.
     varies = any(np.ptp(part) for part in parts)
     ranks = _centred_ranks(unit_scores, cell, rng) if varies else np.zeros(len(cell))
-    statistic = recipe.bind(ranks, 0.5 - label.mean(), label)
+    statistic = recipe.bind(ranks, 0.5 - label.mean())
     state = Trained(recipe, scorers[0], sample.take(earlier.order))
-    return Scored(state, _OfUnits(statistic, first), within, scores=scores)
+    return Scored(_OfUnits(statistic, first), within, state, scores=scores)
 
 
 def refitted(recipe: Recipe, sample: Sample, splitter: Any) -> Scored:
     """Test all rows, and train again for each labelling."""
     scorer, scores = _score_all(recipe, sample, splitter)
-    observed = recipe.bind(scores, scorer.threshold, sample.labels)
+    observed = recipe.bind(scores, scorer.threshold)
     statistic = _Refit(recipe, sample, splitter, observed)
-    return Scored(Trained(recipe, scorer, None), statistic, sample, scores=scores)
+    return Scored(statistic, sample, Trained(recipe, scorer, None), scores=scores)
 
 
-class _Wrapper(Statistic):
-    """A statistic whose values are combined and compared as those of another."""
-
-    def __init__(self, inner: Statistic) -> None:
-        self.inner, self.width, self.tolerance = inner, inner.width, inner.tolerance
-
-    def reduce(self, values: Array, reference: Array) -> Array:
-        return self.inner.reduce(values, reference)
-
-
-class _OfUnits(_Wrapper):
+class _OfUnits(Derived):
     """A statistic of one label for each unit."""
 
     def __init__(self, inner: Statistic, first: Array) -> None:
@@ -129,14 +127,12 @@ class _OfUnits(_Wrapper):
         return self.inner.limit(observed, n_x, n_y)
 
 
-class _Refit(_Wrapper):
+class _Refit(Derived):
     """The statistic of a classifier that is trained on the very labelling it is judged by."""
-
-    batch_size = 8
-    prefer = "processes"
 
     def __init__(self, recipe: Recipe, sample: Sample, splitter: Any, observed: Statistic) -> None:
         super().__init__(observed)
+        self.batch_size, self.prefer = 8, "processes"
         self.recipe, self.sample, self.splitter = recipe, sample, splitter
 
     def __call__(self, labels: Array) -> Array:
@@ -149,7 +145,7 @@ class _Refit(_Wrapper):
     def _one(self, labels: Array) -> Array:
         sample = replace(self.sample, labels=labels)
         scorer, scores = _score_all(self.recipe, sample, self.splitter)
-        statistic = self.recipe.bind(scores, scorer.threshold, labels)
+        statistic = self.recipe.bind(scores, scorer.threshold)
         return within_strata(statistic, sample)(labels[:, None])
 
 
@@ -166,9 +162,8 @@ def _score_all(recipe: Recipe, sample: Sample, splitter: Any) -> tuple[Scorer, A
 
 def _splits(cv: Any, sample: Sample, seed: int) -> list[tuple[Array, Array]]:
     """Apply a splitter to whole units, and return the rows of each training and test fold."""
-    splitter, (unit, first) = deepcopy(cv), _units_as_shuffled(sample)
-    seed_splitter(splitter, seed)
-    labels, ids = sample.labels[first], np.arange(len(first))
+    splitter, (unit, labels, _) = seeded_clone(cv, np.random.default_rng(seed)), sample.units()
+    ids = np.arange(len(labels))
     wants_groups = get_routing_for_object(splitter).consumes("split", ["groups"])
     splits = list(splitter.split(ids[:, None], labels, ids if wants_groups else None))
     if not np.array_equal(np.sort(np.concatenate([test for _, test in splits])), ids):
@@ -184,15 +179,6 @@ def _splits(cv: Any, sample: Sample, seed: int) -> list[tuple[Array, Array]]:
         (np.flatnonzero(np.isin(unit, train)), np.flatnonzero(np.isin(unit, test)))
         for train, test in splits
     ]
-
-
-def _units_as_shuffled(sample: Sample) -> tuple[Array, Array]:
-    """Return each row's unit and each unit's first row, numbering units as they first appear.
-
-    Numbered by the user's ids, X's groups would usually come before Y's.
-    """
-    _, first, unit = np.unique(sample.units()[0], return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first))[unit], np.sort(first)
 
 
 def _train_and_score(

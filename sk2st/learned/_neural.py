@@ -1,6 +1,5 @@
 """The likelihood-ratio test with a neural network."""
 
-from collections.abc import Hashable
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -11,11 +10,9 @@ from .._parameters import check_positive
 from .._types import Array, RandomStateLike
 from ..base import BaseTwoSampleTest
 from ..calibration import Statistic
-from ..calibration._base import Bound, Calibration
-from ..calibration._coins import Coins, Rate
-from ..calibration._outcome import Outcome
-from ..samples import Rows, Sample
-from ._held_out import refuse_weights
+from ..calibration._base import Calibration
+from ..calibration._result import Result
+from ..samples import Rows
 from ._networks import (
     Tensor,
     as_tensor,
@@ -107,13 +104,7 @@ class NeuralNPLMTest(BaseTwoSampleTest):
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        super().__init__(
-            calibration=calibration,
-            n_resamples=n_resamples,
-            random_state=random_state,
-            n_jobs=n_jobs,
-            verbose=verbose,
-        )
+        super().__init__(calibration, n_resamples, random_state, n_jobs, verbose)
         self.hidden_layer_sizes = hidden_layer_sizes
         self.weight_clip = weight_clip
         self.n_expected = n_expected
@@ -134,13 +125,8 @@ class NeuralNPLMTest(BaseTwoSampleTest):
             Positive where Y has an excess.
         """
         rows = self._read_points(X)
-        self._finish()
+        self._require("coefs_")
         return self._predict(rows)
-
-    def _labelling_key(self) -> Hashable:
-        if self.n_expected is None:
-            return super()._labelling_key()
-        return Rate(check_positive(self.n_expected, "n_expected", "None"))
 
     def _learn(self, rows: Rows, rng: np.random.Generator) -> Training:
         check_training(self)
@@ -150,16 +136,11 @@ class NeuralNPLMTest(BaseTwoSampleTest):
         start = [*(array.clip(-clip, clip) for array in start[:-2]), 0 * start[-2], 0 * start[-1]]
         return Training(Scaling(rows.values), start, self.max_iter, self.learning_rate, clip)
 
-    def _reuse(self, state: Training, sample: Sample) -> Bound:
-        refuse_weights(self, sample)
-        key = self._labelling_key()
-        if not isinstance(key, Rate):
-            return Bound(state, NeuralRatio(state, sample.rows, None), sample)
-        statistic = NeuralRatio(state, sample.rows, key.n_expected / sample.n_x)
-        return Bound(state, statistic, sample, Coins.expecting(key.n_expected, sample))
+    def _bind(self, state: Training, rows: Rows) -> Statistic:
+        return NeuralRatio(state, rows)
 
-    def _describe(self, outcome: Outcome) -> None:
-        sample, statistic = outcome.bound.sample, cast(NeuralRatio, outcome.bound.statistic)
+    def _describe(self, result: Result) -> None:
+        sample, statistic = result.test.sample, cast(NeuralRatio, result.test.statistic)
         weights = [array[0] for array in statistic.train(sample.labels[:, None])[1]]
         self.coefs_, self.intercepts_, self.n_iter_ = weights[::2], weights[1::2], self.max_iter
         self.scores_ = sample.in_input_order(self._predict(sample.rows))
@@ -177,9 +158,11 @@ class NeuralRatio(Statistic):
 
     prefer = "processes"
     tolerance = 1e-4
+    #: What a row of X stands for, if the rate is tested.
+    weight: float | None = None
 
-    def __init__(self, training: Training, rows: Rows, weight: float | None) -> None:
-        self.training, self.weight = training, weight
+    def __init__(self, training: Training, rows: Rows) -> None:
+        self.training = training
         # Equal rows are counted, not repeated: labellings with equal counts then tie exactly.
         self.points, point = np.unique(training.scaling(rows.values), axis=0, return_inverse=True)
         self.members = sparse.csr_array((np.ones(len(rows)), (point, np.arange(len(rows)))))
@@ -188,6 +171,10 @@ class NeuralRatio(Statistic):
 
     def __call__(self, labels: Array) -> Array:
         return self.train(labels)[0][:, None]
+
+    def expecting(self, weight: float) -> Statistic:
+        self.weight = weight
+        return self
 
     def train(self, labels: Array) -> tuple[Array, list[Array]]:
         """Return t and the trained weights, each with a first axis over the labellings."""

@@ -1,9 +1,9 @@
 """The New Physics Learning Machine: a likelihood-ratio test against a fitted alternative."""
 
 import math
-from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from numbers import Integral
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from sklearn.utils import check_scalar
@@ -11,9 +11,10 @@ from sklearn.utils import check_scalar
 from .._parameters import check_option, check_positive
 from .._types import Array, RandomStateLike
 from ..base import BaseTwoSampleTest
-from ..calibration._base import Bound, Calibration
-from ..calibration._coins import Coins, Rate
-from ..calibration._outcome import Outcome
+from ..base._procedure import Single
+from ..calibration import Procedure, Statistic
+from ..calibration._base import Calibration
+from ..calibration._result import Result
 from ..geometry._nystrom import choose_landmarks
 from ..geometry._pairs import typical_distance
 from ..samples import Rows, Sample
@@ -93,13 +94,7 @@ class NPLMTest(BaseTwoSampleTest):
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        super().__init__(
-            calibration=calibration,
-            n_resamples=n_resamples,
-            random_state=random_state,
-            n_jobs=n_jobs,
-            verbose=verbose,
-        )
+        super().__init__(calibration, n_resamples, random_state, n_jobs, verbose)
         self.bandwidth = bandwidth
         self.n_components = n_components
         self.alpha = alpha
@@ -120,38 +115,30 @@ class NPLMTest(BaseTwoSampleTest):
             includes the log of the observed count over the expected one.
         """
         points = self._read_points(X).values
-        self._finish()
+        self._require("bandwidth_")
         return self._state.basis.combine(points, self._coefficients)
 
-    def _prepare(self, sample: Sample, seed: int) -> Bound:
-        rows, rate = sample.rows, self._rate()
-        alpha, n_expected = check_positive(self.alpha, "alpha"), rate and rate.n_expected
+    def procedure(self) -> Procedure:
+        """Return the procedure, whose toys share the reference's features."""
+        single = cast(Single, super().procedure())
+        return replace(single, learn=self._learn_basis, against_reference=AgainstReference)
+
+    def _learn_basis(self, sample: Sample, seed: int) -> Model:
+        rows, alpha = sample.rows, check_positive(self.alpha, "alpha")
         centres = choose_landmarks(rows.values, self._count_centres(len(rows)))
         # The basis may depend on Y's size only where every labelling has the same.
-        n_data = n_expected or (sample.n_y if sample.groups is None else len(sample) / 2)
+        n_data = sample.n_expected or (sample.n_y if sample.groups is None else len(sample) / 2)
         basis = Basis(rows, centres, self._choose_bandwidth(rows.values), n_data, alpha)
-        return self._reuse(Model(basis, alpha, n_expected), sample)
+        return Model(basis, alpha, sample.n_expected)
 
-    def _reuse(self, state: Model, sample: Sample) -> Bound:
-        scheme = Coins.expecting(state.n_expected, sample) if state.n_expected else None
-        return Bound(state, LikelihoodRatio(state, sample.rows, sample.n_x), sample, scheme)
+    def _bind(self, state: Model, rows: Rows) -> Statistic:
+        return LikelihoodRatio(state, rows)
 
-    def _against(self, state: Model, reference: Rows) -> Callable[[Sequence[Rows], int], Array]:
-        return AgainstReference(state, reference)
-
-    def _labelling_key(self) -> Hashable:
-        return self._rate() or super()._labelling_key()
-
-    def _describe(self, outcome: Outcome) -> None:
-        bound: Any = outcome.bound
-        self.bandwidth_ = bound.state.basis.bandwidth
-        self.n_components_ = len(bound.state.basis.spectrum)
-        self._coefficients = bound.statistic.coefficients(bound.sample)
-
-    def _rate(self) -> Rate | None:
-        if self.n_expected is None:
-            return None
-        return Rate(check_positive(self.n_expected, "n_expected", "None"))
+    def _describe(self, result: Result) -> None:
+        test: Any = result.test
+        self.bandwidth_ = test.state.basis.bandwidth
+        self.n_components_ = len(test.state.basis.spectrum)
+        self._coefficients = test.statistic.coefficients(test.sample)
 
     def _choose_bandwidth(self, values: Array) -> float:
         if isinstance(self.bandwidth, str) and self.bandwidth == "auto":

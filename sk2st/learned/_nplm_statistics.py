@@ -34,10 +34,10 @@ class Model(NamedTuple):
 class LikelihoodRatio(Statistic):
     """The statistic of a logistic fit to each labelling of the pooled rows."""
 
-    def __init__(self, model: Model, rows: Rows, n_reference: int) -> None:
+    def __init__(self, model: Model, rows: Rows) -> None:
         self.model, self.rows = model, rows
         # Under a change of rate the weight belongs to the design, and is not recounted.
-        self.weight = model.n_expected and model.n_expected / n_reference
+        self.weight: float | None = None
         self.batch_size = int(np.clip(_BATCH_CELLS // len(rows), 16, 256))
         self.tolerance = 1e-4 * model.basis.dof
 
@@ -67,6 +67,10 @@ class LikelihoodRatio(Statistic):
         ]
         total, penalty = n_y + weight * (n_rows - n_y), np.full(count, n_rows * self.model.alpha)
         return fit_all(parts, self.model.basis.spectrum, total, penalty, device)
+
+    def expecting(self, weight: float) -> Statistic:
+        self.weight = weight
+        return self
 
     def weighted(self, sample: Sample) -> QuadraticRatio:
         return QuadraticRatio(self.features, self.model.alpha, sample)

@@ -7,14 +7,15 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from .._types import Array, RandomStateLike
+from ..base import BaseTwoSampleTest
 from ..calibration import Statistic
 from ..calibration._base import Calibration
-from ..calibration._outcome import Outcome
+from ..calibration._result import Result
 from ..geometry._rounding import rounding_errors
 from ..samples import Rows, Sample
 from ..univariate._wasserstein import Wasserstein
 from ._directions import best_direction, potential
-from ._held_out import HeldOutTest, OneSided, check_share
+from ._one_sided import OneSided
 
 
 class Projection(NamedTuple):
@@ -29,7 +30,7 @@ class Projection(NamedTuple):
         return (values - self.centre) @ self.direction
 
 
-class PrincipalDifferenceTest(HeldOutTest):
+class PrincipalDifferenceTest(BaseTwoSampleTest):
     """Find the sparse direction along which the samples differ most, and test along it.
 
     On part of the rows it seeks the unit vector that maximises the 2-Wasserstein distance
@@ -86,13 +87,7 @@ class PrincipalDifferenceTest(HeldOutTest):
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        super().__init__(
-            calibration=calibration,
-            n_resamples=n_resamples,
-            random_state=random_state,
-            n_jobs=n_jobs,
-            verbose=verbose,
-        )
+        super().__init__(calibration, n_resamples, random_state, n_jobs, verbose)
         self.alpha = alpha
         self.test_size = test_size
         self.max_iter = max_iter
@@ -111,9 +106,6 @@ class PrincipalDifferenceTest(HeldOutTest):
             Their coordinates along it.
         """
         return self._read_points(X).values @ self._state.direction
-
-    def _test_size(self) -> float:
-        return check_share(self.test_size, "test_size")
 
     def _train(self, sample: Sample, rng: np.random.Generator) -> Projection:
         if not (isinstance(self.alpha, Real) and 0 <= float(self.alpha) < np.inf):
@@ -135,10 +127,10 @@ class PrincipalDifferenceTest(HeldOutTest):
         distance.tolerance = 2 * abs(state.direction) @ rounding_errors(rows.values)
         return OneSided(distance, witness)
 
-    def _describe(self, outcome: Outcome) -> None:
-        self.direction_ = outcome.bound.state.direction
+    def _describe(self, result: Result) -> None:
+        self.direction_ = result.test.state.direction
         self.support_ = self.direction_ != 0
-        self.n_iter_, self._names = self.max_iter, outcome.bound.sample.rows.matrix_names
+        self.n_iter_, self._names = self.max_iter, result.test.sample.rows.matrix_names
 
     def _details(self) -> list[str]:
         names, used = self._names or range(len(self.support_)), int(self.support_.sum())

@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
+from .._estimators import seeded_clone
 from .._types import Array, Table
 from ..samples import Rows
 from ._blend import Blend
@@ -29,7 +29,9 @@ class Scorer:
     """
 
     def __init__(self, classifier: Any, rows: Rows, labels: Array, seed: int) -> None:
-        self.model = _seeded(Blend() if classifier is None else classifier, seed)
+        self.model = seeded_clone(
+            Blend() if classifier is None else classifier, np.random.default_rng(seed)
+        )
         self.model.fit(self._table(rows), labels.astype(np.intp))
         # Probabilities of 0 and 1 are moved in by what so many rows can resolve.
         self.margin, self.threshold = 0.5 / len(labels), 0.0
@@ -60,19 +62,3 @@ class Scorer:
 
     def _table(self, rows: Rows) -> Table:
         return rows.values if isinstance(self.model, Blend) else rows.table
-
-
-def seed_splitter(splitter: Any, seed: int) -> None:
-    """Give a cross-validation splitter a seed, unless it has one or takes none."""
-    if getattr(splitter, "random_state", seed) is None:
-        splitter.random_state = seed
-
-
-def _seeded(classifier: Any, seed: int) -> Any:
-    model, rng = clone(classifier), np.random.default_rng(seed)
-    for name, value in model.get_params().items():
-        if name.rpartition("__")[2] == "random_state" and value is None:
-            model.set_params(**{name: int(rng.integers(2**31))})
-        elif hasattr(value, "get_n_splits"):
-            seed_splitter(value, int(rng.integers(2**31)))
-    return model

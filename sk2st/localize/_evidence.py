@@ -64,6 +64,7 @@ class PatchEvidence(Statistic):
     tolerance = 1e-4
 
     def __init__(self, survey: Survey, noise: Noise, min_discrepancy: float | None) -> None:
+        self.survey, self.noise = survey, noise
         self.smoother, self.graph, self.offsets = survey.smoother, survey.graph, survey.offsets
         self.sites = survey.sites
         self.batch_size, self.prefer = self.smoother.batch_size, self.smoother.prefer

@@ -1,40 +1,28 @@
 """Where two samples differ."""
 
 from copy import copy
-from typing import Any, NamedTuple, Self, cast
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
 from .._parallel import workers
 from .._parameters import check_option
+from .._text import as_lines
 from .._types import Array, RandomStateLike
-from ..base._estimator import BaseTwoSampleEstimator, resamples_for
-from ..calibration import Permutation
-from ..calibration._base import Bound, Procedure
-from ..calibration._names import as_calibration
-from ..calibration._outcome import Outcome
-from ..calibration._permutation import permute
+from ..base import BaseTwoSampleTest, _life_cycle
+from ..base._life_cycle import Settings
+from ..base._procedure import Single
+from ..calibration import Calibration, Procedure, Result
 from ..geometry._neighbors import Metric
 from ..samples import Sample, pool
+from ..samples._callers import Callers
 from ._evidence import Noise, PatchEvidence
 from ._regions import Regions
 from ._selection import Judge
 from ._settings import read_fraction, read_plan, read_thresholds
-from ._summary import summarize
+from ._summary import describe_regions
 from ._survey import Survey
-
-_NOT_CALIBRATED = "n_resamples=0 gives no p-values; raise it to get them."
-
-
-class _Prepared(NamedTuple):
-    """A bound statistic, in the role of the test that a calibration prepares."""
-
-    bound: Bound
-
-    def _prepare(self, sample: Sample, seed: int) -> Bound:
-        return self.bound
 
 
 class _PooledOutput:
@@ -45,7 +33,7 @@ class _PooledOutput:
 
     def fit_transform(self: Any, X: Any, y: Any = None, *, Y: Any = None, **design: Any) -> Any:
         """Fit as `fit` does, and return δ̂ of the pooled rows as one column."""
-        is_pooled = self.fit(X, y, Y=Y, **design)._survey.sample.classes is not None
+        is_pooled = self.fit(X, y, Y=Y, **design).sample_.classes is not None
         return self.transform(X if is_pooled else pool(X, y if Y is None else Y)[0])
 
     def fit_predict(self: Any, X: Any, y: Any = None, *, Y: Any = None, **design: Any) -> Array:
@@ -54,7 +42,7 @@ class _PooledOutput:
 
 
 class DiscrepancyLocalizer(
-    _PooledOutput, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseTwoSampleEstimator
+    _PooledOutput, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseTwoSampleTest
 ):
     """Find the regions in which two samples differ, after Cazals and Lhéritier.
 
@@ -126,6 +114,8 @@ class DiscrepancyLocalizer(
         A pooled row at each peak, and its region or -1.
     statistic_, pvalue_, zscore_, null_distribution_
         The strongest patch's evidence and its test; see `BaseTwoSampleTest` for the rest.
+    sample_ : Sample
+        The pooled rows, shuffled, with their labels.
     n_neighbors_, n_graph_neighbors_, min_discrepancy_, min_persistence_ : number
         The values used. An automatic δ_max is a typical row's, in the easier direction.
 
@@ -157,12 +147,13 @@ class DiscrepancyLocalizer(
         regressor: Any = None,
         metric: Metric = "euclidean",
         algorithm: str = "auto",
-        calibration: str | Permutation = "permutation",
+        calibration: str | Calibration = "permutation",
         n_resamples: int = 999,
         random_state: RandomStateLike = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
+        super().__init__(calibration, n_resamples, random_state, n_jobs, verbose)
         self.n_neighbors = n_neighbors
         self.n_graph_neighbors = n_graph_neighbors
         self.min_discrepancy = min_discrepancy
@@ -173,45 +164,11 @@ class DiscrepancyLocalizer(
         self.regressor = regressor
         self.metric = metric
         self.algorithm = algorithm
-        self.calibration = calibration
-        self.n_resamples = n_resamples
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
 
-    def fit(
-        self,
-        X: Any,
-        y: Any = None,
-        *,
-        Y: Any = None,
-        sample_weight: Any = None,
-        groups: Any = None,
-        strata: Any = None,
-    ) -> Self:
-        """Estimate δ̂, and find and test the regions.
-
-        Parameters
-        ----------
-        X, y, Y, sample_weight, groups, strata : array-like
-            As in `BaseTwoSampleTest.fit`, except that unequal weights are refused.
-
-        Returns
-        -------
-        self : object
-            The fitted localizer.
-        """
-        design = {"sample_weight": sample_weight, "groups": groups, "strata": strata}
-        sample, callers = self._read_fit(X, y, Y, **design)
+    def procedure(self) -> Procedure:
+        """Return the procedure, whose statistic is the strongest patch's evidence."""
         read_thresholds(self)
-        self._survey, self._n_trials = self._take_survey(sample), callers.n_trials
-        self._objection = callers.objection()
-        self._note_input(sample)
-        # In a fold of a search, usually only `score` is called, and on other rows.
-        self._postponed = callers.in_fold
-        if not self._postponed:
-            self._delimit()
-        return self
+        return Single(self, self._estimate, self._weigh, self._adopt)
 
     def transform(self, X: Any) -> Array:
         """Return δ̂ at the rows of X, with shape (n, 1)."""
@@ -221,7 +178,7 @@ class DiscrepancyLocalizer(
         """Return δ̂ at the rows of X with shape (n,), negated where the reference is in excess."""
         points = self._read_points(X).matrix
         with workers(self.n_jobs, self.verbose):
-            return self._survey.locate(points)[0]
+            return self._state.locate(points)[0]
 
     def predict(self, X: Any) -> Array:
         """Return the region of each row of X, or -1.
@@ -233,39 +190,6 @@ class DiscrepancyLocalizer(
         self._require("regions_")
         with workers(self.n_jobs, self.verbose):
             return self._regions.assign(points)
-
-    def score(
-        self,
-        X: Any = None,
-        y: Any = None,
-        *,
-        Y: Any = None,
-        sample_weight: Any = None,
-        groups: Any = None,
-        strata: Any = None,
-    ) -> float:
-        """Return the strongest patch's evidence in null standard deviations.
-
-        Parameters
-        ----------
-        X, y, Y, sample_weight, groups, strata : optional
-            New samples, as in `fit`, to search with the same parameters. Without them, the
-            score is that of the fitted samples.
-
-        Returns
-        -------
-        float
-            The score; 0 if all labellings tie.
-        """
-        if X is None:
-            self._require("pvalue_")
-            return self._score
-        design = {"sample_weight": sample_weight, "groups": groups, "strata": strata}
-        survey = self._take_survey(self._read_new(X, y, Y, **design))
-        statistic = PatchEvidence(survey, Noise(survey), read_thresholds(self).discrepancy)
-        with workers(self.n_jobs, self.verbose):
-            bound = Bound(None, statistic, survey.sample)
-            return permute(bound, self.n_resamples or 999, self._seed).score()
 
     def with_thresholds(self, **thresholds: float | str) -> Self:
         """Return a fitted copy with other thresholds, without a new neighbour search.
@@ -282,13 +206,14 @@ class DiscrepancyLocalizer(
         DiscrepancyLocalizer
             What a fit with these parameters would give.
         """
-        check_is_fitted(self)
         for name in thresholds:
             check_option(name, "A threshold", ["min_discrepancy", "min_persistence", "level"])
-        other = copy(self).set_params(**thresholds)
-        other._forget()
-        other._note_input(self._survey.sample)
-        other._delimit()
+        self._require("sample_")
+        other, survey = copy(self).set_params(**thresholds), self._state
+        doubt = self.result_.withheld if self.n_resamples else None
+        callers = Callers(n_trials=int(self.result_.n_trials), doubt=doubt)
+        fixed, settings = other.procedure().fixed(survey), Settings.of(self, self._seed)
+        _life_cycle.fit_arranged(fixed, self._tested, settings, callers)
         return other
 
     def agreement(self, max_discrepancy: float | str = "auto") -> dict[str, Any]:
@@ -309,57 +234,51 @@ class DiscrepancyLocalizer(
         self._require("min_discrepancy_")
         limit = read_fraction(max_discrepancy, "max_discrepancy")
         limit = self.min_discrepancy_ if limit is None else limit
-        return Regions.of_agreement(self._survey, limit).table()
+        return Regions.of_agreement(self._state, limit).table()
 
     def summary(self) -> str:
         """Return the divergence, the p-value and the main regions as text."""
-        self._require("js_divergence_")
-        return summarize(self)
-
-    def _take_survey(self, sample: Sample) -> Survey:
-        if sample.weights is not None:
-            raise ValueError(
-                "DiscrepancyLocalizer cannot honour sample_weight. Resample the rows, or read "
-                "MMDTest's witness function, which can."
+        lines = super().summary().split("\n")
+        lines[1] = (
+            f"Jensen-Shannon divergence = {self.js_divergence_corrected_:.3f} bits "
+            f"({self.js_divergence_:.3f} before correcting its bias)"
+        )
+        if hasattr(self, "regions_"):
+            lines += describe_regions(
+                self.regions_, read_thresholds(self).level, self.sample_.names
             )
-        if not isinstance(self.calibration, Permutation):
-            names = ["permutation", "splitting"]
-            check_option(self.calibration, "calibration", names, "a Permutation or a Splitting")
-        sample = as_calibration(self.calibration).arrange(sample)
-        with workers(self.n_jobs, self.verbose):
-            return Survey(sample, read_plan(self, self._seed), self._seed)
+        return as_lines(lines)
 
-    def _calibrate(self, statistic: PatchEvidence, sample: Sample) -> Outcome:
-        test = cast(Procedure, _Prepared(Bound(None, statistic, sample)))
-        count = resamples_for(self.n_resamples, self._n_trials)
-        with workers(self.n_jobs, self.verbose):
-            return as_calibration(self.calibration).run(test, sample, count, self._seed)
+    def _estimate(self, sample: Sample, seed: int) -> Survey:
+        return Survey(sample, read_plan(self, seed), seed)
 
-    def _delimit(self) -> None:
-        """Set every result that follows from the survey and the thresholds."""
-        survey, self._postponed = self._survey, False
+    def _weigh(self, survey: Survey, sample: Sample) -> PatchEvidence:
+        # δ̂ belongs to its rows, so new ones are searched afresh.
+        if sample.order is not survey.sample.order:
+            survey = self._estimate(sample, survey.seed)
+        return PatchEvidence(survey, Noise(survey), read_thresholds(self).discrepancy)
+
+    def _describe(self, result: Result) -> None:
+        statistic = cast(PatchEvidence, result.test.statistic)
+        survey, noise = statistic.survey, statistic.noise
         height, persistence, level = read_thresholds(self)
-        noise = Noise(survey)
+        self._state, self._tested, self.sample_ = survey, result.test.sample, survey.sample
         self._note_discrepancy(noise.bias)
         self.min_discrepancy_ = noise.min_discrepancy if height is None else height
         self.min_persistence_ = noise.min_persistence if persistence is None else persistence
-        self._withheld = self._objection or (None if self.n_resamples else _NOT_CALIBRATED)
-        if self._withheld and level is not None:
+        if result.pvalue is None and level is not None:
             return
-        statistic = PatchEvidence(survey, noise, height)
-        evidence = statistic.observed(survey, survey.prior)
-        explicit = persistence is not None
+        evidence, explicit = statistic.observed(survey, survey.prior), persistence is not None
         regions = Regions.of_discrepancy(survey, evidence != 0, self.min_persistence_, explicit)
-        if self._withheld:
+        if result.pvalue is None:
             return self._note_regions(regions, {})
-        self._note_test(outcome := self._calibrate(statistic, survey.sample))
-        judge = Judge(statistic, evidence, outcome.statistics, self._n_trials, self.pvalue_)
+        judge = Judge(statistic, evidence, result.statistics, result.n_trials, self.pvalue_)
         select = judge.significant if explicit else judge.refined
         regions, pvalues = select(regions, 1 if level is None else level)
         self._note_regions(regions, {"pvalue": pvalues})
 
     def _note_discrepancy(self, bias: float) -> None:
-        survey = self._survey
+        survey = self._state
         self.n_neighbors_, self.n_graph_neighbors_ = survey.k, survey.graph.shape[1]
         self.signed_discrepancy_ = survey.per_row(survey.signed)
         self.discrepancy_ = np.abs(self.signed_discrepancy_)
@@ -367,15 +286,8 @@ class DiscrepancyLocalizer(
         self.js_divergence_ = plain = min(float(masses @ self.discrepancy_), 1.0)
         self.js_divergence_corrected_ = (plain - bias) / (1 - bias) if bias < 1 - 1e-9 else 0.0
 
-    def _note_test(self, outcome: Outcome) -> None:
-        assert outcome.pvalue is not None
-        self._note_pvalue(outcome.pvalue, self._n_trials)
-        self.statistic_ = float(outcome.statistics[0])
-        self.null_distribution_ = outcome.statistics[1:]
-        self._method, self._score = outcome.method, outcome.score()
-
     def _note_regions(self, regions: Regions, tested: dict[str, Array]) -> None:
-        survey, self._regions = self._survey, regions
+        survey, self._regions = self._state, regions
         self.labels_ = survey.per_row(regions.of_site)
         own = {"direction": regions.directions(), "persistence": regions.persistences()}
         self.regions_ = regions.table() | own | tested
@@ -383,15 +295,4 @@ class DiscrepancyLocalizer(
         real = landscape.births > deaths
         self.persistence_diagram_ = np.column_stack([landscape.births, deaths])[real]
         self.peak_rows_ = survey.sample.order[survey.sites.first[landscape.peaks[real]]]
-        self.peak_labels_ = self.labels_[self.peak_rows_]
-
-    def _require(self, result: str) -> None:
-        """Raise, with the reason, unless a fitted attribute is available."""
-        check_is_fitted(self)
-        getattr(self, result)
-
-    def _missing_result(self, name: str) -> Any:
-        if not (vars(self).get("_postponed") and self.__sklearn_is_fitted__()):
-            return super()._missing_result(name)
-        self._delimit()
-        return getattr(self, name)
+        self.peak_labels_ = regions.of_site[landscape.peaks[real]]

@@ -22,7 +22,7 @@ class Judge:
     evidence: Array
     #: The statistic on every labelling, the observed one included.
     maxima: Array
-    n_trials: int
+    n_trials: float
     #: The global p-value, which splitting may have estimated above its rank.
     least: float
 

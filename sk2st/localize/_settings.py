@@ -2,19 +2,17 @@
 
 from functools import partial
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import is_regressor
 from sklearn.utils import check_scalar
 
+from .._estimators import seeded_clone
 from .._parameters import check_option
-from .._random import seeded_clone, stream
+from .._random import stream
 from ..geometry._neighbors import nearest_neighbors
 from ._survey import Plan
-
-if TYPE_CHECKING:
-    from ._localizer import DiscrepancyLocalizer
 
 
 class Thresholds(NamedTuple):
@@ -25,9 +23,8 @@ class Thresholds(NamedTuple):
     level: float | None
 
 
-def read_thresholds(given: "DiscrepancyLocalizer") -> Thresholds:
+def read_thresholds(given: Any) -> Thresholds:
     """Return what turns δ̂ into regions."""
-    check_scalar(given.n_resamples, "n_resamples", Integral, min_val=0)
     discrepancy = read_fraction(given.min_discrepancy, "min_discrepancy")
     persistence = read_fraction(given.min_persistence, "min_persistence", most=np.inf)
     level = read_fraction(given.level, "level")
@@ -38,7 +35,7 @@ def read_thresholds(given: "DiscrepancyLocalizer") -> Thresholds:
     return Thresholds(discrepancy, persistence, level)
 
 
-def read_plan(given: "DiscrepancyLocalizer", seed: int) -> Plan:
+def read_plan(given: Any, seed: int) -> Plan:
     """Return how δ̂ is to be estimated."""
     check_option(given.balance, "balance", ["reweight", "multiplex"])
     n_repeats = check_scalar(given.n_repeats, "n_repeats", Integral, min_val=1)

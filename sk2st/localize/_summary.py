@@ -1,38 +1,14 @@
-"""A fitted localizer in words."""
+"""Regions in words."""
 
-from typing import TYPE_CHECKING, Any
-
-from .._text import as_lines
-from ..base._summary import describe_pvalue, describe_sample
-from ._settings import read_thresholds
-
-if TYPE_CHECKING:
-    from ._localizer import DiscrepancyLocalizer
+from typing import Any
 
 _MOST_REGIONS = 12
 
 
-def summarize(fitted: "DiscrepancyLocalizer") -> str:
-    """Return the samples, the divergence, the test and the regions."""
-    sample = fitted._survey.sample
-    lines = [
-        f"{type(fitted).__name__}: {describe_sample(sample)}",
-        f"Jensen-Shannon divergence = {fitted.js_divergence_corrected_:.3f} bits "
-        f"({fitted.js_divergence_:.3f} before correcting its bias)",
-    ]
-    if fitted._withheld:
-        lines.append(f"No p-value. {fitted._withheld}")
-    else:
-        local, n_trials = fitted.local_pvalue_, fitted.n_trials_
-        lines += describe_pvalue(fitted._pvalue, fitted._method, local, n_trials)
-    if hasattr(fitted, "regions_"):
-        lines += _describe_regions(fitted.regions_, read_thresholds(fitted).level, sample.names)
-    return as_lines([*lines, *sample.reading.notes])
-
-
-def _describe_regions(
+def describe_regions(
     regions: dict[str, Any], level: float | None, names: tuple[str, str]
 ) -> list[str]:
+    """Return a table of the main regions."""
     count = len(regions["label"])
     rule = "above the thresholds" if level is None else f"with p <= {level:g}"
     if not count:

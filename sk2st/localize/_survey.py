@@ -10,7 +10,7 @@ from scipy import sparse
 from .._random import stream
 from .._sizes import check_size
 from .._types import Array
-from ..calibration._strata import blind_labellings, chances
+from ..calibration._strata import chances
 from ..geometry._duplicates import distinct_rows
 from ..geometry._label_sums import column_sums
 from ..samples import Sample
@@ -149,7 +149,7 @@ class Survey:
         """Return ``least`` or more random labellings that are used for no p-value."""
         count = np.clip(2**17 // len(self.sample), least, max(least, self.smoother.batch_size))
         seed = int(stream(self.seed, purpose).integers(2**63))
-        return blind_labellings(self.sample, seed, count)
+        return self.sample.exchange().draw(seed, range(count))
 
     def _nearest_site(self, points: Any) -> Array:
         return self.search(self.sites.values, 1, queries=points)[0][:, 0]

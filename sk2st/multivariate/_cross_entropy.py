@@ -1,21 +1,23 @@
 """The cross-entropy test of Roca et al. (2023) for t-SNE and UMAP embeddings."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NoReturn, cast
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array, check_scalar
 
+from .._estimators import seeded_clone
 from .._parameters import check_option, check_positive
-from .._random import seeded_clone, stream
+from .._random import stream
 from .._sizes import check_size
 from .._types import Array, RandomStateLike
 from ..base import BaseTwoSampleTest
-from ..calibration._base import Bound, Calibration
-from ..calibration._outcome import Outcome
+from ..base._procedure import Single
+from ..calibration import Procedure, Statistic
+from ..calibration._base import Calibration
+from ..calibration._result import Result
 from ..geometry._duplicates import distinct_rows
 from ..geometry._neighbors import nearest_neighbors
 from ..samples import Rows, Sample, pool
@@ -23,10 +25,6 @@ from ..univariate._kolmogorov_smirnov import KolmogorovSmirnov
 from ._entropies import default_embedding, tsne_entropies, umap_entropies
 
 _PERPLEXITY, _N_NEIGHBORS = 30.0, 15
-_NO_NEW_ROWS = (
-    "embedding holds the coordinates of the fitted rows, so it cannot place others, such as toys "
-    "or new samples. Pass a transformer as embedding."
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,13 +105,7 @@ class CrossEntropyTest(BaseTwoSampleTest):
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        super().__init__(
-            calibration=calibration,
-            n_resamples=n_resamples,
-            random_state=random_state,
-            n_jobs=n_jobs,
-            verbose=verbose,
-        )
+        super().__init__(calibration, n_resamples, random_state, n_jobs, verbose)
         self.embedding = embedding
         self.method = method
         self.perplexity = perplexity
@@ -121,40 +113,40 @@ class CrossEntropyTest(BaseTwoSampleTest):
         self.a = a
         self.b = b
 
+    def procedure(self) -> Procedure:
+        """Return the procedure, which lays out the pooled rows."""
+        against = _refuse_new_rows if self._has_coordinates() else None
+        return Single(
+            self, self._lay_out_all, self._entropies, self._adopt, against_reference=against
+        )
+
     # Coordinates come in input order, which a sample knows and its shuffled rows do not.
 
-    def _prepare(self, sample: Sample, seed: int) -> Bound:
+    def _lay_out_all(self, sample: Sample, seed: int) -> _Layout:
         check_option(self.method, "method", ["tsne", "umap"])
         check_scalar(self.perplexity, "perplexity", Real, min_val=1)
         check_scalar(self.n_neighbors, "n_neighbors", Integral, min_val=2)
         for name in ("perplexity", "a", "b"):
             check_positive(getattr(self, name), name)
         if self._has_coordinates():
-            layout = self._lay_out(sample, self._coordinates(sample), None, seed)
-        else:
-            layout = self._embed(sample, seed)
-        return _bound(layout, sample)
+            return self._lay_out(sample, self._coordinates(sample), None, seed)
+        return self._embed(sample, seed)
 
-    def _reuse(self, state: _Layout, sample: Sample) -> Bound:
+    def _entropies(self, state: _Layout, sample: Sample) -> Statistic:
         first, codes = distinct_rows(np.vstack([state.values, sample.rows.values]))
         if first[-1] < len(state.values):
             # Fitted rows, as in a bootstrap, keep their entropies.
-            entropies = state.entropies[first[codes[len(state.values) :]]]
-            return Bound(state, KolmogorovSmirnov(entropies[:, None]), sample)
+            return _OfEntropies(state, first[codes[len(state.values) :]])
         if self._has_coordinates():
-            raise ValueError(_NO_NEW_ROWS)
+            _refuse_new_rows()
         if not hasattr(state.transformer, "transform"):
-            return _bound(self._embed(sample, state.seed), sample)
+            return _OfEntropies(self._embed(sample, state.seed), sample.positions)
         coordinates = state.transformer.transform(sample.rows.table)
-        return _bound(self._lay_out(sample, coordinates, state.transformer, state.seed), sample)
+        layout = self._lay_out(sample, coordinates, state.transformer, state.seed)
+        return _OfEntropies(layout, sample.positions)
 
-    def _against(self, state: Any, reference: Rows) -> Callable[[Sequence[Rows], int], Array]:
-        if self._has_coordinates():
-            raise ValueError(_NO_NEW_ROWS)
-        return super()._against(state, reference)
-
-    def _describe(self, outcome: Outcome) -> None:
-        layout = outcome.bound.state
+    def _describe(self, result: Result) -> None:
+        layout = cast(_OfEntropies, result.test.statistic).layout
         self.embedding_, self.cross_entropy_ = layout.coordinates, layout.entropies
 
     def _has_coordinates(self) -> bool:
@@ -183,8 +175,8 @@ class CrossEntropyTest(BaseTwoSampleTest):
                 "order; or a transformer, if rows are to be split or drawn."
             )
         if paired:
-            return _checked(pool(*given)[0])[np.argsort(np.lexsort((sample.order, sample.labels)))]
-        return _checked(given)[np.argsort(np.argsort(sample.order))]
+            return _checked(pool(*given)[0])[np.argsort(np.concatenate(sample.series()))]
+        return _checked(given)[sample.positions]
 
     def _embed(self, sample: Sample, seed: int) -> _Layout:
         values = sample.rows.values
@@ -218,9 +210,19 @@ class CrossEntropyTest(BaseTwoSampleTest):
         return _Layout(seed, transformer, *arrays)
 
 
-def _bound(layout: _Layout, sample: Sample) -> Bound:
-    entropies = layout.entropies[np.argsort(np.argsort(sample.order))]
-    return Bound(layout, KolmogorovSmirnov(entropies[:, None]), sample)
+class _OfEntropies(KolmogorovSmirnov):
+    """The statistic of some rows of a layout."""
+
+    def __init__(self, layout: _Layout, rows: Array) -> None:
+        super().__init__(layout.entropies[rows, None])
+        self.layout = layout
+
+
+def _refuse_new_rows(*_: Any) -> NoReturn:
+    raise ValueError(
+        "embedding holds the coordinates of the fitted rows, so it cannot place others, such as "
+        "toys or new samples. Pass a transformer as embedding."
+    )
 
 
 def _checked(coordinates: Any) -> Array:

@@ -9,6 +9,7 @@ from .._parallel import blocks
 from .._types import Array
 from ..base import BaseTwoSampleTest
 from ..calibration import Statistic
+from ..calibration._statistic import OfContrasts
 from ..calibration._strata import Reweighted
 from ..geometry._label_sums import column_sums
 from ..geometry._rounding import rounding_errors
@@ -88,7 +89,7 @@ class _Frechet(Statistic):
         return np.maximum(self._distances(labels), 0)[:, None]
 
     def stratified(self, sample: Sample) -> Statistic:
-        return Reweighted(self, self._of_contrasts, sample, self.batch_size)
+        return Reweighted(OfContrasts(self, self._of_contrasts), sample)
 
     def _of_contrasts(self, contrasts: Array) -> Array:
         return np.maximum(self._weighted_distances(contrasts), 0)[:, None]

@@ -15,7 +15,7 @@ from ..calibration import Statistic
 from ..calibration._asymptotic import require_rows
 from ..calibration._base import Calibration
 from ..calibration._laws import log_chi2
-from ..calibration._outcome import Outcome
+from ..calibration._result import Result
 from ..calibration._strata import Recentred
 from ..geometry._label_sums import column_sums
 from ..geometry._neighbors import Metric
@@ -82,13 +82,7 @@ class NearestNeighborTest(BaseTwoSampleTest):
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        super().__init__(
-            calibration=calibration,
-            n_resamples=n_resamples,
-            random_state=random_state,
-            n_jobs=n_jobs,
-            verbose=verbose,
-        )
+        super().__init__(calibration, n_resamples, random_state, n_jobs, verbose)
         self.n_neighbors = n_neighbors
         self.balanced = balanced
         self.metric = metric
@@ -120,8 +114,8 @@ class NearestNeighborTest(BaseTwoSampleTest):
         search = {"metric": self.metric, "algorithm": self.algorithm, "seed": seed}
         return _SameSample(NeighborGraph(rows.matrix, k, **search), self.balanced)
 
-    def _describe(self, outcome: Outcome) -> None:
-        self.n_neighbors_ = outcome.bound.state[0]
+    def _describe(self, result: Result) -> None:
+        self.n_neighbors_ = result.test.state[0]
 
 
 class _SameSample(Statistic):

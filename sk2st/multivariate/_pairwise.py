@@ -13,7 +13,7 @@ from scipy.spatial.distance import squareform
 from .._parallel import workers
 from .._random import draw_seed
 from .._types import Array
-from ..base._estimator import resamples_for
+from ..calibration._base import resamples_for
 from ..calibration._combine import holm
 from ..calibration._names import as_calibration
 from ..samples import pool
@@ -113,7 +113,7 @@ def cross_entropy_table(
     seed = draw_seed(test.random_state)
     sample = read_sample(first, Y=reduce(lambda A, B: pool(A, B)[0], others), seed=seed)
     with workers(test.n_jobs, test.verbose):
-        layout = test._prepare(sample, seed).state
+        layout = test.procedure().prepare(sample, seed).state
     entropies, embeddings = (
         dict(zip(named, np.split(array, np.cumsum(sizes)[:-1]), strict=True))
         for array in (layout.entropies, layout.coordinates)

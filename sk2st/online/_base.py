@@ -1,15 +1,20 @@
 """The life cycle of a test that takes its rows chunk by chunk."""
 
+from dataclasses import replace
 from typing import Any, Self
 
-import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._random import draw_seed
-from ..base._estimator import BaseTwoSampleEstimator
-from ..samples import Sample
-from ..samples._callers import Callers, find_callers
+from .._types import RandomStateLike
+from ..base._estimator import BaseTwoSampleEstimator, read_guarded
+from ..base._results import forget
+from ..base._summary import describe_sizes
+from ..calibration import Result
+from ..design._support import FEATURES, check_support
+from ..samples._callers import Callers
 from ..samples._read import MIN_ROWS
+from ..samples._sample import name_samples
 from ._chunks import Chunk, read_chunk
 from ._repeats import Seen
 from ._vectors import Vectors
@@ -18,6 +23,7 @@ from ._vectors import Vectors
 class BaseOnlineTest(BaseTwoSampleEstimator):
     """A test with ``partial_fit``. A chunk that is refused leaves the stream as it was."""
 
+    random_state: RandomStateLike
     _vectors: Vectors
 
     def fit(self, X: Any, y: Any = None, *, Y: Any = None, **design: Any) -> Self:
@@ -29,14 +35,14 @@ class BaseOnlineTest(BaseTwoSampleEstimator):
             Two samples, or pooled rows and labels, as in `BaseTwoSampleTest.fit`. Dask and
             memory-mapped arrays are accepted too.
         **design : None
-            ``sample_weight``, ``groups`` and ``strata`` cannot be honoured, and raise.
+            ``sample_weight``, ``groups`` and ``strata`` are not supported, and raise.
 
         Returns
         -------
         self : object
             The fitted test.
         """
-        self._forget()
+        forget(self)
         chunk, callers = self._read_whole(X, y, Y, design)
         return self._take(chunk, callers, whole=True)
 
@@ -63,7 +69,7 @@ class BaseOnlineTest(BaseTwoSampleEstimator):
         """
         self._refuse(design)
         if is_first := not self.__sklearn_is_fitted__():
-            self._forget()
+            forget(self)
             chunk, callers, vectors = read_chunk(X, y, Y, classes), Callers(), Vectors()
         else:
             chunk = self._conform_chunk(read_chunk(X, y, Y, self.classes_))
@@ -87,33 +93,12 @@ class BaseOnlineTest(BaseTwoSampleEstimator):
         float
             The score; 0 if all rows are equal.
         """
-        check_is_fitted(self)
         if X is not None:
+            check_is_fitted(self)
             chunk = self._conform_chunk(self._read_whole(X, y, Y, design)[0])
             return self._score_new(chunk.rounded_like(self._precedent))
-        _ = self.pvalue_
+        self._require("pvalue_")
         return self._score
-
-    def summary(self) -> str:
-        """Return the result in words, with how the p-value was obtained.
-
-        Returns
-        -------
-        str
-            A few lines of text.
-        """
-        check_is_fitted(self)
-        reference, data = self._names
-        title = (
-            f"{type(self).__name__}: {data} ({self.n_y_:,} rows) against the reference "
-            f"{reference} ({self.n_x_:,} rows)"
-        )
-        lines = self._details() if hasattr(self, "pvalue_") else [f"No p-value. {self._withheld}"]
-        return "\n".join([title, *lines])
-
-    # What a test writes.
-
-    _score: float
 
     def _start(self) -> None:
         """Check the parameters, and set up an empty stream."""
@@ -126,10 +111,12 @@ class BaseOnlineTest(BaseTwoSampleEstimator):
     def _score_new(self, chunk: Chunk) -> float:
         raise NotImplementedError
 
-    def _details(self) -> list[str]:
+    def _report(self) -> None:
+        """Publish the result of the rows so far, or put it off."""
         raise NotImplementedError
 
-    # The life cycle.
+    def _titled(self, result: Result) -> Result:
+        return replace(result, title=describe_sizes(self._names, self.n_x_, self.n_y_))
 
     def _take(self, chunk: Chunk, callers: Callers, whole: bool) -> Self:
         if first := not self.__sklearn_is_fitted__():
@@ -139,19 +126,19 @@ class BaseOnlineTest(BaseTwoSampleEstimator):
                     "is required."
                 )
             self._seed, self._seen = draw_seed(self.random_state), Seen()
-            self._callers = Callers(n_trials=callers.n_trials)
-            self._objection = callers.objection()
+            self._callers = Callers(n_trials=callers.n_trials, doubt=callers.objection())
             self._start()
             self._precedent, self._vectors = chunk.head(), Vectors()
         fresh, seen = self._seen.sift(chunk.rounded_like(self._precedent))
         self._absorb(fresh, whole)
         if first:
-            columns = Sample(chunk.rows, np.empty(0), np.empty(0), chunk.classes)
-            self._note_input(columns)
-            self._names, self.n_x_, self.n_y_ = columns.names, 0, 0
+            self._note_input(chunk.rows, chunk.classes)
+            self._names, self.n_x_, self.n_y_ = name_samples(chunk.classes), 0, 0
         self._seen = seen
         self.n_x_ += len(fresh.sides[0])
         self.n_y_ += len(fresh.sides[1])
+        if first or any(map(len, fresh.sides)):
+            self._report()
         return self
 
     def _read_whole(self, X: Any, y: Any, Y: Any, design: dict[str, Any]) -> tuple[Chunk, Callers]:
@@ -161,13 +148,7 @@ class BaseOnlineTest(BaseTwoSampleEstimator):
                 "fit requires y to be passed, but the target y is None. Write fit(X, Y) for two "
                 "samples, or partial_fit(X) to give the reference first."
             )
-        callers = find_callers(self)
-        # Checked first: steps that changed X's columns would otherwise cause a misleading error.
-        if Y is not None or len(getattr(y, "shape", ())) == 2:
-            callers.check_two_samples()
-        chunk = read_chunk(X, y, Y)
-        if chunk.classes is None:
-            callers.check_two_samples()
+        chunk, callers = read_guarded(self, read_chunk, X, y, Y)
         for name, side in zip("XY", chunk.sides, strict=True):
             if len(side) < MIN_ROWS:
                 raise ValueError(
@@ -180,11 +161,6 @@ class BaseOnlineTest(BaseTwoSampleEstimator):
         return chunk.conform(self._columns, self.n_features_in_, type(self).__name__)
 
     def _refuse(self, design: dict[str, Any]) -> None:
-        for name, value in design.items():
-            if name not in ("sample_weight", "groups", "strata"):
-                raise TypeError(f"{type(self).__name__} got an unexpected argument {name!r}.")
-            if value is not None:
-                raise ValueError(
-                    f"{type(self).__name__} cannot honour {name}: it needs independent rows of "
-                    "equal weight. Use MMDTest, which is linear in the rows beyond 20,000."
-                )
+        if unknown := design.keys() - (FEATURES - {"n_expected"}):
+            raise TypeError(f"{type(self).__name__} got an unexpected argument {unknown.pop()!r}.")
+        check_support(type(self).__name__, [k for k, v in design.items() if v is not None], ())

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._parallel import blocks, spread
+from .._parallel import blocks, parallel_map
 from .._types import Array
 from ..calibration import Statistic
 from ..geometry._nystrom import Nystrom, choose_landmarks
@@ -56,15 +56,16 @@ class Basis:
         if is_dask(side.table):
             return self._sum_with_dask(side, deal)
         parts = blocks(len(side), _block_rows(side))
-        work = partial(self._sum_block, side, deal, 0)
-        return reduce(iadd, spread(work, parts, "blocks", require="sharedmem"))
+        work = partial(self.sum_block, side, deal, 0)
+        return reduce(iadd, parallel_map(work, parts, "blocks", require="sharedmem"))
 
     def features(self, means: Array) -> list[Array]:
         """Turn rows of mean similarities into features, for each bandwidth."""
         parts = np.split(means, len(self.maps), axis=1)
         return [part @ own.whitening for part, own in zip(parts, self.maps, strict=True)]
 
-    def _sum_block(self, side: Side, deal: Deal, offset: int, rows: slice) -> Array:
+    def sum_block(self, side: Side, deal: Deal, offset: int, rows: slice) -> Array:
+        """Return each unit's sum over some rows of a side that starts at ``offset``."""
         values, units = side.values(rows), deal.units(offset + rows.start, offset + rows.stop)
         landmarks, sums = self.maps[0].landmarks, np.zeros((len(deal.room), self.width))
         # Unit by unit, so that the sums being added to stay in cache.
@@ -96,7 +97,7 @@ class Basis:
 def _sum_partition(basis: Basis, deal: Deal, block: Any, like: Side, offset: int) -> Array:
     side = replace(like, table=as_table(block, "XY"[like.label]))
     parts = blocks(len(side), _block_rows(side))
-    return reduce(iadd, (basis._sum_block(side, deal, offset, rows) for rows in parts))
+    return reduce(iadd, (basis.sum_block(side, deal, offset, rows) for rows in parts))
 
 
 def _block_rows(side: Side) -> int:

@@ -7,9 +7,10 @@ import numpy as np
 
 from .._types import Array, Table
 from ..samples import Rows
-from ..samples._design import encode
 from ..samples._read import is_second_sample, read_labels
+from ..samples._read_design import encode
 from ..samples._rounding import tie_rounded
+from ..samples._rows import NotFiniteError
 from ..samples._stacking import matched
 from ..samples._tables import as_array, as_columns, as_table, is_dask, is_frame, take_rows
 
@@ -46,7 +47,10 @@ class Side:
             width = self.table.shape[1] if is_plain else len(Rows(self.table).sources)
             return np.empty((0, width))
         table = _load(self.table, rows if self.index is None else self.index[rows])
-        values = Rows(table, _in_y=np.broadcast_to(self.label, table.shape[0])).values
+        try:
+            values = Rows(table).values
+        except NotFiniteError as error:
+            raise error.within("XY"[self.label]) from None
         return values if self.precedent is None else _rounded_like(values, self.precedent)
 
 

@@ -75,10 +75,10 @@ class Martingale:
         # On a copy, so that an interrupted call counts none of its rows.
         played = copy(self)
         played.wealth = copy(self.wealth)
-        played._play(self.rng.permutation(x), self.rng.permutation(y), whole)
+        played.play(self.rng.permutation(x), self.rng.permutation(y), whole)
         return played
 
-    def _play(self, x: Array, y: Array, whole: bool) -> None:
+    def play(self, x: Array, y: Array, whole: bool) -> None:
         if len(x) and len(y) and (whole or self.pool is not None):
             # The reference is being renewed, so there is no reason to spare it.
             self.pool = self.pool or Pool.of(x[:0], self.memory)

@@ -1,6 +1,7 @@
 """A test that may be read after every row."""
 
 import math
+from dataclasses import replace
 from numbers import Integral
 
 import numpy as np
@@ -8,14 +9,14 @@ from sklearn.utils import check_scalar
 
 from .._parameters import check_positive
 from .._types import RandomStateLike
-from ..base._summary import describe_pvalue
-from ..calibration._outcome import PValue
+from ..calibration import Result
 from ._base import BaseOnlineTest
 from ._chunks import Chunk
 from ._experts import Memory
 from ._martingale import Martingale
 
 _MAX_MEMORY = 100_000
+_NO_DATA = "No row of Y has come; pass them as partial_fit(Y=Y)."
 
 
 class SequentialTest(BaseOnlineTest):
@@ -93,20 +94,26 @@ class SequentialTest(BaseOnlineTest):
             self._martingale = Martingale(memory, self.level / self._callers.n_trials, self._seed)
         self._martingale = self._martingale.extended(x, y, whole)
         self._n_batches += bool(len(y))
-        wealth = self._martingale.wealth
-        waiting = (
-            None if self._n_batches else "No row of Y has come; pass them as partial_fit(Y=Y)."
-        )
-        self.statistic_, self._withheld = wealth.peak, self._objection or waiting
-        if self._withheld:
-            return
-        self._note_pvalue(PValue.from_log(-wealth.peak), self._callers.n_trials)
-        self._score = _in_deviations(wealth.logs[-1])
-        self.evidence_ = {"n_rows": wealth.rows, "log_wealth": wealth.logs}
-        self.stopping_time_ = wealth.crossing
-        if wealth.crossing is not None and self._alarm is None:
+        if self._martingale.wealth.crossing is not None and self._alarm is None:
             self._alarm = self._n_batches
-        self.stopping_batch_ = self._alarm
+
+    def _report(self) -> None:
+        assert self._martingale is not None
+        peak, trials = np.array([self._martingale.wealth.peak]), self._callers.n_trials
+        withheld = self._callers.doubt or (None if self._n_batches else _NO_DATA)
+        if withheld:
+            result = Result.uncalibrated(None, peak[None])
+        else:
+            draws = "a martingale, so it is valid whenever one stops"
+            result = Result.from_law(None, peak[None], -peak, draws)
+        self._publish(self._titled(replace(result, n_trials=trials, withheld=withheld)))
+
+    def _describe(self, result: Result) -> None:
+        if self._martingale and result.pvalue:
+            wealth = self._martingale.wealth
+            self._score = _in_deviations(wealth.logs[-1])
+            self.evidence_ = {"n_rows": wealth.rows, "log_wealth": wealth.logs}
+            self.stopping_time_, self.stopping_batch_ = wealth.crossing, self._alarm
 
     def _score_new(self, chunk: Chunk) -> float:
         assert self._martingale is not None
@@ -115,13 +122,11 @@ class SequentialTest(BaseOnlineTest):
         return _in_deviations(martingale.extended(x, y, whole=True).wealth.logs[-1])
 
     def _details(self) -> list[str]:
-        method = "a martingale, so it is valid whenever one stops"
-        lines = describe_pvalue(self._pvalue, method, self.local_pvalue_, self.n_trials_)
         if self.stopping_time_ is None:
             rows = self.evidence_["n_rows"][-1]
-            return [*lines, f"p has not reached {self.level:g} in bets on {rows:,} rows."]
+            return [f"p has not reached {self.level:g} in bets on {rows:,} rows."]
         when = f"after bets on {self.stopping_time_:,} rows, in batch {self.stopping_batch_}"
-        return [*lines, f"p reached {self.level:g} {when}."]
+        return [f"p reached {self.level:g} {when}."]
 
 
 def _in_deviations(log_wealth: float) -> float:

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from .._random import stream
 from .._types import Array
-from ..calibration._base import Bound
+from ..calibration._prepared import PreparedTest
 from ..samples import Rows, Sample
 from ._basis import Basis, UnitDiscrepancy
 from ._chunks import Side
@@ -79,6 +80,7 @@ class Sketch:
         joined = self._summed(self.basis, self.waiting, tallies=other.tallies)
         return joined.extended(other.waiting)
 
+    @cached_property
     def settled(self) -> "Sketch":
         """Return the sketch for a stream that ends here, with no rows waiting."""
         return self._summed(self.basis or self._learned(self.waiting), self.waiting)
@@ -88,7 +90,7 @@ class Sketch:
         """The number of rows in each unit that is compared."""
         return unit_size(*(tally.n_rows for tally in self.tallies))
 
-    def bound(self) -> Bound:
+    def prepared(self) -> PreparedTest:
         """Return the statistic of a settled sketch, whose units stand in for rows."""
         assert self.basis is not None
         sums = [tally.sums[tally.sizes == self.unit_size] for tally in self.tallies]
@@ -96,7 +98,7 @@ class Sketch:
         order = stream(self.seed, "shuffle").permutation(len(labels))
         means = np.concatenate(sums)[order] / self.unit_size
         sample = Sample(Rows(means), labels[order], order)
-        return Bound(self.basis, UnitDiscrepancy(self.basis, means), sample)
+        return PreparedTest(UnitDiscrepancy(self.basis, means), sample)
 
     def _spare(self, n_rows: int) -> int:
         """Return how many rows to learn from: enough, and more to catch rare values if cheap."""

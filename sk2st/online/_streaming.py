@@ -1,11 +1,12 @@
 """An MMD test in one pass and bounded memory."""
 
-import warnings
+import math
 from collections.abc import Sequence
 from copy import copy
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 from uuid import uuid4
 
 import numpy as np
@@ -15,28 +16,22 @@ from sklearn.utils.validation import check_is_fitted
 from .._parallel import workers
 from .._parameters import check_option, check_positive
 from .._types import Array, RandomStateLike
-from ..base import BaseTwoSampleTest
-from ..base._estimator import resamples_for
-from ..base._summary import describe_pvalue
-from ..calibration import Statistic
+from ..base._life_cycle import Settings
 from ..calibration._combine import standardize
-from ..calibration._names import as_calibration
-from ..calibration._outcome import Outcome
 from ..calibration._permutation import permute
-from ..samples import Rows
+from ..calibration._result import Result
 from ._base import BaseOnlineTest
 from ._basis import Basis
 from ._chunks import Chunk
+from ._looks import SPENT, is_only_asked_for, look_factor
 from ._repeats import Seen
 from ._sketch import Sketch
 
 _MAX_FEATURES = 8192
-_MAX_TRIALS_RESOLVED = 100
 # What is computed on reading, and forgotten when rows are added.
-_DESCRIPTIONS = {"bandwidths_", "landmarks_", "unit_size_"}
 _RESULTS = {
     "statistic_", "pvalue_", "log_pvalue_", "zscore_", "pvalue_interval_", "min_pvalue_",
-    "local_pvalue_", "n_trials_", "null_distribution_", "results_", "bandwidth_",
+    "local_pvalue_", "n_trials_", "null_distribution_", "results_", "bandwidth_", "result_",
 }  # fmt: skip
 
 
@@ -50,8 +45,8 @@ class StreamingMMDTest(BaseOnlineTest):
     Time is linear in the rows and memory is constant, apart from a few megabytes for each
     doubling of one sample's lead beyond 16 to 1.
 
-    The p-value is for one look, at the end. Reading it again after more rows warns, and the
-    k-th look is multiplied by k². To monitor a stream, use `SequentialTest`.
+    It is made for one look, at the end. After `partial_fit` the first look spends four fifths of
+    the level, and all later ones share the rest. To monitor a stream, use `SequentialTest`.
 
     Parameters
     ----------
@@ -97,6 +92,10 @@ class StreamingMMDTest(BaseOnlineTest):
     (50000, 0.001)
     """
 
+    _sketch: Sketch
+    #: Marks of the streams whose rows are held, so that no merge counts one twice.
+    _sources: frozenset[str]
+
     def __init__(
         self,
         bandwidth: str | float | Sequence[float] = "auto",
@@ -129,13 +128,23 @@ class StreamingMMDTest(BaseOnlineTest):
         """
         check_is_fitted(self)
         if self._sketch.basis is None:
-            self._advance(self._sketch.with_basis())
-            self.n_x_ = self.n_y_ = 0
-        child = copy(self)
-        child._advance(self._sketch.emptied())
-        child._sources, child._seen = frozenset(), Seen()
-        child.n_x_ = child.n_y_ = child.n_looks_ = 0
-        return child
+            self._sketch, self.n_x_, self.n_y_ = self._sketch.with_basis(), 0, 0
+            self._report()
+        return copy(self).clear()
+
+    def clear(self) -> Self:
+        """Drop all rows, and keep the landmarks.
+
+        Returns
+        -------
+        self : object
+            The empty test.
+        """
+        self._sketch, self._sources, self._seen = self._sketch.emptied(), frozenset(), Seen()
+        self.n_x_ = self.n_y_ = self.n_looks_ = 0
+        self._is_whole = self._is_spent = False
+        self._report()
+        return self
 
     def merge(self, *others: "StreamingMMDTest") -> Self:
         """Add the rows that other tests have taken, leaving those tests as they are.
@@ -163,11 +172,13 @@ class StreamingMMDTest(BaseOnlineTest):
             if any(getattr(self, name) != getattr(other, name) for name in shared):
                 raise ValueError("These tests differ in columns or labels. Make them by spawn().")
             with workers(self.n_jobs, self.verbose):
-                self._advance(self._sketch.merged(other._sketch))
+                self._sketch = self._sketch.merged(other._sketch)
             self._sources |= other._sources
             self._seen = self._seen.joined(other._seen)
             self.n_x_ += other.n_x_
             self.n_y_ += other.n_y_
+            self._is_whole = False
+            self._report()
         return self
 
     def _start(self) -> None:
@@ -187,72 +198,66 @@ class StreamingMMDTest(BaseOnlineTest):
             )
         learn = partial(Basis, bandwidths=bandwidths, count=count)
         self._sketch = Sketch(learn, count, self._seed)
-        #: Marks of the streams whose rows are held, so that no merge counts one twice.
-        self._sources: frozenset[str] = frozenset()
-        self.n_looks_ = 0
+        self._sources = frozenset()
+        self.n_looks_, self._is_spent = 0, False
 
     def _absorb(self, chunk: Chunk, whole: bool) -> None:
         with workers(self.n_jobs, self.verbose):
-            sketch = self._sketch.extended(chunk.sides)
-        if sketch is not self._sketch:
-            self._advance(sketch)
-        self._sources = self._sources or frozenset([uuid4().hex])
+            self._sketch = self._sketch.extended(chunk.sides)
+        self._sources, self._is_whole = self._sources or frozenset([uuid4().hex]), whole
 
-    def _advance(self, sketch: Sketch) -> None:
-        self._sketch, self._withheld = sketch, None
-        for name in _RESULTS | _DESCRIPTIONS:
-            self.__dict__.pop(name, None)
+    @property
+    def bandwidths_(self) -> Array:
+        """The values of σ."""
+        return cast(Basis, self._sketch.settled.basis).bandwidths
 
-    def _missing_result(self, name: str) -> Any:
-        if self.__sklearn_is_fitted__():
-            if name in _DESCRIPTIONS:
-                self._settle()
-            elif name in _RESULTS and not self._withheld:
-                self._look()
-        return vars(self)[name] if name in vars(self) else super()._missing_result(name)
+    @property
+    def landmarks_(self) -> Array:
+        """The landmarks."""
+        return cast(Basis, self._sketch.settled.basis).landmarks
 
-    def _settle(self) -> Sketch:
-        sketch = self._sketch.settled()
-        assert sketch.basis is not None
-        self.bandwidths_, self.landmarks_ = sketch.basis.bandwidths, sketch.basis.landmarks
-        self.unit_size_ = sketch.unit_size
-        return sketch
+    @property
+    def unit_size_(self) -> int:
+        """The rows in each unit that is permuted."""
+        return self._sketch.settled.unit_size
+
+    def _report(self) -> None:
+        self._publish(Result.deferred(None, self._look))
 
     def _look(self) -> None:
-        if not (self.n_x_ and self.n_y_):
-            self._withheld = "Both samples need rows first; pass the other one to partial_fit."
-            return
-        with workers(self.n_jobs, self.verbose):
-            bound = self._settle().bound()
-            if self._objection or not self.n_resamples:
-                self._withheld = self._objection or "n_resamples=0 gives the statistic alone."
-                self.statistic_ = float(bound.observed().max())
-                return
-            trials = self._callers.n_trials * (self.n_looks_ + 1) ** 2
-            count = resamples_for(self.n_resamples, min(trials, _MAX_TRIALS_RESOLVED))
-            calibration, test = as_calibration(self.calibration), _Given(bound.statistic)
-            outcome = calibration.run(test, bound.sample, count, self._seed)
-        self.n_looks_ += 1
-        self._describe(outcome, trials)
-        if self.n_looks_ > 1:
-            warnings.warn(
-                "The result of this stream was read before, so its p-value is multiplied by the "
-                "square of the number of looks. To monitor a stream, use SequentialTest.",
-                stacklevel=4,
-            )
+        callers, result = self._callers, Result.uncalibrated(None, np.full((1, 1), np.nan))
+        factor = 1 if self._is_whole else look_factor(self.n_looks_ + 1)
+        settings, withheld = Settings.of(self, self._seed).planned(
+            replace(callers, doubt=callers.doubt or (SPENT if self._is_spent else None))
+        )
+        if self.n_x_ and self.n_y_:
+            # More draws keep the floor where it was.
+            count = math.ceil((settings.n_resamples + 1) * min(factor, 10)) - 1
+            with workers(self.n_jobs, self.verbose):
+                test = self._sketch.settled.prepared()
+                result = settings.calibration.calibrate(test, count, self._seed)
+        else:
+            withheld = "Both samples need rows first; pass the other one to partial_fit."
+        if result.pvalue and self.unit_size_ > 1:
+            result = replace(result, draws=f"{result.draws}, in units of {self.unit_size_:,} rows")
+        paid = replace(result, n_trials=callers.n_trials * factor, withheld=withheld)
+        self._publish(self._titled(paid))
 
-    def _describe(self, outcome: Outcome, n_trials: int) -> None:
-        assert outcome.pvalue is not None
-        self._note_pvalue(outcome.pvalue, n_trials)
-        self._method, self._score = outcome.method, outcome.score()
-        local, adjusted = outcome.column_pvalues()
-        best = np.lexsort((-standardize(outcome.values, outcome.values)[0], local))[0]
-        self.bandwidth_ = float(self.bandwidths_[best])
-        self.statistic_ = float(outcome.values[0, best])
-        self.null_distribution_: Array = outcome.values[1:, best]
+    def _describe(self, result: Result) -> None:
+        if result.pvalue is None:
+            return
+        self.n_looks_, self._is_spent = self.n_looks_ + 1, self._is_whole
+        local, adjusted = result.column_pvalues()
+        best = np.lexsort((-standardize(result.values, result.values)[0], local))[0]
+        self.bandwidth_, self.statistic_ = (
+            float(self.bandwidths_[best]),
+            float(result.values[0, best]),
+        )
+        self.null_distribution_ = result.values[1:, best]
+        self.result_ = replace(self.result_, statistics=result.values[:, best])
         self.results_ = {
             "bandwidth": self.bandwidths_,
-            "statistic": outcome.values[0],
+            "statistic": result.values[0],
             "local_pvalue": local,
             "adjusted_pvalue": adjusted,
         }
@@ -260,24 +265,21 @@ class StreamingMMDTest(BaseOnlineTest):
     def _score_new(self, chunk: Chunk) -> float:
         with workers(self.n_jobs, self.verbose):
             sketch = self._sketch.with_basis().emptied().extended(chunk.sides)
-            return permute(sketch.settled().bound(), self.n_resamples or 999, self._seed).score()
+            return permute(sketch.settled.prepared(), self.n_resamples or 999, self._seed).score()
 
     def _details(self) -> list[str]:
-        method = self._method + f", in units of {self.unit_size_:,} rows" * (self.unit_size_ > 1)
         return [
-            f"statistic = {self.statistic_:.6g} at bandwidth {self.bandwidth_:.3g}, the most "
-            f"significant of {len(self.bandwidths_)}",
-            *describe_pvalue(self._pvalue, method, self.local_pvalue_, self.n_trials_),
+            f"The statistic is at bandwidth {self.bandwidth_:.3g}, the most significant of "
+            f"{len(self.bandwidths_)}.",
             f"This is look {self.n_looks_}. To look again and again, use SequentialTest.",
         ]
 
+    if not TYPE_CHECKING:
 
-class _Given(BaseTwoSampleTest):
-    """A statistic that is already bound, in the form that a calibration takes."""
-
-    def __init__(self, statistic: Statistic) -> None:
-        super().__init__()
-        self.statistic = statistic
-
-    def _bind(self, state: None, rows: Rows) -> Statistic:
-        return self.statistic
+        def __getattr__(self, name: str) -> Any:
+            if name not in _RESULTS:
+                return object.__getattribute__(self, name)
+            # Asking whether there is a result shows nothing, and so costs nothing.
+            if self._pending and self.n_x_ and self.n_y_ and is_only_asked_for(name):
+                return math.nan
+            return super().__getattr__(name)

@@ -14,7 +14,7 @@ from numba import uint64
 
 from .._compiled import compiled
 from .._types import Array
-from ..calibration._draws import _mix
+from ..design._draws import _mix
 
 #: The most units of one size that a sample keeps.
 MAX_UNITS = 512

@@ -86,7 +86,7 @@ class DiscrepancyMapDisplay:
             The drawn display.
         """
         localizer = fitted_localizer(localizer)
-        sample, signed = localizer._survey.sample, localizer.signed_discrepancy_
+        sample, signed = localizer.sample_, localizer.signed_discrepancy_
         if coordinates is None:
             coordinates, names = _project(sample)
         else:

@@ -82,7 +82,7 @@ class DiscrepancyProfileDisplay:
             The drawn display.
         """
         localizer = fitted_localizer(localizer)
-        sample, divergence = localizer._survey.sample, localizer.js_divergence_
+        sample, divergence = localizer.sample_, localizer.js_divergence_
         sizes = sample.n_x, sample.n_y
         display = cls(localizer.regions_, divergence=divergence, sizes=sizes, names=sample.names)
         return display.plot(**options)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._types import Array, RandomStateLike
-from ..calibration._outcome import clopper_pearson
+from ..calibration._pvalue import clopper_pearson
 from ._trials import Experiment, Sizes, Trials
 from ._zscores import pvalue_to_zscore, zscore_to_pvalue
 

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_scalar
 
-from .._parallel import blocks, spread, workers
-from .._random import draw_seed, seeded_clone, stream
+from .._estimators import last_step, seeded_clone
+from .._parallel import blocks, parallel_map, workers
+from .._random import draw_seed, stream
 from .._types import Array, RandomStateLike, Table
-from ..base._chain import as_test
 from ..base._estimator import BaseTwoSampleEstimator
 from ..calibration._toys import draw_rows
+from ..pipeline import pooling
 from ..samples._read import MIN_ROWS
 from ..samples._tables import as_table, take_rows
 from ._deformations import Deformation, deform, largest_size
@@ -90,7 +91,7 @@ class Trials:
         results = [task(slice(0, 1))]
         rest = [slice(b.start + 1, b.stop + 1) for b in blocks(self.count - 1, _TRIALS_IN_A_TASK)]
         with workers(self.n_jobs, self.verbose):
-            results.extend(spread(task, rest, "trials", prefer="processes"))
+            results.extend(parallel_map(task, rest, "trials", prefer="processes"))
         return np.concatenate(results).transpose(1, 2, 0)
 
 
@@ -104,9 +105,11 @@ def _run_some(tests: Sequence[Any], experiment: Experiment, seed: int, trials: s
 
 
 def _fit(test: Any, X: Table, Y: Table, rng: np.random.Generator) -> Any:
-    test = seeded_clone(test, rng)
-    estimator: Any = test if isinstance(test, BaseTwoSampleEstimator) else as_test(test)
-    return estimator.fit(X, Y=Y)
+    if not isinstance(last_step(test), BaseTwoSampleEstimator):
+        raise TypeError(
+            f"Expected a two-sample test, or a pipeline that ends in one; got {test!r}."
+        )
+    return pooling(seeded_clone(test, rng)).fit(X, Y=Y)
 
 
 def _is_sampler(source: Any) -> bool:

@@ -9,8 +9,8 @@ from .._types import Array
 from ..aggregate._portfolio._lenses import Probing
 from ..aggregate._portfolio._probes import Batch, Histogram, Measure, likelihood
 from ..aggregate._portfolio._views import Views
-from ..calibration._base import Bound
 from ..calibration._permutation import permute
+from ..calibration._prepared import PreparedTest
 from ..samples import Sample
 from ._changes import column_divergence, describe_change
 
@@ -18,7 +18,7 @@ from ._changes import column_divergence, describe_change
 class ColumnEvidence(Probing):
     """For each input column, the evidence of a change in mean, spread or shape, or of a bump."""
 
-    def _build(self, measure: Measure) -> None:
+    def build(self, measure: Measure) -> None:
         self.histograms = [Histogram(column, measure) for column in self.views.quantiles]
         self.width = len(self.views.columns)
 
@@ -34,9 +34,9 @@ class ColumnEvidence(Probing):
 
 def column_table(sample: Sample, views: Views, n_resamples: int, seed: int) -> dict[str, Any]:
     """Return each column's reading, adjusted p-value, effect size and change, strongest first."""
-    outcome = permute(Bound(None, ColumnEvidence(views), sample), n_resamples, seed)
-    pvalues = outcome.column_pvalues()[1]
-    order = np.lexsort((-outcome.values[0], pvalues))
+    result = permute(PreparedTest(ColumnEvidence(views), sample), n_resamples, seed)
+    pvalues = result.column_pvalues()[1]
+    order = np.lexsort((-result.values[0], pvalues))
     read, masses = views.encoding, sample.balanced().masses
     return {
         "name": [views.columns[j].name for j in order],

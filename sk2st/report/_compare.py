@@ -1,5 +1,6 @@
 """Whether two tables differ, by how much, in which columns, and where."""
 
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -11,6 +12,8 @@ from .._random import draw_seed, stream
 from .._types import Array, RandomStateLike
 from ..aggregate import MultiTestAggregator
 from ..aggregate._portfolio._views import Views
+from ..base import _life_cycle
+from ..base._life_cycle import Settings
 from ..calibration._base import Calibration
 from ..calibration._names import as_calibration
 from ..samples import Sample
@@ -95,11 +98,10 @@ def compare(
     tests = {}
     for sample in dict.fromkeys([tables.sample, dependence.sample]):
         test = MultiTestAggregator(calibration=calibration, n_resamples=n_resamples, **common)
-        test._seed = seed
         # Fitting on the record that is used below lets all the parts share one encoding.
-        tests[sample] = test._fit(sample, Callers())
+        tests[sample] = _fitted(test, sample)
     sample = max(reversed(tests), key=lambda sample: tests[sample].pvalue_)
-    test, views = tests[sample], Views.of(sample.rows)
+    test, views = tests[sample], sample.rows.shared(Views)
     sample = as_calibration(calibration).arrange(sample)
     with workers(n_jobs, verbose):
         columns = column_table(sample, views, n_resamples, seed)
@@ -110,7 +112,8 @@ def compare(
     searched, localizer = sample.take(_subset(sample, most, stream(seed, "subset"))), None
     if sample.weights is None:
         localizer = TableLocalizer(level=level, n_resamples=n_resamples, **common)
-        localizer.fit_sample(searched, views.encoding, list(tables.whole.rows.names or ()))
+        localizer.encoding, localizer.given = views.encoding, tables.whole.rows.names
+        _fitted(localizer, replace(searched, order=searched.positions, copies=None))
     return Report(
         test,
         localizer,
@@ -119,11 +122,16 @@ def compare(
         [*tables.ignored, *tables.left_out],
         level,
         [*tables.notes(), *dependence.notes, *describe_suspects(columns, tables.ignored)],
-        _searched=searched,
+        searched=searched,
         _left_out=tables.left_out,
         _pvalues=[each.pvalue_ for each in tests.values()],
         _is_serial=dependence.is_serial,
     )
+
+
+def _fitted(test: Any, sample: Sample) -> Any:
+    _life_cycle.fit(test.procedure(), sample, Settings.of(test), Callers())
+    return test
 
 
 def _subset(sample: Sample, most: int, rng: np.random.Generator) -> Array:

@@ -37,7 +37,7 @@ def find_dependence(sample: Sample, whole: Sample) -> Dependence:
     runs, keys = sorted_runs(whole)
     if keys:
         notes.append(f"The rows are sorted by {listed(keys)}, an order that is not taken for time.")
-    if serial := serial_columns(sample, Views.of(sample.rows), runs):
+    if serial := serial_columns(sample, sample.rows.shared(Views), runs):
         sample = in_blocks(sample, "auto")
         size = len(sample) // len(sample.units()[1])
         notes.append(

@@ -1,7 +1,7 @@
 """A report as one figure."""
 
 import textwrap
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -14,13 +14,10 @@ from ..samples import Sample
 from ..samples._columns import Column
 from ._changes import name_level
 
-if TYPE_CHECKING:
-    from ._report import Report
-
 _MOST_BARS = 10
 
 
-def draw_report(report: "Report", figure: Any) -> Any:
+def draw_report(report: Any, figure: Any) -> Any:
     """Draw the lenses, the columns, the most changed column, and the map of discrepancy."""
     figure = figure or plt.figure(figsize=(11, 7.5), layout="constrained")
     figure.suptitle(
@@ -34,8 +31,8 @@ def draw_report(report: "Report", figure: Any) -> Any:
     table = report.columns
     _bars(columns, table["name"], table["effect_size"], table["pvalue"] <= level)
     columns.set(title="Columns", xlabel="effect size (bits)")
-    column = report._searched.rows.columns[table["position"][0]]
-    _compare_column(strongest, report._searched, column)
+    column = report.searched.rows.columns[table["position"][0]]
+    _compare_column(strongest, report.searched, column)
     strongest.set_title(f"Most changed: {printable(column.name, 50)}", parse_math=False)
     if report.localizer is None:
         where.remove()

@@ -1,45 +1,47 @@
 """A localizer that takes tables as they are."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from .._random import draw_seed
 from ..localize import DiscrepancyLocalizer
+from ..localize._survey import Survey
 from ..samples import Rows, Sample
-from ..samples._callers import Callers
 from ..samples._columns import read_columns
 from ..samples._encoding import Encoding
+from ..samples._read import read_points
 from ..samples._tables import column_names
 
 
 class TableLocalizer(DiscrepancyLocalizer):
     """A `DiscrepancyLocalizer` that encodes every row as `TableEncoder` does."""
 
-    def fit_sample(self, sample: Sample, encoding: Encoding, given: list[Any]) -> Self:
-        """Fit on a sample whose columns are among those ``given``, as later rows may have them."""
-        self._encoding, self._given = encoding, given
-        return self.fit(replace(sample, order=np.argsort(np.argsort(sample.order)), copies=None))
+    #: The encoding to use in the next fit, in place of one learned from its rows.
+    encoding: Encoding | None = None
+    #: The columns that new rows have, if some were left out of the fit.
+    given: list[Any] | None = None
 
-    def _read_fit(self, X: Any, y: Any, Y: Any, **design: Any) -> tuple[Sample, Callers]:
-        if isinstance(X, Sample):
-            self._forget()
-            sample, callers, self._seed = X, Callers(), draw_seed(self.random_state)
-        else:
-            sample, callers = super()._read_fit(X, y, Y, **design)
-            self._encoding = Encoding(sample.rows.columns)
-            self._given = sample.rows.names or [*range(sample.rows.n_features)]
-        self._inputs = sample.rows.names or self._given
-        return replace(sample, rows=self._conform(sample.rows)), callers
+    def _estimate(self, sample: Sample, seed: int) -> Survey:
+        rows = sample.rows
+        if self.encoding or not self.__sklearn_is_fitted__():
+            self._encoding, self.encoding = self.encoding or Encoding(rows.columns), None
+            self._inputs = rows.names or [*range(rows.n_features)]
+        return super()._estimate(replace(sample, rows=self._encoded(rows)), seed)
+
+    def _read_points(self, X: Any) -> Rows:
+        return self._encoded(read_points(X, self._require("n_features_in_")))
 
     def _conform(self, rows: Rows) -> Rows:
+        return rows
+
+    def _encoded(self, rows: Rows) -> Rows:
         names = column_names(rows.table)
         if names is None or not set(self._inputs) & set(names):
-            names = self._inputs if rows.n_features == len(self._inputs) else self._given
+            names = self._inputs if rows.n_features == len(self._inputs) else self.given or []
         positions = dict(zip(names, range(rows.n_features), strict=False))
         if len(names) != rows.n_features or not positions.keys() >= set(self._inputs):
             raise ValueError(f"The rows need the columns that were compared: {self._inputs[:20]}.")
         columns = read_columns(rows.table, [positions[name] for name in self._inputs])
         encoded = np.ascontiguousarray(self._encoding.encode(columns, len(rows)).T)
-        return Rows(encoded, _names=self._encoding.output_names(self._inputs))
+        return Rows(encoded, given_names=self._encoding.output_names(self._inputs))

@@ -10,8 +10,8 @@ from ..aggregate._portfolio._lenses import Probing
 from ..aggregate._portfolio._pairs import ColumnPairs, choose_pairs
 from ..aggregate._portfolio._probes import Batch, Features, Measure
 from ..aggregate._portfolio._views import Views, mid_quantiles, normal_scores
-from ..calibration._base import Bound
 from ..calibration._permutation import permute
+from ..calibration._prepared import PreparedTest
 from ..samples import Sample
 from ..samples._encoding import output_name
 
@@ -25,7 +25,7 @@ class PairEvidence(Probing):
         self.width = len(self.sources)
         super().__init__(views)
 
-    def _build(self, measure: Measure) -> None:
+    def build(self, measure: Measure) -> None:
         self.features = Features(self.pairs, measure)
 
     def _read(self, batch: Batch) -> Array:
@@ -50,9 +50,9 @@ def pair_table(
     pvalues = np.zeros(1)
     for scores in views.scores, _standardize_apart(views.scores, sample.labels, masses):
         statistic = PairEvidence(views, scores, indices)
-        outcome = permute(Bound(None, statistic, sample), n_resamples, seed)
-        pvalues = np.maximum(pvalues, outcome.column_pvalues()[1])
-    order = np.lexsort((-outcome.values[0], pvalues))
+        result = permute(PreparedTest(statistic, sample), n_resamples, seed)
+        pvalues = np.maximum(pvalues, result.column_pvalues()[1])
+    order = np.lexsort((-result.values[0], pvalues))
     correlations = _correlations(views, indices, sample.labels, masses)
     # Two numbers are shown by their own correlation, unless the pair differs in other features.
     is_own = np.array([part == "" for part in views.parts])[indices].all(axis=0)

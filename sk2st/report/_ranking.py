@@ -10,12 +10,13 @@ from scipy.special import stdtrit
 from sklearn.base import clone
 from sklearn.utils import check_scalar
 
-from .._parallel import spread, workers
+from .._estimators import last_step
+from .._parallel import parallel_map, workers
 from .._random import draw_seed, stream
 from .._types import RandomStateLike
-from ..base import BaseTwoSampleTest
-from ..base._chain import as_test
-from ..base._estimator import resamples_for
+from ..base._chain import procedure_of
+from ..calibration import Procedure
+from ..calibration._base import resamples_for
 from ..calibration._combine import holm
 from ..calibration._permutation import permute
 from ..kernel import MMDTest
@@ -117,13 +118,17 @@ def compare_many(
         raise ValueError("candidates must be a non-empty dict or list of samples.")
     named = dict(candidates if isinstance(candidates, Mapping) else enumerate(candidates))
     check_scalar(n_resamples, "n_resamples", Integral, min_val=1)
-    test = as_test(make_pipeline(TableEncoder(), MMDTest()) if test is None else clone(test))
+    procedure = procedure_of(
+        make_pipeline(TableEncoder(), MMDTest()) if test is None else clone(test)
+    )
     seed, n_resamples = draw_seed(random_state), resamples_for(n_resamples, len(named))
     everyone = reduce(lambda first, second: pool(first, second)[0], named.values())
     with workers(n_jobs, verbose):
-        state = _common_state(test, read_sample(reference, Y=everyone, seed=seed), seed)
-        measure = partial(_measure, test, state, reference, n_resamples, seed)
-        statistic, margin, log_p = np.array([*spread(measure, [*named.values()], "candidates")]).T
+        fixed = _learned_once(procedure, read_sample(reference, Y=everyone, seed=seed), seed)
+        measure = partial(_measure, fixed, reference, n_resamples, seed)
+        statistic, margin, log_p = np.array(
+            [*parallel_map(measure, [*named.values()], "candidates")]
+        ).T
     order = np.argsort(statistic, kind="stable")
     columns = {
         "statistic": statistic,
@@ -136,30 +141,30 @@ def compare_many(
     return Ranking({"name": names} | {key: column[order] for key, column in columns.items()})
 
 
-def _common_state(test: BaseTwoSampleTest, sample: Sample, seed: int) -> Any:
-    if test.calibration != "permutation":
+def _learned_once(procedure: Procedure, sample: Sample, seed: int) -> Procedure:
+    if last_step(procedure.estimator).calibration != "permutation":
         raise ValueError('compare_many permutes rows; leave the test\'s calibration="permutation".')
-    bound = None if test._learns_from_labels() else test._prepare(sample, seed)
-    if bound is None or bound.statistic.width > 1:
+    test = None if procedure.learns_from_labels else procedure.prepare(sample, seed)
+    if test is None or test.statistic.width > 1:
         raise ValueError(
             "Candidates can be ranked only by one statistic that is the same for all. Use a test "
             "such as MMDTest, EnergyTest, FrechetTest or SlicedTest."
         )
-    return bound.state
+    return procedure.fixed(test.state)
 
 
 def _measure(
-    test: BaseTwoSampleTest, state: Any, reference: Any, n_resamples: int, seed: int, data: Any
+    fixed: Procedure, reference: Any, n_resamples: int, seed: int, data: Any
 ) -> tuple[float, float, float]:
     """Return one candidate's statistic, the half-width of its interval, and its log p-value."""
     sample = read_sample(reference, Y=data, seed=seed, min_rows=4)
-    outcome = permute(test._reuse(state, sample), n_resamples, seed)
-    assert outcome.pvalue is not None
+    result = permute(fixed.prepare(sample, seed), n_resamples, seed)
+    assert result.pvalue is not None
     halves = (sample.split(0.5, stream(seed, "halves", index))[0] for index in range(_N_HALVES))
-    values = np.array([test._reuse(state, half).observed()[0, 0] for half in halves])
+    values = np.array([fixed.prepare(half, seed).observed()[0, 0] for half in halves])
     # Halves scatter about the whole as the whole does about the truth, unless the statistic
     # grows with the rows, as χ² does.
-    statistic = outcome.statistics[0]
+    statistic = result.statistics[0]
     growth = np.clip(statistic / values.mean(), 1, 2) if values.mean() > 0 else 1
     margin = stdtrit(_N_HALVES - 1, 0.975) * growth * values.std(ddof=1)
-    return statistic, margin, outcome.pvalue.log
+    return statistic, margin, result.pvalue.log

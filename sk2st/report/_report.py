@@ -42,6 +42,8 @@ class Report:
         The significance level.
     notes : list of str
         How the tables were read, and what they showed of copied rows or of time order.
+    searched : Sample
+        The rows among which regions were searched for.
 
     Examples
     --------
@@ -62,7 +64,7 @@ class Report:
     ignored: list[Any]
     level: float
     notes: list[str]
-    _searched: Sample = field(kw_only=True)
+    searched: Sample = field(kw_only=True)
     _left_out: dict[Any, str] = field(kw_only=True)
     #: With rows taken as independent, and then with any dependence that they showed.
     _pvalues: list[float] = field(kw_only=True)
@@ -109,7 +111,7 @@ class Report:
         if not (self.localizer and self.differs):
             return {"label": [], "pvalue": []}
         regions = self.localizer.regions_
-        positions, kept = np.sort(self._searched.order), self._searched.reading.kept
+        positions, kept = np.sort(self.searched.order), self.searched.reading.kept
         positions = positions if kept is None else kept[positions]
         return regions | {"rows": [positions[rows] for rows in regions["rows"]]}
 
@@ -119,7 +121,7 @@ class Report:
         sentences = [self._answer()]
         if self._left_out:
             sentences.append(f"Not compared: {describe_left_out(self._left_out)}.")
-        if names := [c.name for c in self._searched.rows.columns if self._is_identifier(c)]:
+        if names := [c.name for c in self.searched.rows.columns if self._is_identifier(c)]:
             sentences.append(
                 f"Of the identifiers in {listed(names)}, only the pattern was compared."
             )
@@ -143,7 +145,7 @@ class Report:
         }
         return as_json(
             {name: getattr(self, name) for name in names}
-            | {"pvalue_interval": self.test.pvalue_interval_, "method": self.test._method}
+            | {"pvalue_interval": self.test.pvalue_interval_, "method": self.test.result_.method}
             | {name: records(table) for name, table in tables.items()}
         )
 
@@ -199,8 +201,9 @@ class Report:
 
     def _document(self) -> list[str | Table]:
         test = self.test
-        first, *limits = describe_pvalue(test._pvalue, test._method, test.local_pvalue_, 1)
-        facts = [f"{test._compared[0].upper()}{test._compared[1:]}: {first}.", *limits]
+        first, *limits = describe_pvalue(test.result_)
+        title = test.result_.title
+        facts = [f"{title[0].upper()}{title[1:]}: {first}.", *limits]
         size = (
             f"Effect size: {self.effect_size:.3f} bits of Jensen-Shannon divergence, from 0 to 1."
         )
@@ -223,7 +226,7 @@ class Report:
             )
             for row in self._significant(self.pairs)
         ]
-        names = self._searched.names
+        names = self.searched.names
         regions = [
             (
                 names[int(row["direction"] > 0)],
@@ -233,7 +236,7 @@ class Report:
             )
             for row in records(self.regions)
         ]
-        among = f", among {len(self._searched):,} rows"
+        among = f", among {len(self.searched):,} rows"
         return [
             Table("Columns that differ", ("column", "adjusted p", "effect", "change"), columns),
             Table("Pairs that differ", ("columns", "adjusted p", "correlation"), pairs, 5),

@@ -109,4 +109,4 @@ def _drop(table: Table, unwanted: list[Any]) -> tuple[Table, list[Any], list[Any
 
 
 def _named(sample: Sample, table: Table, names: list[Any]) -> Sample:
-    return replace(sample, rows=Rows(table, sample.rows.device, _names=names))
+    return replace(sample, rows=Rows(table, sample.rows.device, given_names=names))

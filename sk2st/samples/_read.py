@@ -8,8 +8,8 @@ from scipy import sparse
 from .._random import stream
 from .._types import Array, Table
 from ._blank_rows import trailing_blanks
-from ._design import encode, per_row, read_design, read_weights
 from ._device import Device
+from ._read_design import encode, per_row, read_design, read_weights
 from ._reconcile import reconcile
 from ._rows import Rows
 from ._sample import Reading, Sample
@@ -89,13 +89,15 @@ def read_sample(
     reference = None
     if changes:
         reference = take_rows(as_columns(tables[0]), np.flatnonzero(labels == 0))
+    groups, strata = read_design(design.get("groups"), design.get("strata"), labels)
     sample = Sample(
-        Rows(table, device, labels),
+        Rows(table, device),
         labels,
         np.arange(len(labels)),
         classes,
-        read_weights(design.get("sample_weight"), labels),
-        *read_design(design.get("groups"), design.get("strata"), labels),
+        weights=read_weights(design.get("sample_weight"), labels),
+        groups=groups,
+        strata=strata,
         reading=Reading((*notes, *changes), np.flatnonzero(~blank) if notes else None, reference),
     )
     # Sorting by label first makes the result the same however the two samples interleave.

@@ -1,9 +1,9 @@
 """The pooled rows without their labels: all that a test may learn from or bind to."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -23,6 +23,8 @@ from ._tables import (
     match_columns,
     take_rows,
 )
+
+Made = TypeVar("Made")
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +49,9 @@ class Rows:
 
     table: Table
     device: Device = field(default_factory=Device)
-    # Only so that an error can say which sample holds a bad cell.
-    _in_y: Array | None = None
-    # Names for the columns of an array.
-    _names: list[str] | None = None
+    #: Names for the columns of an array.
+    given_names: list[Any] | None = field(default=None, kw_only=True)
+    _shared: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return self.table.shape[0]
@@ -63,7 +64,7 @@ class Rows:
     @cached_property
     def names(self) -> list[Any] | None:
         """The column names of a frame, or None."""
-        return self._names or column_names(self.table)
+        return self.given_names or column_names(self.table)
 
     @cached_property
     def columns(self) -> list[Column]:
@@ -78,13 +79,13 @@ class Rows:
             if not np.isfinite(matrix.data).all():
                 cells = matrix.tocoo()
                 first = np.argmin(np.isfinite(cells.data))
-                raise self.not_finite(cells.data[first], cells.row[first], cells.col[first])
+                raise NotFiniteError(self, cells.data[first], cells.row[first], cells.col[first])
             return matrix
         matrix = self._dense()
         if not (matrix.min(initial=0) > -MAX_EXACT and matrix.max(initial=0) < MAX_EXACT):
             if not np.isfinite(matrix).all():
                 row, column = np.argwhere(~np.isfinite(matrix))[0]
-                raise self.not_finite(matrix[row, column], row, self.sources[column])
+                raise NotFiniteError(self, matrix[row, column], row, self.sources[column])
             for column in self.columns:
                 check_resolved(column)
         return np.ascontiguousarray(matrix)
@@ -115,8 +116,19 @@ class Rows:
 
     def take(self, index: Array) -> "Rows":
         """Select rows by position."""
-        in_y = None if self._in_y is None else self._in_y[index]
-        return replace(self, table=take_rows(self.table, index), _in_y=in_y)
+        return replace(self, table=take_rows(self.table, index))
+
+    def shared(self, make: Callable[..., Made], *args: Any) -> Made:
+        """Return ``make(rows, *args)``, which is computed once for these rows.
+
+        The members of a scan all get the same rows, so they can share what they learn or bind
+        through this. Arguments count as equal if they are the same objects.
+        """
+        key = make, *map(id, args)
+        if key not in self._shared:
+            # Keeping the arguments keeps their ids from being used again.
+            self._shared[key] = make(self, *args), args
+        return self._shared[key][0]
 
     def with_table(self, table: Table) -> "Rows":
         """Return the same rows in another representation, such as a transformer's output."""
@@ -126,7 +138,7 @@ class Rows:
                 f"A transformer turned {len(self)} rows into {table.shape[0]}, so their labels "
                 "are lost. Drop or add rows before the pipeline."
             )
-        return Rows(table, self.device, self._in_y)
+        return Rows(table, self.device)
 
     def conform(self, names: Sequence[Any] | None, n_features: int, owner: str) -> "Rows":
         """Arrange new rows like those that ``owner`` was fitted on."""
@@ -137,15 +149,6 @@ class Rows:
                 "features as input. Pass the columns that it was fitted on."
             )
         return replace(self, table=table)
-
-    def not_finite(self, value: float, row: Any, column: Any) -> ValueError:
-        """Return the error for a cell that a method on numbers cannot take."""
-        where = "The data" if self._in_y is None else "XY"[self._in_y[row]]
-        name = quoted(self.names[column]) if self.names else column
-        return ValueError(
-            f"{where} contains {'NaN' if np.isnan(value) else 'inf'} in column {name}. Drop or "
-            "impute it, or use sk2st.compare or MultiTestAggregator(), which treat it as a value."
-        )
 
     def _is_numeric(self) -> bool:
         dtypes = as_pandas(self.table).dtypes if is_frame(self.table) else [self.table.dtype]
@@ -163,6 +166,27 @@ class Rows:
                     "sk2st.make_pipeline(sk2st.TableEncoder(), test), or use sk2st.compare."
                 )
         return np.column_stack([column.cells(column.values) for column in self.columns])
+
+
+class NotFiniteError(ValueError):
+    """Raised for a cell that a method on numbers cannot take."""
+
+    def __init__(self, rows: Rows, value: float, row: Any, column: Any) -> None:
+        self.rows, self.row = rows, row
+        name = quoted(rows.names[column]) if rows.names else column
+        self.finding = (
+            f"contains {'NaN' if np.isnan(value) else 'inf'} in column {name}. Drop or impute "
+            "it, or use sk2st.compare or MultiTestAggregator(), which treat it as a value."
+        )
+        super().__init__(f"The data {self.finding}")
+
+    def within(self, name: str) -> ValueError:
+        """Return the same error for a sample whose name is known."""
+        return ValueError(f"{name} {self.finding}")
+
+    def __reduce__(self) -> Any:
+        # A worker sends back the message without the rows.
+        return ValueError, self.args
 
 
 def _as_floats(table: Table) -> Any:

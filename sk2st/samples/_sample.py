@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._types import Array, Table
+from ..design import Design
 from ._rows import Rows
 
 
@@ -22,8 +23,15 @@ class Reading:
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
-    """Two samples as one set of labelled rows, in random order.
+class _Pooled:
+    """Makes the rows a sample's first field, before those of its design."""
+
+    rows: Rows
+
+
+@dataclass(frozen=True, eq=False)
+class Sample(Design, _Pooled):
+    """Two samples as one set of rows in random order, with their `Design`.
 
     The rows are shuffled once, so that a sort or a neighbour search cannot break ties by
     sample, and so that the first rows are a random subset.
@@ -32,20 +40,12 @@ class Sample:
     ----------
     rows : Rows
         The pooled rows.
-    labels : ndarray of uint8
-        0 for the reference X, 1 for the data Y.
+    labels, weights, groups, strata
+        As in `Design`.
     order : ndarray of int
         The position of each row in the pooled input.
     classes : ndarray or None
         The user's two labels, or None if two samples were given.
-    weights : ndarray or None
-        Event weights. None if they are equal within each sample.
-    groups : ndarray of int or None
-        Rows with one code share a label and a stratum, and move together.
-    strata : ndarray of int or None
-        Labels move only among rows with one code.
-    copies : ndarray of int or None
-        How many times each row stood in the input, if its copies were merged into it.
     reading : Reading
         What was done to the input.
 
@@ -58,66 +58,24 @@ class Sample:
     (2, 1, [0, 0, 1])
     """
 
-    rows: Rows
-    labels: Array
     order: Array
     classes: Array | None = None
-    weights: Array | None = None
-    groups: Array | None = None
-    strata: Array | None = None
-    copies: Array | None = None
-    reading: Reading = field(default_factory=Reading)
+    reading: Reading = field(default_factory=Reading, kw_only=True)
 
-    def __len__(self) -> int:
-        return len(self.labels)
-
-    @property
-    def n_y(self) -> int:
-        """The number of rows of Y."""
-        return int(np.count_nonzero(self.labels))
-
-    @property
-    def n_x(self) -> int:
-        """The number of rows of X."""
-        return len(self) - self.n_y
+    @classmethod
+    def unlabelled(cls, rows: Rows) -> "Sample":
+        """Wrap rows for a procedure that does not look at labels."""
+        return cls(rows, np.zeros(len(rows), np.uint8), np.arange(len(rows)))
 
     @property
     def names(self) -> tuple[str, str]:
         """What summaries call the reference and the data."""
-        if self.classes is None:
-            return "X", "Y"
-        reference, data = self.classes.tolist()
-        return f"class {reference!r}", f"class {data!r}"
+        return name_samples(self.classes)
 
     @property
-    def masses(self) -> Array:
-        """Each row's share of its own sample's weight."""
-        weights = np.ones(len(self)) if self.weights is None else self.weights
-        weights = weights if self.copies is None else weights * self.copies
-        return weights / np.bincount(self.labels, weights)[self.labels]
-
-    @property
-    def contrast(self) -> Array:
-        """The signed measure Y - X: `masses`, negated on X."""
-        return np.where(self.labels, 1, -1) * self.masses
-
-    def pooled_masses(self) -> tuple[Array, float]:
-        """Return a distribution on the weighted rows, and what stands in for n_x n_y / N.
-
-        Each sample counts by its effective size, and a negative weight by its magnitude.
-        """
-        masses, labels = np.abs(self.masses), self.labels
-        variances = np.bincount(labels, masses**2)
-        pooled = masses / (np.bincount(labels, masses) * variances)[labels]
-        return pooled / pooled.sum(), 1 / variances.sum()
-
-    def balanced(self) -> "Sample":
-        """Return the sample weighted so that X and Y mix its strata alike."""
-        if self.strata is None:
-            return self
-        counts = np.maximum(np.bincount(self.strata), 1)
-        shares = (np.bincount(self.strata, self.labels) / counts)[self.strata]
-        return replace(self, weights=np.abs(self.labels - shares)) if np.ptp(shares) else self
+    def positions(self) -> Array:
+        """Each row's place among these rows in input order; indexing by it redoes the shuffle."""
+        return np.argsort(np.argsort(self.order))
 
     def take(self, index: Array) -> "Sample":
         """Select rows by position."""
@@ -156,16 +114,6 @@ class Sample:
         """Return the rows of X and those of Y, each in input order."""
         return np.split(np.lexsort((self.order, self.labels)), [self.n_x])
 
-    def units(self) -> tuple[Array, Array, Array]:
-        """Return what moves as one: each row's unit, and each unit's label and stratum."""
-        strata = np.zeros(len(self), np.intp) if self.strata is None else self.strata
-        if self.groups is None:
-            return np.arange(len(self)), self.labels, strata
-        _, first, unit = np.unique(self.groups, return_index=True, return_inverse=True)
-        # Numbered as they are met, since the codes of a pair's halves give their labels away.
-        unit, first = np.argsort(np.argsort(first))[unit], np.sort(first)
-        return unit, self.labels[first], strata[first]
-
     def split(self, test_size: float, rng: np.random.Generator) -> tuple["Sample", "Sample"]:
         """Split into rows to learn from and rows to test, keeping groups and pairs whole."""
         unit, label, stratum = self.units()
@@ -186,3 +134,11 @@ class Sample:
                 "Use a test that holds nothing out, such as MMDTest."
             )
         return train, test
+
+
+def name_samples(classes: Array | None) -> tuple[str, str]:
+    """Return what to call the reference and the data."""
+    if classes is None:
+        return "X", "Y"
+    reference, data = classes.tolist()
+    return f"class {reference!r}", f"class {data!r}"

@@ -46,12 +46,14 @@ class AndersonDarlingTest(BaseUnivariateTest):
     def _bind(self, state: None, rows: Rows) -> Statistic:
         return AndersonDarling(rows.values)
 
-    def _one_sample(self, ordered: Array, model: Any) -> Array:
+    def misfit(self, ordered: Array, model: Any) -> Array:
+        """Return the statistic of each row of sorted values against a distribution."""
         n = ordered.shape[1]
         below, above = model.log_tails(ordered)
         return -n - (below + above[:, ::-1]) @ np.arange(1.0, 2 * n, 2) / n
 
-    def _one_sample_limit(self, observed: Array, n: int) -> Array:
+    def misfit_limit(self, observed: Array, n: int) -> Array:
+        """Return the asymptotic log p-values of `misfit`."""
         return AndersonDarling.continuous_limit(observed, n)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._types import Array
 from ..base import BaseTwoSampleTest
-from ..calibration._outcome import Outcome
+from ..calibration._result import Result
 
 _LISTED = 10
 
@@ -14,25 +14,25 @@ _LISTED = 10
 class BaseUnivariateTest(BaseTwoSampleTest):
     """A test whose statistic has one value for each column."""
 
-    def _one_sample(self, ordered: Array, model: Any) -> Array:
+    def misfit(self, ordered: Array, model: Any) -> Array:
         """Return the statistic of each row of sorted values against a continuous distribution."""
         raise NotImplementedError
 
-    def _one_sample_limit(self, observed: Array, n: int) -> Array:
-        """Return the log p-values of `_one_sample` if nothing was fitted."""
+    def misfit_limit(self, observed: Array, n: int) -> Array:
+        """Return the log p-values of `misfit` if nothing was fitted."""
         raise ValueError("No asymptotic law is known for this test. Use the default calibration.")
 
-    def _describe(self, outcome: Outcome) -> None:
-        self._names = outcome.bound.sample.rows.matrix_names
-        self.feature_statistics_ = outcome.values[0].copy()
-        if outcome.pvalue is None:
+    def _describe(self, result: Result) -> None:
+        self._names = result.test.sample.rows.matrix_names
+        self.feature_statistics_ = result.values[0].copy()
+        if result.pvalue is None:
             return
         if len(self.feature_statistics_) == 1:
-            local = adjusted = np.array([outcome.pvalue.value])
+            local = adjusted = np.array([result.pvalue.value])
         else:
-            local, adjusted = outcome.column_pvalues()
+            local, adjusted = result.column_pvalues()
         self.feature_local_pvalues_ = local
-        self.feature_pvalues_ = np.minimum(self.n_trials_ * np.maximum(adjusted, local), 1)
+        self.feature_pvalues_ = np.minimum(result.n_trials * np.maximum(adjusted, local), 1)
 
     def _details(self) -> list[str]:
         statistics, adjusted = self.feature_statistics_, self.feature_pvalues_

@@ -14,6 +14,7 @@ from .._types import Array
 from ..samples import Rows
 from ..samples._columns import Column, check_resolved, read_columns
 from ..samples._parsing import is_varied, parse_text
+from ..samples._rows import NotFiniteError
 
 #: Where a column's bins meet, each cut being the least value of the bin above it. None gives
 #: each distinct value a bin.
@@ -85,7 +86,7 @@ def _as_numbers(rows: Rows) -> Iterator[tuple[Array, bool]]:
         values = np.where(column.missing, np.nan, column.codes) if is_category else column.values
         if not np.isfinite(values).all():
             cell = np.unravel_index(np.argmin(np.isfinite(values)), values.shape)
-            raise rows.not_finite(values[cell], cell[0], j)
+            raise NotFiniteError(rows, values[cell], cell[0], j)
         for component in values.reshape(len(rows), -1).T:
             yield component + column.origin, is_category
 

@@ -66,13 +66,7 @@ class ChiSquareTest(BaseUnivariateTest):
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        super().__init__(
-            calibration=calibration,
-            n_resamples=n_resamples,
-            random_state=random_state,
-            n_jobs=n_jobs,
-            verbose=verbose,
-        )
+        super().__init__(calibration, n_resamples, random_state, n_jobs, verbose)
         self.statistic = statistic
         self.bins = bins
 
@@ -83,10 +77,11 @@ class ChiSquareTest(BaseUnivariateTest):
     def _bind(self, state: list[Cuts], rows: Rows) -> Statistic:
         return Contingency(assign_bins(rows, state), self.statistic)
 
-    def _one_sample(self, ordered: Array, model: Any) -> Array:
-        return np.concatenate([self._misfit(*self._tally(row, model)) for row in ordered])
+    def misfit(self, ordered: Array, model: Any) -> Array:
+        """Return the statistic of each row of sorted values against a distribution."""
+        return np.concatenate([self.count_misfit(*self.tally(row, model)) for row in ordered])
 
-    def _tally(self, values: Array, model: Any) -> tuple[Array, Array]:
+    def tally(self, values: Array, model: Any) -> tuple[Array, Array]:
         """Return the counts of some values, and a distribution's probabilities, in each bin."""
         cuts = read_bins(self.bins)
         if cuts is None:
@@ -107,7 +102,7 @@ class ChiSquareTest(BaseUnivariateTest):
         counts = np.bincount(cuts.searchsorted(values, side="right"), minlength=len(cuts) + 1)
         return counts, np.maximum(probabilities, 0)
 
-    def _misfit(self, counts: Array, probabilities: Array) -> Array:
+    def count_misfit(self, counts: Array, probabilities: Array) -> Array:
         """Return the one-sample statistic of each row of counts."""
         check_option(self.statistic, "statistic", TERMS)
         counts = np.atleast_2d(counts)

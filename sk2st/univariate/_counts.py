@@ -10,6 +10,7 @@ from .._types import Array
 from ..calibration import Statistic
 from ..calibration._asymptotic import require_rows
 from ..calibration._laws import binomial_deviance, log_chi2, unless_skewed
+from ..calibration._statistic import OfContrasts
 from ..calibration._strata import Reweighted
 from ..geometry._bin_sums import bin_sums
 from ..geometry._label_sums import column_sums
@@ -70,18 +71,18 @@ class Contingency(Statistic):
 
         return self.histograms.add_up(labels, both_cells)
 
+    @property
+    def takes_weights(self) -> bool:
+        # The other statistics are defined on counts.
+        return self.kind == "pearson"
+
     def weighted(self, sample: Sample) -> Statistic:
-        if self.kind != "pearson":
-            raise ValueError(
-                f"statistic={self.kind!r} is defined on counts, so it cannot honour "
-                'sample_weight. Use statistic="pearson".'
-            )
         return _OfContrasts(self.histograms, sample)
 
     def stratified(self, sample: Sample) -> Statistic:
-        is_pearson = self.kind == "pearson"
-        of_contrasts = self.weighted(sample) if is_pearson else self._of_effective_counts
-        return Reweighted(self, of_contrasts, sample, min(self.batch_size, 64))
+        counted = OfContrasts(self, self._of_effective_counts)
+        counted.batch_size = min(self.batch_size, 64)
+        return Reweighted(self.weighted(sample) if self.takes_weights else counted, sample)
 
     def _of_effective_counts(self, contrasts: Array) -> Array:
         """Return the statistic of two weighted histograms, each scaled to its effective size."""

@@ -45,11 +45,13 @@ class CramerVonMisesTest(BaseUnivariateTest):
     def _bind(self, state: None, rows: Rows) -> Statistic:
         return CramerVonMises(rows.values)
 
-    def _one_sample(self, ordered: Array, model: Any) -> Array:
+    def misfit(self, ordered: Array, model: Any) -> Array:
+        """Return the statistic of each row of sorted values against a distribution."""
         n = ordered.shape[1]
         return ((model.cdf(ordered) - (np.arange(n) + 0.5) / n) ** 2).sum(axis=1) + 1 / (12 * n)
 
-    def _one_sample_limit(self, observed: Array, n: int) -> Array:
+    def misfit_limit(self, observed: Array, n: int) -> Array:
+        """Return the asymptotic log p-values of `misfit`."""
         return CramerVonMises.continuous_limit(observed, n)
 
 

@@ -1,25 +1,28 @@
 """One sample against a model."""
 
+from dataclasses import replace
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import clone
 from sklearn.utils import check_scalar
-from sklearn.utils.validation import check_is_fitted
 
+from .._estimators import last_step
 from .._parallel import workers
-from .._random import draw_seed, stream
+from .._random import stream
 from .._types import RandomStateLike
-from ..base import BaseTwoSampleTest
-from ..base._chain import as_test
-from ..base._estimator import WithheldError, resamples_for
-from ..base._summary import describe_pvalue
+from ..base import BaseTwoSampleTest, _life_cycle
+from ..base._chain import procedure_of
+from ..base._life_cycle import Settings, check_callers
+from ..base._results import BaseTest, forget
+from ..calibration import Bootstrap, Permutation, Procedure
 from ..calibration._asymptotic import Asymptotic
 from ..calibration._base import Calibration
-from ..calibration._outcome import Outcome, PValue
+from ..calibration._result import Result
 from ..samples import Rows
-from ..samples._callers import find_callers
+from ..samples._callers import Callers, find_callers
+from ..samples._read import read_sample
 from ._base import BaseUnivariateTest
 from ._chi_square import ChiSquareTest
 from ._models import Family, Model, as_family, as_model, as_rows, is_counts, tally
@@ -32,7 +35,7 @@ from ._one_sample import (
 )
 
 
-class GoodnessOfFitTest(BaseEstimator):
+class GoodnessOfFitTest(BaseTest):
     """Test whether one sample comes from a model.
 
     A one-dimensional test with a continuous distribution function, or `ChiSquareTest` with any
@@ -127,36 +130,33 @@ class GoodnessOfFitTest(BaseEstimator):
         """
         if y is not None:
             raise ValueError("GoodnessOfFitTest takes one sample. For two, use test.fit(X, Y).")
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
+        forget(self)
         callers = find_callers(self)
         if callers.pipelines:
             raise ValueError(
                 "A pipeline would transform X but not the model. Write "
                 "GoodnessOfFitTest(sk2st.make_pipeline(step, test), model), which transforms both."
             )
-        self._n_trials, self._withheld = callers.n_trials, callers.objection()
-        rows, (estimator, test) = as_rows(X, "X"), self._configured_test()
+        rows, procedure = as_rows(X, "X"), self._configured()
         if len(rows) < 2:
             raise ValueError(f"X has {len(rows)} sample(s), but needs at least 2 rows.")
-        test._check_fold(callers)
-        test.random_state = seed = draw_seed(test.random_state)
-        test.n_resamples = test.n_resamples and resamples_for(test.n_resamples, self._n_trials)
+        check_callers(procedure, given := Settings.of(procedure.estimator), callers)
+        settings, withheld = given.planned(callers)
         family = as_family(self.model, self.estimate)
         model, parameters, compared = None, None, None
         if not is_counts(self.model):
             model, parameters = family.fit(rows) if family else (as_model(self.model), None)
-        if experiment := self._experiment(test, rows, model, family, seed):
-            outcome = _calibrate(experiment, test, seed)
-            self._note(outcome.statistics[0], outcome.statistics[1:], outcome.pvalue)
-            self._method, self._score = outcome.method, outcome.score() if outcome.pvalue else None
-            self._details = [_describe_parameters(parameters)] if family else []
-        elif model:
-            reference = model.draw(self._n_reference(rows), stream(seed, "reference"))
-            compared = estimator
-            self._adopt(test.fit(reference.table, Y=rows.table), len(reference))
+        if experiment := self._experiment(procedure, rows, model, family, settings.seed):
+            details = (_describe_parameters(parameters),) if family else ()
+            result = replace(_calibrate(experiment, settings), details=details)
+        else:
+            compared = procedure.estimator
+            result = self._compare(procedure, rows, cast(Model, model), settings)
+        title = f"{type(self.test).__name__} of X ({len(rows):,} rows) against the model"
+        self._publish(replace(result, title=title, n_trials=callers.n_trials, withheld=withheld))
+        if compared is not None and result.pvalue:
+            self._score = last_step(compared).score()
         self.parameters_, self.test_, self.n_features_in_ = parameters, compared, rows.n_features
-        self._title = f"{type(self.test).__name__} of X ({len(rows):,} rows) against the model"
         return self
 
     def score(self) -> float:
@@ -167,40 +167,24 @@ class GoodnessOfFitTest(BaseEstimator):
         float
             The score of the fitted sample.
         """
-        check_is_fitted(self)
-        if self._score is None:
-            raise WithheldError("n_resamples=0 gives the statistic alone; raise it for a score.")
+        self._require("pvalue_")
         return self._score
 
-    def summary(self) -> str:
-        """Return the result in words, with how the p-value was obtained.
-
-        Returns
-        -------
-        str
-            A few lines of text.
-        """
-        check_is_fitted(self)
-        lines = [f"GoodnessOfFitTest: {self._title}", f"statistic = {self.statistic_:.6g}"]
-        if self._withheld:
-            return "\n".join([*lines, f"No p-value. {self._withheld}"])
-        if self._pvalue is not None:
-            lines += describe_pvalue(self._pvalue, self._method, self._local, self._n_trials)
-        return "\n".join(lines + self._details)
-
-    def _configured_test(self) -> tuple[Any, BaseTwoSampleTest]:
-        """Return a copy of ``test`` with this estimator's settings, also as the engine sees it."""
-        as_test(self.test)
+    def _configured(self) -> Procedure:
+        """Return the procedure of a copy of ``test`` that has this estimator's settings."""
+        procedure_of(self.test)
         estimator = clone(self.test)
-        test = as_test(estimator)
-        for name in BaseTwoSampleTest().get_params():
-            if getattr(self, name) is not None:
-                setattr(test, name, getattr(self, name))
-        check_scalar(test.n_resamples, "n_resamples", Integral, min_val=0)
-        return estimator, test
+        own = {name: getattr(self, name) for name in BaseTwoSampleTest().get_params()}
+        last_step(estimator).set_params(**{k: v for k, v in own.items() if v is not None})
+        return procedure_of(estimator)
 
     def _experiment(
-        self, test: Any, rows: Rows, model: Model | None, family: Family | None, seed: int
+        self,
+        procedure: Procedure,
+        rows: Rows,
+        model: Model | None,
+        family: Family | None,
+        seed: int,
     ) -> Experiment | None:
         """Choose the statistic and its toys; None if an ordinary two-sample test will do."""
         if (model is None or model.cdf is not None) and rows.n_features != 1:
@@ -208,6 +192,7 @@ class GoodnessOfFitTest(BaseEstimator):
                 f"The model describes one column, but X has {rows.n_features}. Test them one at "
                 "a time, or give a multivariate distribution or a sampler."
             )
+        test = procedure.estimator
         binned = isinstance(test, ChiSquareTest)
         if model is None:
             if not binned:
@@ -221,10 +206,10 @@ class GoodnessOfFitTest(BaseEstimator):
             if family:
                 return against_family(test, rows, model, family)
             if isinstance(test, ChiSquareTest):
-                return against_counts(test, rows, *test._tally(rows.values[:, 0], model))
+                return against_counts(test, rows, *test.tally(rows.values[:, 0], model))
             return against_distribution(test, rows, model)
         if family:
-            return against_references(test, rows, model, family, self._n_reference(rows), seed)
+            return against_references(procedure, rows, model, family, self._n_reference(rows), seed)
         return None
 
     def _n_reference(self, rows: Rows) -> int:
@@ -232,37 +217,32 @@ class GoodnessOfFitTest(BaseEstimator):
             return max(len(rows), min(5 * len(rows), 5000))
         return check_scalar(self.n_reference, "n_reference", Integral, min_val=2)
 
-    def _adopt(self, test: BaseTwoSampleTest, n_reference: int) -> None:
-        """Report a two-sample test's results."""
-        if not test.n_resamples:
-            self._note(test.statistic_, None, None)
-            self._score, self._details = None, []
-            return
-        self._note(test.statistic_, test.null_distribution_, test._pvalue)
-        self._method = f"{test._method}, against {n_reference:,} rows from the model"
-        self._score, self._details = test.score(), test._details()
-
-    def _note(self, statistic: float, null: Any, local: PValue | None) -> None:
-        self.statistic_, self._pvalue = float(statistic), None
-        if local is not None and not self._withheld:
-            self._local, self._pvalue = local.value, (pvalue := local.times(self._n_trials))
-            self.pvalue_, self.log_pvalue_, self.zscore_ = pvalue.value, pvalue.log, pvalue.zscore
-            self.pvalue_interval_, self.min_pvalue_ = pvalue.interval, pvalue.floor
-            self.null_distribution_ = null
+    def _compare(
+        self, procedure: Procedure, rows: Rows, model: Model, settings: Settings
+    ) -> Result:
+        """Fit a two-sample test to the data and a reference from the model."""
+        reference = model.draw(self._n_reference(rows), stream(settings.seed, "reference"))
+        sample = read_sample(reference.table, Y=rows.table, seed=settings.seed)
+        _life_cycle.fit(procedure, sample, settings, Callers())
+        result = last_step(procedure.estimator).result_
+        return replace(
+            result, draws=f"{result.draws}, against {len(reference):,} rows from the model"
+        )
 
 
-def _calibrate(experiment: Experiment, test: BaseTwoSampleTest, seed: int) -> Outcome:
-    if not test.n_resamples:
-        return Outcome.uncalibrated(experiment.bound, experiment.observed)
-    if test.calibration == "asymptotic" or isinstance(test.calibration, Asymptotic):
+def _calibrate(experiment: Experiment, settings: Settings) -> Result:
+    calibration = settings.calibration
+    if not settings.n_resamples:
+        return Result.uncalibrated(experiment.test, experiment.observed)
+    if isinstance(calibration, Asymptotic):
         return experiment.by_law()
-    if test.calibration not in ("permutation", "bootstrap"):
+    if repr(calibration) not in map(repr, (Permutation(), Bootstrap())):
         raise ValueError(
             "One-sample statistics and fitted models are calibrated by toys from the model, "
-            f'which is the default, or by "asymptotic"; got calibration={test.calibration!r}.'
+            f'which is the default, or by "asymptotic"; got calibration={calibration!r}.'
         )
-    with workers(test.n_jobs, test.verbose):
-        return experiment.by_toys(test.n_resamples, seed)
+    with workers(settings.n_jobs, settings.verbose):
+        return experiment.by_toys(settings.n_resamples, settings.seed)
 
 
 def _describe_parameters(parameters: Any) -> str:

@@ -48,11 +48,13 @@ class KolmogorovSmirnovTest(BaseUnivariateTest):
     def _bind(self, state: None, rows: Rows) -> Statistic:
         return KolmogorovSmirnov(rows.values)
 
-    def _one_sample(self, ordered: Array, model: Any) -> Array:
+    def misfit(self, ordered: Array, model: Any) -> Array:
+        """Return the statistic of each row of sorted values against a distribution."""
         n = ordered.shape[1]
         return abs(model.cdf(ordered) - (np.arange(n) + 0.5) / n).max(axis=1) + 0.5 / n
 
-    def _one_sample_limit(self, observed: Array, n: int) -> Array:
+    def misfit_limit(self, observed: Array, n: int) -> Array:
+        """Return the asymptotic log p-values of `misfit`."""
         return log_kolmogorov(np.sqrt(n) * observed)
 
 

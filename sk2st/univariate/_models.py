@@ -10,7 +10,7 @@ import numpy as np
 from scipy import stats
 
 from .._types import Array
-from ..calibration._outcome import TINY
+from ..calibration._pvalue import TINY
 from ..calibration._toys import draw_rows
 from ..samples import Rows
 from ..samples._tables import as_columns, as_table

@@ -57,7 +57,8 @@ class MoranTest(BaseUnivariateTest):
     def _bind(self, state: None, rows: Rows) -> Statistic:
         return Moran(rows.values)
 
-    def _one_sample(self, ordered: Array, model: Any) -> Array:
+    def misfit(self, ordered: Array, model: Any) -> Array:
+        """Return the statistic of each row of sorted values against a distribution."""
         logs = _log_spacings(*model.log_tails(ordered))
         # Tied values share the spacing that leads up to them.
         for i in np.flatnonzero((ordered[:, 1:] == ordered[:, :-1]).any(axis=1)):
@@ -65,7 +66,8 @@ class MoranTest(BaseUnivariateTest):
             logs[i, :-1] = np.repeat(logs[i, first] - np.log(counts), counts)
         return -logs.sum(axis=1)
 
-    def _one_sample_limit(self, observed: Array, n: int) -> Array:
+    def misfit_limit(self, observed: Array, n: int) -> Array:
+        """Return the asymptotic log p-values of `misfit`."""
         require_rows(n, 5, "rows")
         return np.array([_log_tail(value, n + 1) for value in observed])
 

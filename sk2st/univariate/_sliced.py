@@ -11,9 +11,11 @@ from sklearn.utils import check_scalar
 from .._parameters import check_option
 from .._types import Array, RandomStateLike
 from ..base import BaseTwoSampleTest
-from ..calibration import Statistic
-from ..calibration._base import Bound, Calibration
-from ..calibration._outcome import Outcome
+from ..base._chain import inner_procedure
+from ..calibration import Procedure, Statistic
+from ..calibration._base import Calibration
+from ..calibration._prepared import PreparedTest
+from ..calibration._result import Result
 from ..calibration._strata import within_strata
 from ..geometry._rounding import rounding_errors
 from ..samples import Rows, Sample
@@ -98,33 +100,26 @@ class SlicedTest(BaseTwoSampleTest):
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        super().__init__(
-            calibration=calibration,
-            n_resamples=n_resamples,
-            random_state=random_state,
-            n_jobs=n_jobs,
-            verbose=verbose,
-        )
+        super().__init__(calibration, n_resamples, random_state, n_jobs, verbose)
         self.test = test
         self.n_projections = n_projections
         self.combine = combine
 
-    def _inner(self) -> BaseUnivariateTest:
+    def _inner(self) -> Procedure:
         test = WassersteinTest() if self.test is None else self.test
         if not isinstance(test, BaseUnivariateTest):
             raise TypeError(
                 "test must be a one-dimensional test, such as KolmogorovSmirnovTest() or "
                 f"WassersteinTest(); got {test!r}."
             )
-        self._check_inner(test)
-        return test
+        return inner_procedure(test, self)
 
     def _learn(self, rows: Rows, rng: np.random.Generator) -> Slices:
         check_scalar(self.n_projections, "n_projections", Integral, min_val=1)
         check_option(self.combine, "combine", ["mean", "max"])
         directions = rng.normal(size=(self.n_projections, rows.matrix.shape[1]))
         directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-        test = self._inner()
+        procedure, test = self._inner(), self.test
         # Measuring from a row keeps the digits of columns that lie far from 0. Bins with given
         # edges refer to the plain projections.
         has_edges = isinstance(test, ChiSquareTest) and np.ndim(test.bins) > 0
@@ -134,19 +129,22 @@ class SlicedTest(BaseTwoSampleTest):
         )
         if not isinstance(test, ChiSquareTest):
             return slices
-        return slices._replace(inner=test._learn(slices.project(rows), rng))
+        return slices._replace(
+            inner=procedure.prepare(Sample.unlabelled(slices.project(rows)), 0).state
+        )
 
     def _bind(self, state: Slices, rows: Rows) -> Statistic:
-        each = self._inner()._bind(state.inner, state.project(rows))
+        projected = Sample.unlabelled(state.project(rows))
+        each = self._inner().fixed(state.inner).prepare(projected, 0).statistic
         if isinstance(each, Wasserstein) and not sparse.issparse(rows.matrix):
             # The projections no longer show how the columns were rounded.
             each.tolerance = 2 * abs(state.directions) @ rounding_errors(rows.matrix)
         return Sliced(each, self.combine)
 
-    def _describe(self, outcome: Outcome) -> None:
-        bound: Any = outcome.bound
-        self.directions_ = bound.state.directions
-        self.projection_statistics_ = Bound(None, bound.statistic.each, bound.sample).observed()[0]
+    def _describe(self, result: Result) -> None:
+        test: Any = result.test
+        self.directions_ = test.state.directions
+        self.projection_statistics_ = PreparedTest(test.statistic.each, test.sample).observed()[0]
 
 
 class Sliced(Statistic):
@@ -159,6 +157,14 @@ class Sliced(Statistic):
     def __call__(self, labels: Array) -> Array:
         return getattr(np, self.combine)(self.each(labels), axis=1, keepdims=True)
 
+    @property
+    def takes_weights(self) -> bool:
+        return self.each.takes_weights
+
+    @property
+    def has_law(self) -> bool:
+        return self.combine == "max" and self.each.has_law
+
     def weighted(self, sample: Sample) -> Statistic:
         return Sliced(self.each.weighted(sample), self.combine)
 
@@ -166,8 +172,6 @@ class Sliced(Statistic):
         return Sliced(within_strata(self.each, sample), self.combine)
 
     def limit(self, observed: Array, n_x: int, n_y: int) -> Array:
-        if self.combine == "mean":
-            return super().limit(observed, n_x, n_y)
         # The union bound holds however the projections depend on each other.
         laws = self.each.limit(np.repeat(observed, self.each.width), n_x, n_y)
         return np.minimum(logsumexp(laws, keepdims=True), 0)

@@ -47,7 +47,8 @@ class WassersteinTest(BaseUnivariateTest):
     def _bind(self, state: None, rows: Rows) -> Statistic:
         return Wasserstein(rows.values)
 
-    def _one_sample(self, ordered: Array, model: Any) -> Array:
+    def misfit(self, ordered: Array, model: Any) -> Array:
+        """Return the statistic of each row of sorted values against a distribution."""
         n = ordered.shape[1]
         return abs(ordered - model.ppf((np.arange(n) + 0.5) / n)).mean(axis=1)
 

@@ -50,7 +50,7 @@ def excess_rates(null, log_pvalue):
 
 def two_sample_cell(test, column, n_x, n_y, draws):
     Z = column((np.arange(n_x + n_y) + 0.5) / (n_x + n_y)).astype(float)[:, None]
-    bound = test._prepare(read_sample(Z, np.arange(len(Z)) >= n_x, seed=0), 0)
+    bound = test.procedure().prepare(read_sample(Z, np.arange(len(Z)) >= n_x, seed=0), 0)
     limit = partial(bound.statistic.limit, n_x=n_x, n_y=n_y)
     try:
         limit(np.ones(1))

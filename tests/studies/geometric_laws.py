@@ -8,7 +8,6 @@ from scipy.optimize import brentq
 
 from sk2st import KernelFisherTest, NearestNeighborTest, Splitting
 from sk2st.calibration._permutation import permute
-from sk2st.calibration._schemes import Exchange
 from sk2st.calibration._splitting import _Population
 from sk2st.samples._read import read_sample
 
@@ -30,7 +29,7 @@ NULLS = {
 
 def ratios(test, X, Y):
     """Return the law's p-value over the true one at some quantiles of the permutations."""
-    bound = test._prepare(read_sample(X, Y=Y, seed=0), 0)
+    bound = test.procedure().prepare(read_sample(X, Y=Y, seed=0), 0)
 
     def law(value):
         return bound.statistic.limit(np.array([value]), len(X), len(Y))[0]
@@ -42,7 +41,7 @@ def ratios(test, X, Y):
     # Splitting climbs to the value at which the law claims 5σ.
     pilot = permute(bound, 99, 0)
     pilot.values[0] = far
-    population = _Population(pilot, Exchange(bound.sample), 512, np.random.default_rng(0))
+    population = _Population(pilot, bound.sample.exchange(), 512, np.random.default_rng(0))
     yield FIVE_SIGMA / Splitting(min_pvalue=FIVE_SIGMA / 1e4)._climb(population)[0].value
 
 

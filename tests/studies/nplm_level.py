@@ -5,7 +5,7 @@ import sys
 import numpy as np
 
 from sk2st import NPLMTest, Toys
-from sk2st.calibration._outcome import clopper_pearson
+from sk2st.calibration._pvalue import clopper_pearson
 from tests.rates import NULLS, null_samples, rejections
 
 

@@ -18,7 +18,7 @@ from scipy.stats import chi2, norm
 from sk2st import Chi2Fit, MultiTestAggregator, NPLMTest, Rows
 from sk2st._parallel import blocks
 from sk2st.calibration._combine import combine
-from sk2st.calibration._toys import Judge
+from sk2st.calibration._toys import ToyEvaluator
 
 N_REFERENCE, N_EXPECTED = 200_000, 2000
 NULL_MOMENTS = {
@@ -54,7 +54,7 @@ def statistics(test, scale, signals, n_null, n_signal, seed):
         return Rows(np.concatenate([background, extra])[:, None])
 
     reference = Rows(rng.exponential(scale, (N_REFERENCE, 1)))
-    judge = Judge(test, reference, toy(), seed)
+    judge = ToyEvaluator(test.procedure(), reference, toy(), seed)
 
     def values(count, *signal):
         batches = blocks(count, 100)

@@ -9,7 +9,7 @@ import warnings
 import numpy as np
 
 from sk2st import MMDTest, SequentialTest, StreamingMMDTest
-from sk2st.calibration._outcome import clopper_pearson
+from sk2st.calibration._pvalue import clopper_pearson
 from tests.rates import rejections
 from tests.streams import LONG_STREAMS, SHORT_STREAMS, small, stopping_time
 

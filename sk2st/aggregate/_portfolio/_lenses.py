@@ -16,7 +16,8 @@ from scipy.optimize import brentq
 
 from ..._types import Array
 from ...calibration import Statistic
-from ...calibration._combine import merge_ties, smooth_surprise
+from ...calibration._combine import merge_ties, smooth_minus_log_p
+from ...calibration._statistic import OfContrasts
 from ...geometry._kernels import Exponential
 from ...geometry._nystrom import choose_landmarks
 from ...geometry._pairs import Frame, Pairs, Points
@@ -35,13 +36,14 @@ class Probing(Statistic):
 
     batch_size = 1024
     tolerance = 1e-5
+    has_one_scale = False
 
     def __init__(self, views: Views) -> None:
         self.views = views
-        self._build(Measure.uniform(len(views.values)))
+        self.build(Measure.uniform(len(views.values)))
 
     @abstractmethod
-    def _build(self, measure: Measure) -> None:
+    def build(self, measure: Measure) -> None:
         """Make the probes."""
 
     @abstractmethod
@@ -49,12 +51,15 @@ class Probing(Statistic):
         """Return ``width`` statistics, each of shape (B,)."""
 
     def __call__(self, labels: Array) -> Array:
-        return np.asarray(self._read(Batch.of(labels)), dtype=np.float64).T
+        return np.asarray(self._read(Batch.of_labels(labels)), dtype=np.float64).T
+
+    def of_contrasts(self, contrasts: Array) -> Array:
+        return np.asarray(self._read(Batch.of_contrasts(contrasts)), dtype=np.float64).T
 
     def weighted(self, sample: Sample) -> Statistic:
         weighted = copy(self)
-        weighted._build(Measure.of(sample))
-        return weighted
+        weighted.build(Measure.of(sample))
+        return OfContrasts(weighted, weighted.of_contrasts)
 
 
 class Lens(Probing):
@@ -69,9 +74,9 @@ class Lens(Probing):
     def reduce(self, values: Array, reference: Array) -> Array:
         # log(1 + odds/p) ignores unremarkable p-values, as min p does, and adds up remarkable
         # ones, as their product does.
-        surprise = smooth_surprise(*merge_ties(values, reference, self.tolerance))
+        minus_log_p = smooth_minus_log_p(*merge_ties(values, reference, self.tolerance))
         log_odds = np.log(self.priors) + np.log(_ODDS_PER_PRIOR)
-        return np.round(np.logaddexp(0, surprise + log_odds).sum(axis=1), 10)
+        return np.round(np.logaddexp(0, minus_log_p + log_odds).sum(axis=1), 10)
 
 
 class Shift(Lens):
@@ -79,7 +84,7 @@ class Shift(Lens):
 
     priors = 12, 1, 5, 1
 
-    def _build(self, measure: Measure) -> None:
+    def build(self, measure: Measure) -> None:
         self.features = Features(self._make, measure)
 
     def _make(self, rows: slice) -> Array:
@@ -99,7 +104,7 @@ class Spread(Lens):
 
     priors = 1.5, 1.5, 1.5
 
-    def _build(self, measure: Measure) -> None:
+    def build(self, measure: Measure) -> None:
         scores = self.views.scores
         self.skews = np.einsum("ij,ij,ij->j", scores, scores, scores, dtype=float) / len(scores)
         self.features = Features(self._make, measure)
@@ -120,7 +125,7 @@ class Shape(Lens):
 
     priors = 2.5, 2.5
 
-    def _build(self, measure: Measure) -> None:
+    def build(self, measure: Measure) -> None:
         self.histograms = [Histogram(column, measure) for column in self.views.quantiles]
 
     def _read(self, batch: Batch) -> list[Array]:
@@ -137,7 +142,7 @@ class Tails(Lens):
 
     priors = 1.5, 1.5, 3, 2, 1.5
 
-    def _build(self, measure: Measure) -> None:
+    def build(self, measure: Measure) -> None:
         near = self.views.neighbourhoods
         summaries = self.views.radii, near.isolation, near.looseness
         self.histograms = [Histogram(mid_quantiles(values), measure) for values in summaries]
@@ -156,7 +161,7 @@ class Dependence(Lens):
 
     priors = 3, 2
 
-    def _build(self, measure: Measure) -> None:
+    def build(self, measure: Measure) -> None:
         scores = self.views.scores
         self.pairs = ColumnPairs(scores, choose_pairs(scores, self.views.sources))
         self.base = scores if scores.shape[1] <= 10 else self.views.components[:, :8]
@@ -186,7 +191,7 @@ class Structure(Lens):
     priors = 2.5, 9
     N_LANDMARKS, N_FUNCTIONS, RIDGE_RANK = 192, 96, 20
 
-    def _build(self, measure: Measure) -> None:
+    def build(self, measure: Measure) -> None:
         values = self.views.values
         landmarks = choose_landmarks(values, self.N_LANDMARKS).astype(np.float64)
         self.landmarks = Points(landmarks, Frame(landmarks, Device()))
@@ -230,7 +235,7 @@ class Clusters(Lens):
 
     priors = 5, 1.5, 0.5, 1
 
-    def _build(self, measure: Measure) -> None:
+    def build(self, measure: Measure) -> None:
         self.balls = [Balls(members, measure) for members in self.views.neighbourhoods.balls]
 
     def _read(self, batch: Batch) -> Array:

@@ -46,11 +46,14 @@ class Batch(NamedTuple):
     tilt: Array
 
     @classmethod
-    def of(cls, columns: Array) -> "Batch":
-        """Describe uint8 labels or float contrasts."""
-        if columns.dtype != np.uint8:
-            zeros = np.zeros(columns.shape[1], np.float32)
-            return cls(columns.astype(np.float32), zeros, zeros + 1, zeros)
+    def of_contrasts(cls, columns: Array) -> "Batch":
+        """Describe signed measures, which are already centred and scaled."""
+        zeros = np.zeros(columns.shape[1], np.float32)
+        return cls(columns.astype(np.float32), zeros, zeros + 1, zeros)
+
+    @classmethod
+    def of_labels(cls, columns: Array) -> "Batch":
+        """Describe uint8 labels."""
         share = column_sums(columns) / len(columns)
         gain = 1 / np.sqrt(share * (1 - share))
         return cls(columns, *np.array([share, gain, (1 - 2 * share) * gain / 3], np.float32))

@@ -33,18 +33,12 @@ class LensTest(BaseTwoSampleTest):
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        super().__init__(
-            calibration=calibration,
-            n_resamples=n_resamples,
-            random_state=random_state,
-            n_jobs=n_jobs,
-            verbose=verbose,
-        )
+        super().__init__(calibration, n_resamples, random_state, n_jobs, verbose)
         self.lens = lens
 
     def _bind(self, state: Any, rows: Rows) -> Statistic:
         check_option(self.lens, "lens", LENSES)
-        return LENSES[self.lens](Views.of(rows))
+        return LENSES[self.lens](rows.shared(Views))
 
 
 def portfolio() -> list[tuple[str, LensTest]]:

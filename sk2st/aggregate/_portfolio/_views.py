@@ -2,7 +2,6 @@
 
 from functools import cached_property
 from itertools import compress
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.special import ndtri
@@ -17,8 +16,6 @@ from ...samples._encoding import Encoding
 #: Rows enough to estimate a covariance. They are a random subset, since rows are shuffled.
 SUBSET = 4096
 BALL_SIZES = 16, 48, 144
-
-_MADE: WeakKeyDictionary[Rows, "Views"] = WeakKeyDictionary()
 
 
 class Views:
@@ -39,13 +36,6 @@ class Views:
         self.sources = self.encoding.sources[varies]
         #: Which part of its source each column is: "", "missing", "=category" and so on.
         self.parts = list(compress(self.encoding.parts, varies))
-
-    @classmethod
-    def of(cls, rows: Rows) -> "Views":
-        """Return the views of these rows, which live as long as the rows do."""
-        if rows not in _MADE:
-            _MADE[rows] = cls(rows)
-        return _MADE[rows]
 
     def outputs(self, column: int) -> slice:
         """Return which of the values encode one input column."""

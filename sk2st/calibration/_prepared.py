@@ -1,0 +1,136 @@
+"""A test that is ready for one sample, and its evaluation on batches of labellings."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from .._parallel import blocks, parallel_map
+from .._types import Array
+from ..design._support import FEATURES, LAW, check_support
+from ..samples import Sample
+from ._copies import WithCopies
+from ._statistic import Statistic
+from ._strata import within_strata
+
+_BATCH_BYTES = 2**28
+_MAX_VALUES = 2 * 10**8
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedTest:
+    """A test that has learned what it needs, with its statistic bound to the rows to be tested.
+
+    Attributes
+    ----------
+    statistic : Statistic
+        The statistic of many labellings.
+    sample : Sample
+        The rows that are tested, which are all unless some were held out to learn from.
+    state : object
+        What the test learned.
+    parts : tuple of PreparedTest
+        The members of a scan, or the test at the end of a pipeline.
+    name : str
+        What errors call it.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sk2st import EnergyTest, Rows, Sample
+    >>> rows = Rows(np.array([[0.0], [1], [2], [4]]))
+    >>> sample = Sample(rows, np.uint8([0, 0, 1, 1]), np.arange(4))
+    >>> EnergyTest().procedure().prepare(sample, seed=0).observed().round(4)
+    array([[3.5]])
+    """
+
+    statistic: Statistic
+    sample: Sample
+    state: Any = None
+    parts: tuple["PreparedTest", ...] = ()
+    name: str = "This test"
+
+    @cached_property
+    def of_labels(self) -> Statistic:
+        """What is evaluated on each labelling: the statistic, adjusted for copies or strata."""
+        if self.sample.copies is not None:
+            return WithCopies(self.statistic, self.sample)
+        return within_strata(self.statistic, self.sample)
+
+    @property
+    def shares_rows(self) -> bool:
+        """Whether all its parts test the same rows, so that `statistic` can be evaluated."""
+        return all(len(part.sample) == len(self.sample) and part.shares_rows for part in self.parts)
+
+    def observed(self) -> Array:
+        """Return the values on the observed labels, of shape (1, width)."""
+        if not self.shares_rows:
+            return np.hstack([part.observed() for part in self.parts])
+        if self.sample.weights is None:
+            return self.evaluate(self.sample.labels[:, None])
+        return checked(self.statistic.weighted(self.sample)(self.sample.contrast[:, None]))
+
+    def evaluate(self, labels: Array) -> Array:
+        """Return the values on labellings of shape (rows, B), as (B, width)."""
+        labels = np.asarray(labels, np.uint8)
+        if labels.ndim != 2 or len(labels) != len(self.sample) or labels.max() > 1:
+            raise ValueError(
+                f"labels must be 0 or 1, with {len(self.sample)} rows and a column for each "
+                f"labelling; got shape {labels.shape}."
+            )
+        return evaluate(self.of_labels, partial(columns_of, labels), labels.shape[1], len(labels))
+
+    def require(self, wanted: Collection[str]) -> None:
+        """Raise, naming the test or member, unless the statistic supports these features."""
+        for part in self.parts:
+            part.require(wanted)
+        able = {"sample_weight": self.statistic.takes_weights, LAW: self.statistic.has_law}
+        check_support(self.name, wanted, [f for f in (*FEATURES, LAW) if able.get(f, True)])
+
+
+def columns_of(labels: Array, indices: range) -> Array:
+    """Return consecutive labellings as a contiguous batch."""
+    return labels[:, indices.start : indices.stop].copy()
+
+
+def evaluate(
+    statistic: Statistic,
+    draw: Callable[[range], Array],
+    count: int,
+    bytes_each: int,
+    title: str = "labellings",
+) -> Array:
+    """Return the statistic of ``draw(indices)`` for ``count`` indices, as (count, width).
+
+    Batches have a shape that depends on the problem alone, so neither draws nor rounding
+    depend on the workers.
+    """
+    if count * statistic.width > _MAX_VALUES:
+        raise ValueError(
+            f"{count:,} draws of {statistic.width:,} values would not fit in memory; the limit is "
+            f'{_MAX_VALUES:,} in all. Lower n_resamples; calibration="splitting" goes further.'
+        )
+    largest = max(1, min(statistic.batch_size, _BATCH_BYTES // bytes_each))
+    # Even batches, in whole vector registers where there is room.
+    size = -(-count // -(-count // largest))
+    size = min(-(-size // 32) * 32, largest)
+    batch = partial(_evaluate_batch, statistic, draw)
+    return np.concatenate(
+        list(parallel_map(batch, blocks(count, size), title, prefer=statistic.prefer))
+    )
+
+
+def checked(values: Array) -> Array:
+    """Return a statistic's values as float64, refusing any that are not finite."""
+    if not np.isfinite(values).all():
+        raise ValueError(
+            "The statistic is NaN or infinite, so it has no p-value. Check that any kernel or "
+            "model that you passed returns finite values, and rescale very large columns."
+        )
+    return np.asarray(values, dtype=np.float64)
+
+
+def _evaluate_batch(statistic: Statistic, draw: Callable[[range], Array], batch: slice) -> Array:
+    return checked(statistic(draw(range(batch.start, batch.stop))))
