@@ -8,10 +8,12 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._parameters import check_positive, check_share
+from .._text import quoted
 from .._types import RandomStateLike
 from ..calibration import Calibration, Procedure, Result, Statistic
 from ..samples import Rows
 from ..samples._read import read_points, read_sample
+from ..samples._tables import SAVED_INDEX
 from . import _life_cycle
 from ._estimator import BaseTwoSampleEstimator, read_guarded
 from ._life_cycle import Settings
@@ -205,8 +207,13 @@ class BaseTwoSampleTest(BaseTwoSampleEstimator):
         forget(self)
         sample, self._state, self._seed = result.test.sample, result.test.state, result.seed
         self._note_input(sample.rows, sample.classes)
+        indices = [
+            f"{quoted(name)} looks like a saved row index, which tells any two batches apart."
+            for name in sample.rows.names or ()
+            if SAVED_INDEX.fullmatch(str(name))
+        ]
         title = describe_sizes(sample.names, sample.n_x, sample.n_y)
-        self._publish(replace(result, title=title, details=sample.reading.notes))
+        self._publish(replace(result, title=title, details=(*sample.reading.notes, *indices)))
 
     def _read_points(self, X: Any) -> Rows:
         """Read new unlabelled rows, with their columns arranged as in fit."""

@@ -49,13 +49,16 @@ def column_table(sample: Sample, views: Views, n_resamples: int, seed: int) -> d
     }
 
 
-def describe_suspects(table: dict[str, Any], ignored: list[Any]) -> list[str]:
-    """Point out numbers that look as if they only kept the books, but were compared."""
-    suspects = {
-        name: "an identifier" if kind == "identifier" else "a timestamp"
-        for name, kind, change in zip(table["name"], table["kind"], table["change"], strict=True)
-        if kind in ("identifier", "timestamp") and "median" in change
-    }
+def describe_suspects(table: dict[str, Any], sample: Sample, ignored: list[Any]) -> list[str]:
+    """Point out columns that look as if they only kept the books, but were compared."""
+    suspects = {}
+    for position, kind in zip(table["position"], table["kind"], strict=True):
+        column = sample.rows.columns[position]
+        cells = column.codes if column.values is None else column.values
+        if kind in ("identifier", "timestamp") and column.values is not None:
+            suspects[column.name] = "an identifier" if kind == "identifier" else "a timestamp"
+        elif np.array_equal(cells != cells[0], sample.labels != sample.labels[0]):
+            suspects[column.name] = "the name of the batch"
     if not suspects:
         return []
     looks = ", and ".join(f"{quoted(name)} looks like {what}" for name, what in suspects.items())

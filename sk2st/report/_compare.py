@@ -121,7 +121,7 @@ def compare(
         pairs,
         [*tables.ignored, *tables.left_out],
         level,
-        [*tables.notes(), *dependence.notes, *describe_suspects(columns, tables.ignored)],
+        [*tables.notes(), *dependence.notes, *describe_suspects(columns, sample, tables.ignored)],
         searched=searched,
         _left_out=tables.left_out,
         _pvalues=[each.pvalue_ for each in tests.values()],

@@ -7,7 +7,7 @@ from ..aggregate._portfolio._views import Views
 from ..calibration._blocks import in_blocks
 from ..samples import Sample
 from ._repeats import merge_copies
-from ._serial import serial_columns, sorted_runs
+from ._serial import serial_columns, sort_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +34,12 @@ def find_dependence(sample: Sample, whole: Sample) -> Dependence:
             "observation."
         )
         sample, whole = merged, whole.narrowed_to(merged)
-    runs, keys = sorted_runs(whole)
-    if keys:
-        notes.append(f"The rows are sorted by {listed(keys)}, an order that is not taken for time.")
-    if serial := serial_columns(sample, sample.rows.shared(Views), runs):
+    keys = [sort_key(whole.rows.columns, rows) for rows in whole.series()]
+    if names := list(dict.fromkeys(key.name for key in keys if key)):
+        notes.append(
+            f"The rows are sorted by {listed(names)}, so their order is not taken for time."
+        )
+    if serial := serial_columns(sample, sample.rows.shared(Views), [*map(bool, keys)]):
         sample = in_blocks(sample, "auto")
         size = len(sample) // len(sample.units()[1])
         notes.append(

@@ -19,8 +19,8 @@ from ..samples._encoding import output_name
 class PairEvidence(Probing):
     """For pairs of input columns, the evidence of a change in their correlation."""
 
-    def __init__(self, views: Views, scores: Array, indices: Array) -> None:
-        self.pairs = ColumnPairs(scores, indices)
+    def __init__(self, views: Views, pairs: ColumnPairs, indices: Array) -> None:
+        self.pairs = pairs
         self.sources, self.owner = np.unique(views.sources[indices.T], axis=0, return_inverse=True)
         self.width = len(self.sources)
         super().__init__(views)
@@ -46,14 +46,17 @@ def pair_table(
         return {"columns": [], "features": []} | numbers
     masses = sample.balanced().masses
     # Two columns that both moved also change their products. That is no change of dependence,
-    # so a pair must differ with each sample standardised on its own, too.
+    # so a pair must differ with each sample ranked on its own, too.
+    used, position = np.unique(indices, return_inverse=True)
+    apart, present = _ranked_apart(views, used, sample.labels, masses)
+    local = position.reshape(2, -1)
     pvalues = np.zeros(1)
-    for scores in views.scores, _standardize_apart(views.scores, sample.labels, masses):
-        statistic = PairEvidence(views, scores, indices)
+    for pairs in ColumnPairs(views.scores, indices), ColumnPairs(apart, local):
+        statistic = PairEvidence(views, pairs, indices)
         result = permute(PreparedTest(statistic, sample), n_resamples, seed)
         pvalues = np.maximum(pvalues, result.column_pvalues()[1])
     order = np.lexsort((-result.values[0], pvalues))
-    correlations = _correlations(views, indices, sample.labels, masses)
+    correlations = _correlations(apart, present, local, sample.labels, masses)
     # Two numbers are shown by their own correlation, unless the pair differs in other features.
     is_own = np.array([part == "" for part in views.parts])[indices].all(axis=0)
     change = np.nan_to_num(np.abs(correlations[1] - correlations[0]), nan=-1)
@@ -72,36 +75,35 @@ def pair_table(
     }
 
 
-def _standardize_apart(scores: Array, labels: Array, masses: Array) -> Array:
-    apart = np.empty_like(scores)
-    for rows in labels == 0, labels == 1:
-        own, weights = scores[rows], masses[rows].astype(np.float32)
-        own -= np.einsum("i,ij->j", weights, own, dtype=float)
-        variances = np.einsum("i,ij,ij->j", weights, own, own, dtype=float)
-        own /= np.sqrt(np.maximum(variances, 1e-6))
-        apart[rows] = own
-    return apart
+def _ranked_apart(
+    views: Views, outputs: Array, labels: Array, masses: Array
+) -> tuple[Array, Array]:
+    """Return standardised normal scores within each sample, and which values are not missing."""
+    scores = np.zeros((len(outputs), len(labels)), np.float32)
+    present = np.ones(scores.shape, bool)
+    for output, own, known in zip(outputs, scores, present, strict=True):
+        if views.parts[output] == "":
+            known[:] = ~np.isnan(views.columns[views.sources[output]].values)
+        for rows in (np.flatnonzero(known & (labels == side)) for side in (0, 1)):
+            if masses[rows].sum() > 0:
+                ranked = normal_scores(mid_quantiles(views.quantiles[output, rows])[None])[:, 0]
+                weights = masses[rows] / masses[rows].sum()
+                ranked -= weights @ ranked
+                own[rows] = ranked / np.sqrt(max(weights @ ranked**2, 1e-6))
+    return np.ascontiguousarray(scores.T), present
 
 
-def _correlations(views: Views, indices: Array, labels: Array, masses: Array) -> Array:
-    """Return the correlations of normal scores in each sample, where both values are present.
+def _correlations(scores: Array, known: Array, pairs: Array, labels: Array, masses: Array) -> Array:
+    """Return the pairs' correlations in each sample, on the rows where both values are present.
 
     There is none, and so NaN, if either is constant on those rows.
     """
-    used, position = np.unique(indices, return_inverse=True)
-    scores, first, second = views.scores[:, used], *position.reshape(2, -1)
     # The outputs that miss no value share the first pattern.
-    patterns, pattern = [np.ones(len(scores), bool)], np.zeros(len(used), int)
-    for k, output in enumerate(used):
-        column = views.columns[views.sources[output]]
-        if views.parts[output] == "" and (absent := np.isnan(column.values)).any():
-            quantiles = mid_quantiles(column.values[~absent])
-            scores[:, k], pattern[k] = 0, len(patterns)
-            scores[~absent, k] = normal_scores(quantiles[None])[:, 0]
-            patterns.append(~absent)
-    present, of_first, of_second = np.column_stack(patterns), pattern[first], pattern[second]
+    has_gaps = ~known.all(axis=1)
+    present = np.column_stack([np.ones(len(scores), bool), *known[has_gaps]])
+    (first, second), (of_first, of_second) = pairs, (np.cumsum(has_gaps) * has_gaps)[pairs]
     moments = np.zeros((2, 6, len(first)))
-    for block in blocks(len(scores), max(256, 2**20 // len(used))):
+    for block in blocks(len(scores), max(256, 2**20 // scores.shape[1])):
         for side, own in enumerate(moments):
             rows = block.start + np.flatnonzero(labels[block] == side)
             z, weights = scores[rows].astype(float), present[rows] * masses[rows, None]

@@ -1,6 +1,5 @@
 """Whether a table's rows resemble their neighbours, as those of a time series do."""
 
-from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
@@ -10,6 +9,7 @@ from .._types import Array
 from ..aggregate._portfolio._views import Views
 from ..calibration._blocks import follows_position
 from ..samples import Sample
+from ..samples._bookkeeping import is_sorted, tells_time
 from ..samples._columns import Column
 from ..samples._encoding import number_kind
 
@@ -22,7 +22,7 @@ _WINDOWS = np.array([1, 4, 16, 64, 512])
 _STEPS = 4
 
 
-def serial_columns(sample: Sample, views: Views, runs: list[Array]) -> list[int]:
+def serial_columns(sample: Sample, views: Views, are_sorted: list[bool]) -> list[int]:
     """Return the columns whose values, or magnitudes, follow those of the rows before."""
     series = sample.series()
     outputs = [
@@ -33,9 +33,11 @@ def serial_columns(sample: Sample, views: Views, runs: list[Array]) -> list[int]
     scores = np.ascontiguousarray(views.scores.T[outputs])
     # For each sample and then both; each output and then all; values and magnitudes.
     sums = np.zeros((3, len(scores) + 1, 2, len(_WINDOWS), 2))
-    for own, rows, starts in zip(sums, _in_order(sample), runs, strict=False):
-        if len(rows) >= _LEAST_ROWS:
-            _lagged_sums(scores, rows, starts, own)
+    for own, rows, has_key in zip(sums, series, are_sorted, strict=False):
+        strata = np.zeros(len(rows), int) if sample.strata is None else sample.strata[rows]
+        if len(rows) >= _LEAST_ROWS and not has_key:
+            starts = np.diff(np.sort(strata), prepend=-1) > 0
+            _lagged_sums(scores, rows[np.argsort(strata, kind="stable")], starts, own)
     sums[2] = sums[0] + sums[1]
     zscores = (sums[..., 0] / np.sqrt(sums[..., 1] + 1e-9)).max(axis=(0, 2, 3))
     # Half of the level goes to the outputs one by one, and half to their sum.
@@ -46,60 +48,34 @@ def serial_columns(sample: Sample, views: Views, runs: list[Array]) -> list[int]
     return list(dict.fromkeys(views.sources[outputs][found].tolist()))
 
 
-def sorted_runs(sample: Sample) -> tuple[list[Array], list[Any]]:
-    """Mark in each sample the rows at which a column that it is sorted by changes; name those.
-
-    Only within such runs can the order be time. A date or a counter cuts no runs.
-    """
-    runs, names = [], []
-    for rows in _in_order(sample):
-        starts = np.arange(len(rows)) == 0
-        if sample.strata is not None:
-            starts[1:] = np.diff(sample.strata[rows]) != 0
-        while len(rows) >= _LEAST_ROWS and (key := _sort_key(sample.rows.columns, rows, starts)):
-            values = (key.codes if key.values is None else key.values)[rows]
-            starts[1:] |= (values[1:] != values[:-1]) & (values == values)[1:]
-            names.append(key.name)
-        runs.append(starts)
-    return runs, list(dict.fromkeys(names))
-
-
-def _in_order(sample: Sample) -> list[Array]:
-    """Return each sample's rows in input order, stratum by stratum."""
-    if sample.strata is None:
-        return sample.series()
-    return [rows[np.argsort(sample.strata[rows], kind="stable")] for rows in sample.series()]
-
-
-def _sort_key(columns: list[Column], rows: Array, starts: Array) -> Column | None:
-    """Return a column that is sorted within the runs, unless a date is."""
-    if starts.mean() > 0.9:
+def sort_key(columns: list[Column], rows: Array) -> Column | None:
+    """Return a column that some rows are sorted or grouped by, unless a date is sorted too."""
+    ordered = [
+        column for column in columns if len(rows) >= _LEAST_ROWS and _is_ordered(column, rows)
+    ]
+    if any(map(tells_time, ordered)):
         return None
-    head = np.flatnonzero(~starts)[:32]
-    ordered = []
-    for column in columns:
-        if column.values is None:
-            ordered += [column] * _is_grouped(column.codes[rows], starts)
-        elif column.kind != "vector":
-            # A few rows settle most columns.
-            steps = column.values[rows[head]] - column.values[rows[head - 1]]
-            if not ((steps > 0).any() and (steps < 0).any()):
-                steps = np.diff(column.values[rows])[~starts[1:]]
-                if (steps > 0).any() != (steps < 0).any():
-                    if number_kind(column) in ("date", "duration", "timestamp"):
-                        return None
-                    is_counter = np.isclose(steps, steps[0], atol=0).mean() > 0.9 and steps[0]
-                    ordered += [column] * (not is_counter and number_kind(column) != "identifier")
-    return ordered[0] if ordered else None
+    return next((column for column in ordered if not _is_counter(column, rows)), None)
 
 
-def _is_grouped(codes: Array, starts: Array) -> bool:
-    """Tell whether, within each run, all the rows of a category stand together."""
-    changes = (np.diff(codes) != 0) & ~starts[1:]
-    if not 0 < changes.sum() < 0.4 * np.count_nonzero(~starts):
+def _is_ordered(column: Column, rows: Array) -> bool:
+    if column.values is None:
+        codes = column.codes[rows]
+        pieces = codes[np.diff(codes, prepend=-2) != 0]
+        # All the rows of a category stand together, in a table where that is no accident.
+        return 1 < len(pieces) <= len(rows) - 5 and len(np.unique(pieces)) == len(pieces)
+    steps = np.diff(column.values[rows[:32]], axis=0)
+    # A few rows settle most columns.
+    is_open = column.kind != "vector" and not ((steps > 0).any() and (steps < 0).any())
+    return is_open and is_sorted(column.values[rows])
+
+
+def _is_counter(column: Column, rows: Array) -> bool:
+    if column.values is None:
         return False
-    pieces = (np.cumsum(starts) * (codes.max() + 2) + codes)[starts | np.append(False, changes)]
-    return len(np.unique(pieces)) == len(pieces)
+    steps = np.diff(column.values[rows])
+    is_even = steps[0] != 0 and np.isclose(steps, steps[0], atol=0).mean() > 0.9
+    return bool(is_even or number_kind(column) == "identifier")
 
 
 def _is_clock(quantiles: Array, rows: Array) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from .._text import listed, quoted
@@ -13,7 +14,7 @@ from ..samples._blank_rows import blank_rows
 from ..samples._bookkeeping import bookkeeping
 from ..samples._encoder import as_list
 from ..samples._read import is_second_sample, read_sample, resembles_labels
-from ..samples._tables import as_columns, as_table, column_names, take_columns
+from ..samples._tables import as_columns, as_table, column_names, take_columns, with_columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,13 +66,20 @@ def read_tables(X: Any, Y: Any, ignore: Any, seed: int, design: dict[str, Any]) 
     left_out = {name: what for name, what in found.items() if what and len(columns) > 1}
     if not left_out:
         return Tables(whole, whole, ignore, {})
-    kept = [j for j, column in enumerate(columns) if column.name not in left_out]
+    # What such a column misses is still compared, as a column that is otherwise constant.
+    gaps = {j: c.missing for j, c in enumerate(columns) if c.name in left_out and c.missing.any()}
+    kept = [j for j, column in enumerate(columns) if column.name not in left_out or j in gaps]
     if all(columns[j].is_constant for j in kept):
         raise ValueError(
             f"Nothing is left to compare: {describe_left_out(left_out)} would tell any two "
             "batches apart, and no other column varies. To test one of them, pass it alone."
         )
-    sample = _named(whole, take_columns(whole.rows.table, kept), [columns[j].name for j in kept])
+    marks = {j: pd.Series(np.where(missing, np.nan, 0)) for j, missing in gaps.items()}
+    left_out |= {
+        columns[j].name: f"{left_out[columns[j].name]}; but its missing values were" for j in gaps
+    }
+    table = with_columns(whole.rows.table, marks)
+    sample = _named(whole, take_columns(table, kept), [columns[j].name for j in kept])
     return Tables(sample, whole, ignore, left_out)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from .._types import Array, Table
-from ._tables import as_pandas, take_rows
+from ._tables import SAVED_INDEX, as_pandas, take_rows
 
 
 def trailing_blanks(table: Table, labels: Array | None = None) -> Array:
@@ -27,11 +27,13 @@ def trailing_blanks(table: Table, labels: Array | None = None) -> Array:
 
 
 def blank_rows(table: Table) -> Array:
-    """Tell which rows of a dense table hold nothing but missing values and white space."""
+    """Tell which rows of a dense table hold nothing but white space and a saved index."""
     if isinstance(table, np.ndarray) and table.dtype.kind in "biuf":
         return np.asarray(np.isnan(table).all(axis=1))
     frame, blank = as_pandas(table), np.ones(table.shape[0], bool)
-    for _, cells in frame.items():
+    for name, cells in frame.items():
+        if SAVED_INDEX.fullmatch(str(name)):
+            continue
         open_rows = np.flatnonzero(blank & cells.notna().to_numpy())
         is_text = cells.dtype.kind in "OU"
         rest = cells.iloc[open_rows].tolist() if is_text else []

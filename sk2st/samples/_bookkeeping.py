@@ -7,10 +7,10 @@ import numpy as np
 from .._types import Array
 from ._columns import Column
 from ._encoding import ID_NAME, number_kind
+from ._tables import SAVED_INDEX
 
-# What frame libraries call an index that was saved with the table.
-_INDEX_NAME = re.compile(r"(unnamed.*|index|level_\d+|__index_level_\d+__)?", re.IGNORECASE)
-_TIME_NAME = re.compile(r"time|date|epoch|(^|_)(ts|at)$", re.IGNORECASE)
+_STAMP_NAME = re.compile(r"stamp|date|epoch|unix|^time$|(^|_)(ts|at)$", re.IGNORECASE)
+_PERIOD_NAME = re.compile(r"t|time|year|quarter|month|week|day|hour|step|period", re.IGNORECASE)
 _LEAST_ROWS = 5
 
 
@@ -27,14 +27,30 @@ def bookkeeping(column: Column, series: list[Array]) -> str | None:
         return None
     if column.kind == "number" and all(_counts_rows(str(column.name), own) for own in (x, y)):
         return "a row counter"
-    is_clock = column.kind == "date" or (
+    if _overlap(x, y):
+        return None
+    if column.kind == "date":
+        ends = column.cells(np.array([x.min(), x.max(), y.min(), y.max()])).astype("M8[s]")
+        ranges = "{} to {}, and {} to {}".format(*np.datetime_as_string(ends, "auto"))
+        return f"dates that do not overlap: {ranges}"
+    # Unix time moves by under 6% in three years.
+    is_recent = (
         number_kind(column) == "timestamp"
-        and (_TIME_NAME.search(str(column.name)) or (_is_sorted(x) and _is_sorted(y)))
+        and np.ptp(column.cells(np.r_[x, y])) < 0.06 * column.cells(x)[0]
     )
-    return "dates that do not overlap" if is_clock and not _overlap(x, y) else None
+    is_clock = is_recent and (_STAMP_NAME.search(str(column.name)) or is_sorted(x) & is_sorted(y))
+    return "Unix times that do not overlap" if is_clock else None
 
 
-def _is_sorted(values: Array) -> bool:
+def tells_time(column: Column) -> bool:
+    """Tell whether a column that is sorted may put the rows in time order."""
+    is_named = _PERIOD_NAME.fullmatch(str(column.name)) is not None
+    return is_named or (
+        column.values is not None and number_kind(column) in ("date", "duration", "timestamp")
+    )
+
+
+def is_sorted(values: Array) -> bool:
     """Tell whether some values change, and always in one direction."""
     steps = np.diff(values)
     return bool((steps > 0).any() != (steps < 0).any())
@@ -46,7 +62,7 @@ def _counts_rows(name: str, values: Array) -> bool:
         return False
     if not steps.all():
         return False
-    is_named = _INDEX_NAME.fullmatch(name) or (ID_NAME.search(name) and _is_sorted(values))
+    is_named = SAVED_INDEX.fullmatch(name) or (ID_NAME.search(name) and is_sorted(values))
     return bool(is_named or (steps == 1).mean() > 0.9)
 
 

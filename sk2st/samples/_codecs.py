@@ -153,7 +153,7 @@ class Text:
     """
 
     def __init__(self, column: Column) -> None:
-        some = column.levels[:: len(column.levels) // 1000 + 1]
+        some = [level.strip() for level in column.levels[:: len(column.levels) // 1000 + 1]]
         patterns = {_SERIAL.sub("0", level) for level in some}
         self.is_identifier = len(patterns) == 1 or np.mean([" " in s for s in some]) < 0.5
         texts = self._texts(column)
@@ -178,7 +178,8 @@ class Text:
             row[:] = scale(values)[column.codes] / len(self.scales) ** 0.5
 
     def _texts(self, column: Column) -> Sequence[str]:
-        return [_SERIAL.sub("0", s) for s in column.levels] if self.is_identifier else column.levels
+        texts = [level.strip() for level in column.levels]
+        return [_SERIAL.sub("0", text) for text in texts] if self.is_identifier else texts
 
     def _features(self, texts: Sequence[str]) -> Array:
         features = np.zeros((len(texts), 1 + len(_CHARACTERS) + _N_WORD_GROUPS))

@@ -81,6 +81,7 @@ def read_columns(
 
 def read_column(name: Any, cells: pd.Series) -> Column:
     """Type the cells of one column."""
+    cells = cells.dt.to_timestamp() if isinstance(cells.dtype, pd.PeriodDtype) else cells
     dtype = cells.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "biufc":
         return _read_numbers(name, cells.to_numpy())

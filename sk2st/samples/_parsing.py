@@ -108,7 +108,13 @@ def as_number(text: str) -> int | float | None:
 def as_date(text: str) -> datetime.datetime | None:
     """Return the moment that ISO 8601 text spells, or None."""
     try:
-        return datetime.datetime.fromisoformat(text) if text[4:5] == "-" else None
+        # A month stands for its first day, if its year is not that of a serial number.
+        is_month = len(text) == 7 and text.startswith(("19", "20"))
+        return (
+            datetime.datetime.fromisoformat(f"{text}-01" if is_month else text)
+            if text[4:5] == "-"
+            else None
+        )
     except ValueError:
         return None
 

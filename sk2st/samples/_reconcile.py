@@ -74,12 +74,10 @@ def _respell(
         is_label = is_declared and all(float(v).is_integer() for v in levels if type(v) is float)
         return None if is_label else _write(read_column(name, cells.astype(object))), []
     merged, notes = merge_spellings(name, codes, levels, labels)
+    new = cells.astype(object) if merged is None else pd.Series(merged, dtype=object)
     if len(types) > 1 and (retyped or merged is not None):
-        return _in_one_type(name, cells, codes if merged is None else merged, levels, labels, notes)
-    if merged is None:
-        return None, notes
-    new = pd.Series(np.array([*levels, None], dtype=object)[merged], dtype=object)
-    return new.astype("category" if is_declared else cells.dtype), notes
+        return _in_one_type(name, cells, new, labels, notes)
+    return None if merged is None else new.astype("category" if is_declared else cells.dtype), notes
 
 
 def _has_one_kind(name: Any, codes: Array, levels: list[Any]) -> bool:
@@ -88,10 +86,9 @@ def _has_one_kind(name: Any, codes: Array, levels: list[Any]) -> bool:
 
 
 def _in_one_type(
-    name: Any, cells: pd.Series, codes: Array, levels: list[Any], labels: Array, notes: Notes
+    name: Any, cells: pd.Series, merged: pd.Series, labels: Array, notes: Notes
 ) -> tuple[pd.Series, Notes]:
     """Settle a column that is text in one sample and numbers, say, in the other."""
-    merged = pd.Series(np.array([*levels, None], dtype=object)[codes], dtype=object)
     is_declared = cells.dtype == "category"
     column = read_column(name, merged.astype("category") if is_declared else merged)
     parsed = parse_text(column)

@@ -24,8 +24,7 @@ def tie_rounded(values: Array, labels: Array) -> dict[int, Array]:
     some = values[rows].astype(np.float64)
     with np.errstate(invalid="ignore", over="ignore"):
         was_float32 = _was_float32(some, labels[rows])
-        errors = np.where(was_float32.any(axis=0), _FLOAT32_ERROR, _FLOAT64_ERROR)
-        suspects = (was_float32[0] != was_float32[1]) | _has_near_ties(some, errors)
+        suspects = (was_float32[0] != was_float32[1]) | _has_near_ties(some)
         columns = {j: _tied(values[:, j], labels) for j in np.flatnonzero(suspects).tolist()}
     return {j: new for j, new in columns.items() if not np.array_equal(new, values[:, j], True)}
 
@@ -34,7 +33,7 @@ def _tied(column: Array, labels: Array) -> Array:
     values, error = column.astype(np.float64), _FLOAT64_ERROR
     if _is_whole(values).all():
         return column
-    if _was_float32(values[:, None], labels).any():
+    if _was_float32(values[:, None], labels).any() or _was_saved_as_float32(values, labels):
         values, error = _to_bits(values, _FLOAT32_BITS), _FLOAT32_ERROR
     finite = np.isfinite(values)
     distinct, codes, counts = np.unique(values[finite], return_inverse=True, return_counts=True)
@@ -64,7 +63,25 @@ def _was_float32(values: Array, labels: Array) -> Array:
     )
 
 
-def _has_near_ties(values: Array, errors: Array) -> Array:
+def _was_saved_as_float32(values: Array, labels: Array) -> bool:
+    """Tell whether just one sample has the seven to nine digits in which a file spells float32."""
+    sides = (np.unique(values[(labels == k) & ~_is_whole(values)])[:200] for k in (0, 1))
+    # For each sample, whether float32's shortest spelling gives it back, and then six digits do.
+    found = [
+        [
+            all(float(spell(value)) == value for value in own)
+            for spell in (_as_float32, "{:.6g}".format)
+        ]
+        for own in sides
+    ]
+    return [True, False] in found and [False, False] in found
+
+
+def _as_float32(value: float) -> str:
+    return str(np.float32(value))
+
+
+def _has_near_ties(values: Array) -> Array:
     """Tell for each column whether a value that recurs has another within rounding of it."""
     ordered = np.sort(values.T)
     gaps = np.diff(ordered)
@@ -72,7 +89,7 @@ def _has_near_ties(values: Array, errors: Array) -> Array:
     if not is_tie.any():
         return np.zeros(len(gaps), bool)
     largest = np.abs(np.nan_to_num(ordered, posinf=0, neginf=0)).max(axis=1)
-    is_near = (gaps > 0) & (gaps <= (errors * largest)[:, None])
+    is_near = (gaps > 0) & (gaps <= (_FLOAT32_ERROR * largest)[:, None])
     return ((is_near[:, 1:] & is_tie[:, :-1]) | (is_near[:, :-1] & is_tie[:, 1:])).any(axis=1)
 
 

@@ -34,7 +34,7 @@ def meaning(level: Any) -> Hashable:
 def merge_spellings(
     name: Any, codes: Array, levels: list[Any], labels: Array
 ) -> tuple[Array | None, list[str]]:
-    """Return codes in which Y spells each value as X does, or None if it does; and notes.
+    """Return cells in which Y spells each value as X does, or None if it does; and notes.
 
     Two spellings are one value only if no sample holds both: "NA" can be Namibia.
     """
@@ -57,6 +57,8 @@ def merge_spellings(
                 merged.append(f"{_shown(levels[y[0]])} for {_shown(levels[x[0]])}")
             else:
                 apart.append(" and ".join(_shown(levels[code]) for code in group[:3]))
+    if merged:
+        _respell_the_rest(levels, held, target)
     notes = []
     if merged:
         notes.append(f"In {quoted(name)}, Y writes {_some(merged)}. They count as one value.")
@@ -65,7 +67,24 @@ def merge_spellings(
             f"{quoted(name)} holds the spellings {_some(apart)}. They count as different "
             "values, since one sample has both."
         )
-    return target[codes] if merged else None, notes
+    return np.array(levels, dtype=object)[target[codes]] if merged else None, notes
+
+
+def _respell_the_rest(levels: list[Any], held: Array, target: Array) -> None:
+    """Write Y's new values in X's case and spacing, if one rule does that for the shared ones."""
+    pairs = [
+        (levels[c], levels[t])
+        for c, t in enumerate(target[:-1].tolist())
+        if t >= 0 and held[c, 1] and held[t, 0]
+    ]
+    new = [c for c in np.flatnonzero(~held[:-1, 0]).tolist() if target[c] == c]
+    if all(isinstance(level, str) for level in levels[:-1]):
+        for case in str, str.upper, str.lower, str.title:
+            respelled = {case(levels[code].strip()): code for code in new}
+            if len(respelled) == len(new) and all(case(y.strip()) == x for y, x in pairs):
+                for level, code in respelled.items():
+                    levels[code] = level
+                return
 
 
 def _shown(level: Any) -> str:

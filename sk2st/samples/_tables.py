@@ -1,5 +1,6 @@
 """Any container as an array, a sparse matrix, or a pandas or polars frame."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,6 +13,8 @@ from .._text import listed
 from .._types import Array, Table
 from ._device import on_host
 
+#: What frame libraries call an index that was saved with the table.
+SAVED_INDEX = re.compile(r"(unnamed: 0.*|index|level_\d+|__index_level_\d+__)?", re.IGNORECASE)
 #: The most cells that sparse rows or categories are expanded to. A test's peak is up to about 64
 #: bytes for each.
 MAX_EXPANDED_CELLS = 2**26
@@ -180,8 +183,10 @@ def _with_named_columns(data: Any, name: str) -> Any:
 
 def _as_cells(values: Any, name: str) -> Any:
     """Return one cell for each row; that of a matrix is a vector."""
-    if isinstance(values, list):
-        return values
+    if isinstance(values, list | Mapping):
+        return list(values.values()) if isinstance(values, Mapping) else values
+    if pd.api.types.is_scalar(values):
+        raise ValueError(f"{name} is one value, and not a column. Pass a single row as [row].")
     table = as_table(values, name)
     if len(table.shape) == 2:
         return list(np.asarray(table))

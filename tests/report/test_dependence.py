@@ -76,6 +76,13 @@ def by_site(rng, shift):
     return table.astype({"site": "category"}).sort_values("site")
 
 
+def dated(rng, shift):
+    days = pd.Timestamp("2026") + pd.to_timedelta(rng.integers(90, size=200), "D")
+    return pd.DataFrame(
+        {"site": rng.choice([*"abc"], 200), "day": days, "v": rng.normal(shift, size=200)}
+    )
+
+
 DIFFERENCES = {
     "only a tail is repeated": lambda rng: (normal(rng), tail_repeated(normal(rng), 3)),
     "shift among copies": lambda rng: (normal(rng), resampled(rng, normal(rng)) + 0.6),
@@ -90,6 +97,10 @@ DIFFERENCES = {
     "equal by nature": lambda rng: (rng.poisson(2, (300, 3)), rng.poisson([2, 2, 2.7], (300, 3))),
     "sorted": lambda rng: (sorted_by_first(rng, 0), sorted_by_first(rng, 0.7)),
     "grouped": lambda rng: (by_site(rng, 0), by_site(rng, 1.5)),
+    "grouped, then by date": lambda rng: (
+        dated(rng, 0),
+        dated(rng, 1).sort_values(["site", "day"]),
+    ),
     "stacked from parts": lambda rng: (
         normal(rng),
         np.vstack([normal(rng), normal(rng, 40) / 9 + 2]),

@@ -110,6 +110,14 @@ def test_each_correlation_is_what_its_label_says():
     assert first["correlation_y"] == pytest.approx(Y.a.corr(Y.b.isna()), abs=0.02)
 
 
+def test_a_change_of_unit_changes_no_pair():
+    rng = np.random.default_rng(0)
+    Z = rng.lognormal(size=(600, 3)).cumsum(axis=1)
+    Z[rng.random(600) < 0.1, :2] = np.nan
+    report = run(Z, rng.permutation(Z) * np.array([1 / 60, 1, 1]))
+    assert (report.differing_columns, report.differing_pairs) == (["x0"], [])
+
+
 def test_text_that_went_empty_is_called_that():
     X, Y = (
         pd.DataFrame({"c": rng.choice([*"abc"], 200)}) for rng in map(np.random.default_rng, (0, 1))

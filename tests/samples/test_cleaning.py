@@ -1,6 +1,8 @@
 """One value written in two ways is one value; and a real change of that kind is still found."""
 
 import datetime
+import io
+import re
 
 import numpy as np
 import pandas as pd
@@ -242,7 +244,7 @@ def test_counters_and_later_dates_stay_out_of_the_verdict(clock, index):
     report = run(old, new)
     assert report.pvalue == run(old[["v"]], new[["v"]]).pvalue
     assert sorted(report.ignored) == sorted(set(old) - {"v"})
-    assert "'at' (dates that do not overlap)" in report.verdict
+    assert re.search(r"'at' \((dates|Unix times) that do not overlap", report.verdict)
     assert "(a row counter)" in report.verdict
     shifted = run(old, new.assign(v=new.v + 9))
     assert shifted.differing_columns == ["v"]
@@ -263,3 +265,47 @@ def test_nothing_else_is_left_out():
         assert run(first, second).differing_columns == [name]
     with pytest.raises(ValueError, match="Nothing is left to compare"):
         run(old.assign(v=1).reset_index(), timed(90, "2027", 1).assign(v=1).reset_index())
+
+
+def test_what_a_left_out_column_misses_is_still_compared():
+    old, new = timed(200, "2026", 0), timed(200, "2027", 0)
+    new.loc[new.v.argsort()[::2], "at"] = None
+    report = run(old, new)
+    assert report.differing_columns == ["at"]
+    assert "2026-01-01 to 2026-01-09T07:00, and 2027" in report.verdict
+
+
+@pytest.mark.parametrize("month", [str, pd.Period])
+def test_a_later_month_is_a_date(month):
+    assert_clean(run(X.assign(month=month("2026-01")), Y.assign(month=month("2026-02"))))
+
+
+def test_a_label_of_the_batch_is_pointed_out():
+    report = run(X.assign(run="a"), Y.assign(run="b"))
+    assert report.differing_columns == ["run"]
+    assert "pass ignore=['run']" in report.notes[-1]
+
+
+def saved(table, **options):
+    return pd.read_csv(io.StringIO(table.to_csv(**options)))
+
+
+def test_a_saved_index_hides_no_blank_rows_and_is_named_by_any_test():
+    assert_clean(run(saved(X), saved(with_blanks(Y))))
+    test = sk2st.EnergyTest().fit(saved(X[["price"]]), saved(Y[["price"]]))
+    assert "'Unnamed: 0' looks like a saved row index" in test.summary()
+
+
+def test_float32_that_went_through_a_file():
+    first, second = (pd.DataFrame({"v": np.log(table.code + 1)}) for table in (X, Y))
+    assert (
+        run(first, saved(second.astype("float32"), index=False)).pvalue == run(first, second).pvalue
+    )
+
+
+@pytest.mark.parametrize("respell", [str.lower, " {} ".format])
+def test_values_that_only_y_holds_are_respelled_too(respell):
+    first, second = (
+        [f"N{k}UA" for k in own] for own in np.random.default_rng(0).integers(900, size=(2, 400))
+    )
+    assert run(first, [*map(respell, second)]).test.score() == run(first, second).test.score()

@@ -34,6 +34,7 @@ FORMS = {
     ),
     "list of dicts": lambda table: table.to_dict("records"),
     "dict of lists": lambda table: table.to_dict("list"),
+    "dict of dicts": pd.DataFrame.to_dict,
     "dict of arrays": lambda table: {name: cells.to_numpy() for name, cells in table.items()},
     "Dask frame": lambda table: dd.from_pandas(table, npartitions=3),
     "lazy polars": lambda table: pl.from_pandas(table).lazy(),
