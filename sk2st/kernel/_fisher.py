@@ -36,7 +36,7 @@ class KernelFisherTest(BaseTwoSampleTest):
 
     Parameters
     ----------
-    bandwidth : float or "median", default="median"
+    bandwidth : float, "median" or "auto", default="median"
         σ in exp(-‖x - y‖²/2σ²), as in `MMDTest`.
     alpha : float, default=1e-3
         The ridge α, as a share of the features' total variance. Large values give MMD.

@@ -33,8 +33,8 @@ class MMDTest(BaseKernelTest):
     kernel : {"gaussian", "laplacian", "polynomial"} or callable, default="gaussian"
         exp(-‖x - y‖²/2σ²), exp(-‖x - y‖₁/σ), (γ x·y + c)^degree, or a function from two
         dense arrays of rows to their symmetric kernel matrix.
-    bandwidth : float or "median", default="median"
-        σ. The default is the median non-zero distance among up to 1000 pooled rows.
+    bandwidth : float, "median" or "auto", default="median"
+        σ. Both words mean the median non-zero distance among up to 1000 pooled rows.
     unbiased : bool, default=True
         Whether to leave out each row's similarity to itself. The result can then be negative.
     n_components : int, "auto" or None, default="auto"
@@ -114,10 +114,22 @@ class MMDTest(BaseKernelTest):
         self.bandwidth_ = getattr(result.test.state.kernel, "bandwidth", None)
 
 
+def choose_bandwidth(
+    bandwidth: float | str, values: Any, auto: float = 0.5, metric: str = "euclidean"
+) -> float:
+    """Return the σ that a ``bandwidth`` parameter asks for on shuffled rows.
+
+    ``auto`` is the quantile of the distances that "auto" stands for.
+    """
+    quantiles = {"auto": auto, "median": 0.5}
+    if isinstance(bandwidth, str) and bandwidth in quantiles:
+        return typical_distance(values, quantiles[bandwidth], metric)
+    return check_positive(bandwidth, "bandwidth", '"auto" or "median"')
+
+
 def exponential_kernel(values: Any, bandwidth: float | str, laplacian: bool) -> Exponential:
     """Return the Gaussian or Laplacian kernel that ``bandwidth`` asks for on shuffled rows."""
     metric = "cityblock" if laplacian else "euclidean"
-    if isinstance(bandwidth, str) and bandwidth == "median":
-        return Exponential(typical_distance(values, metric=metric), laplacian, wide=True)
-    sigma = check_positive(bandwidth, "bandwidth", '"median"')
-    return Exponential(sigma, laplacian, wide=sigma > typical_distance(values[:32], metric=metric))
+    sigma = choose_bandwidth(bandwidth, values, metric=metric)
+    wide = isinstance(bandwidth, str) or sigma > typical_distance(values[:32], metric=metric)
+    return Exponential(sigma, laplacian, wide)

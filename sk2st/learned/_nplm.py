@@ -16,7 +16,7 @@ from ..calibration import Procedure, Statistic
 from ..calibration._base import Calibration
 from ..calibration._result import Result
 from ..geometry._nystrom import choose_landmarks
-from ..geometry._pairs import typical_distance
+from ..kernel._mmd import choose_bandwidth
 from ..samples import Rows, Sample
 from ._nplm_basis import MAX_CELLS, Basis
 from ._nplm_statistics import AgainstReference, LikelihoodRatio, Model
@@ -41,9 +41,9 @@ class NPLMTest(BaseTwoSampleTest):
 
     Parameters
     ----------
-    bandwidth : float or "auto", default="auto"
+    bandwidth : float, "median" or "auto", default="auto"
         σ in exp(-‖x - c‖²/2σ²). "auto" is the 90th percentile of the non-zero distances among
-        up to 1000 pooled rows.
+        up to 1000 pooled rows, and "median" is their median.
     n_components : int or "auto", default="auto"
         The most centres to draw from the distinct pooled rows. "auto" is the square root of
         the number of rows, between 25 and 1000.
@@ -128,7 +128,8 @@ class NPLMTest(BaseTwoSampleTest):
         centres = choose_landmarks(rows.values, self._count_centres(len(rows)))
         # The basis may depend on Y's size only where every labelling has the same.
         n_data = sample.n_expected or (sample.n_y if sample.groups is None else len(sample) / 2)
-        basis = Basis(rows, centres, self._choose_bandwidth(rows.values), n_data, alpha)
+        bandwidth = choose_bandwidth(self.bandwidth, rows.values, auto=0.9)
+        basis = Basis(rows, centres, bandwidth, n_data, alpha)
         return Model(basis, alpha, sample.n_expected)
 
     def _bind(self, state: Model, rows: Rows) -> Statistic:
@@ -139,11 +140,6 @@ class NPLMTest(BaseTwoSampleTest):
         self.bandwidth_ = test.state.basis.bandwidth
         self.n_components_ = len(test.state.basis.spectrum)
         self._coefficients = test.statistic.coefficients(test.sample)
-
-    def _choose_bandwidth(self, values: Array) -> float:
-        if isinstance(self.bandwidth, str) and self.bandwidth == "auto":
-            return typical_distance(values, quantile=0.9)
-        return check_positive(self.bandwidth, "bandwidth", '"auto"')
 
     def _count_centres(self, n_rows: int) -> int:
         if isinstance(self.n_components, str):

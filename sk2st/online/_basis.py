@@ -14,7 +14,7 @@ from .._types import Array
 from ..calibration import Statistic
 from ..geometry._nystrom import Nystrom, choose_landmarks
 from ..geometry._pairs import Pairs, Points, typical_distance
-from ..kernel._mmd import exponential_kernel
+from ..kernel._mmd import choose_bandwidth, exponential_kernel
 from ..samples._device import Device
 from ..samples._tables import as_table, is_dask
 from ._chunks import Side
@@ -29,9 +29,10 @@ class Basis:
 
     MEDIAN_MULTIPLES = (1 / 9, 1 / 3, 1, 3)
 
-    def __init__(self, values: Array, bandwidths: Sequence[float] | None, count: int) -> None:
+    def __init__(self, values: Array, bandwidths: Sequence[Any] | None, count: int) -> None:
         if bandwidths is None:
             bandwidths = [typical_distance(values) * multiple for multiple in self.MEDIAN_MULTIPLES]
+        bandwidths = [choose_bandwidth(bandwidth, values) for bandwidth in bandwidths]
         self.bandwidths, self.landmarks = np.array(bandwidths), choose_landmarks(values, count)
         # Features are differences between landmarks. With one far from all rows, they also see
         # mass that moves to where the first rows of the stream never were.

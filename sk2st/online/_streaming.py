@@ -50,7 +50,7 @@ class StreamingMMDTest(BaseOnlineTest):
 
     Parameters
     ----------
-    bandwidth : "auto", float or list of float, default="auto"
+    bandwidth : "auto", "median", float or list of float, default="auto"
         The values of σ, combined by their least p-value with the trial factor paid. "auto" is
         1/9, 1/3, 1 and 3 times the median distance.
     n_components : int, default=128
@@ -187,9 +187,10 @@ class StreamingMMDTest(BaseOnlineTest):
         count = check_scalar(self.n_components, "n_components", Integral, min_val=1)
         bandwidths = None
         if not (isinstance(self.bandwidth, str) and self.bandwidth == "auto"):
-            listed = np.ravel(self.bandwidth).tolist() or [self.bandwidth]
+            listed = np.array(self.bandwidth, object).ravel().tolist() or [self.bandwidth]
+            accepted = '"median", a list of them or "auto"'
             bandwidths = [
-                check_positive(b, "bandwidth", 'a list of them or "auto"') for b in listed
+                b if b == "median" else check_positive(b, "bandwidth", accepted) for b in listed
             ]
         if count * len(bandwidths or Basis.MEDIAN_MULTIPLES) > _MAX_FEATURES:
             raise ValueError(

@@ -228,7 +228,7 @@ def test_n_expected_refuses_other_designs(samples, design):
     "params",
     [
         {"bandwidth": 0},
-        {"bandwidth": "median"},
+        {"bandwidth": "mean"},
         {"alpha": 0},
         {"alpha": np.nan},
         {"n_components": 0},
