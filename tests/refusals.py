@@ -3,16 +3,14 @@
 import numpy as np
 
 from sk2st import Splitting, Toys
-from tests.estimators import build
+from tests.compatibility import listed
+from tests.estimators import TESTS, build
 
 #: Sizes, and whether values are tied.
 NULLS = {"continuous": (100, 100, False), "tied": (100, 100, True), "unbalanced": (200, 30, False)}
 CALIBRATIONS = ["permutation", "asymptotic", "bootstrap", "splitting", "toys"]
 
-WITHOUT_A_LAW = [
-    "DeepKernelTest", "EnergyTest", "FrechetTest", "MMDTest", "MoranTest", "MultiTestAggregator",
-    "NPLMTest", "NeuralNPLMTest", "PrincipalDifferenceTest", "SlicedTest", "WassersteinTest",
-]  # fmt: skip
+WITHOUT_A_LAW = [cls.__name__ for cls in TESTS if not listed(cls.__name__, "asymptotic")]
 #: The message of each expected refusal, by test, calibration and null.
 REFUSALS = {
     **{

@@ -6,10 +6,10 @@ import numpy as np
 from scipy import sparse
 from scipy.stats import mannwhitneyu
 
+from .._memory import batch_length
 from .._types import Array
 from ..samples import Sample
 from ._statistic import Derived, Statistic
-from ._strata import dense_batch
 
 
 class WithCopies(Derived):
@@ -29,7 +29,7 @@ class WithCopies(Derived):
         stand_in = replace(sample, labels=(np.arange(len(sample)) % 2).astype(np.uint8))
         stand_in = replace(stand_in, copies=None) if self.copies_stay else stand_in
         super().__init__(plain.weighted(stand_in))
-        self.batch_size = dense_batch(self.inner, sample)
+        self.batch_size = batch_length(8 * len(sample), self.batch_size)
         self.length = np.linalg.norm(stand_in.masses)
         unit, _, strata = sample.units()
         self.strata = strata[unit]

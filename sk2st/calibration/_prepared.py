@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._memory import batch_length, check_memory
 from .._parallel import blocks, parallel_map
 from .._types import Array
 from ..design._support import FEATURES, LAW, check_support
@@ -14,9 +15,6 @@ from ..samples import Sample
 from ._copies import WithCopies
 from ._statistic import Statistic
 from ._strata import within_strata
-
-_BATCH_BYTES = 2**28
-_MAX_VALUES = 2 * 10**8
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,12 +105,11 @@ def evaluate(
     Batches have a shape that depends on the problem alone, so neither draws nor rounding
     depend on the workers.
     """
-    if count * statistic.width > _MAX_VALUES:
-        raise ValueError(
-            f"{count:,} draws of {statistic.width:,} values would not fit in memory; the limit is "
-            f'{_MAX_VALUES:,} in all. Lower n_resamples; calibration="splitting" goes further.'
-        )
-    largest = max(1, min(statistic.batch_size, _BATCH_BYTES // bytes_each))
+    draws = f"{count:,} draws of {statistic.width:,} values"
+    advice = 'Lower n_resamples; calibration="splitting" goes further.'
+    # Ranking them makes two more arrays of that size.
+    check_memory(3 * 8 * count * statistic.width, draws, advice)
+    largest = batch_length(bytes_each / 2, statistic.batch_size)
     # Even batches, in whole vector registers where there is room.
     size = -(-count // -(-count // largest))
     size = min(-(-size // 32) * 32, largest)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import chdtrc
 
+from .._memory import batch_length
 from .._types import Array
 from ..samples import Sample
 from ._statistic import Derived, Statistic
@@ -69,7 +70,10 @@ class Reweighted(Derived):
 
     def __init__(self, weighted: Statistic, sample: Sample) -> None:
         super().__init__(weighted)
-        self.batch_size, self.centre = dense_batch(weighted, sample), Centring(sample)
+        self.batch_size, self.centre = (
+            batch_length(8 * len(sample), weighted.batch_size),
+            Centring(sample),
+        )
 
     def __call__(self, labels: Array) -> Array:
         contrasts = self.centre(labels)
@@ -82,15 +86,13 @@ class Recentred(Derived):
 
     def __init__(self, plain: Statistic, sample: Sample) -> None:
         super().__init__(plain)
-        self.batch_size, self.centre = dense_batch(plain, sample), Centring(sample)
+        self.batch_size, self.centre = (
+            batch_length(8 * len(sample), plain.batch_size),
+            Centring(sample),
+        )
 
     def __call__(self, labels: Array) -> Array:
         return self.inner(self.centre(labels) + labels.mean(axis=0))
-
-
-def dense_batch(statistic: Statistic, sample: Sample) -> int:
-    """Return how many labellings to take at once where each becomes a column of floats."""
-    return max(1, min(statistic.batch_size, 2**24 // len(sample)))
 
 
 class Centring:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.stats import poisson
 
+from .._memory import batch_length
 from .._parallel import blocks, parallel_map
 from .._random import stream
 from .._types import Array
@@ -20,8 +21,6 @@ from ._base import Against, Calibration, Procedure
 from ._prepared import PreparedTest, checked
 from ._result import Result
 from ._tail import check_tail, conclude
-
-_BATCH_CELLS = 2**23
 
 
 class Toys(Calibration):
@@ -174,7 +173,7 @@ class ToyEvaluator:
     def null(self, source: Source, count: int) -> Array:
         """Return the values on toys 1 to ``count``; toy 0 is kept for a pilot."""
         cells = source.size.mean * source.like.n_features
-        size = 4 if self.refits else int(np.clip(_BATCH_CELLS // cells, 1, 64))
+        size = 4 if self.refits else batch_length(16 * cells, 64)
         batch = partial(_evaluate_toys, self.against, source)
         return np.concatenate(
             list(parallel_map(batch, blocks(count, size), "toys", prefer=self.prefer))

@@ -6,8 +6,8 @@ import numpy as np
 
 from .._text import quoted
 from .._types import Array
-from ..aggregate._portfolio._lenses import Probing
-from ..aggregate._portfolio._probes import Batch, Histogram, Measure, likelihood
+from ..aggregate._portfolio._feature_sums import Batch, Histogram, Measure, likelihood
+from ..aggregate._portfolio._lenses import OfViews
 from ..aggregate._portfolio._views import Views
 from ..calibration._permutation import permute
 from ..calibration._prepared import PreparedTest
@@ -15,7 +15,7 @@ from ..samples import Sample
 from ._changes import column_divergence, describe_change
 
 
-class ColumnEvidence(Probing):
+class ColumnEvidence(OfViews):
     """For each input column, the evidence of a change in mean, spread or shape, or of a bump."""
 
     def build(self, measure: Measure) -> None:

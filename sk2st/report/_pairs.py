@@ -6,9 +6,9 @@ import numpy as np
 
 from .._parallel import blocks
 from .._types import Array
-from ..aggregate._portfolio._lenses import Probing
+from ..aggregate._portfolio._feature_sums import Batch, Features, Measure
+from ..aggregate._portfolio._lenses import OfViews
 from ..aggregate._portfolio._pairs import ColumnPairs, choose_pairs
-from ..aggregate._portfolio._probes import Batch, Features, Measure
 from ..aggregate._portfolio._views import Views, mid_quantiles, normal_scores
 from ..calibration._permutation import permute
 from ..calibration._prepared import PreparedTest
@@ -16,7 +16,7 @@ from ..samples import Sample
 from ..samples._encoding import output_name
 
 
-class PairEvidence(Probing):
+class PairEvidence(OfViews):
     """For pairs of input columns, the evidence of a change in their correlation."""
 
     def __init__(self, views: Views, pairs: ColumnPairs, indices: Array) -> None:
@@ -30,8 +30,8 @@ class PairEvidence(Probing):
 
     def _read(self, batch: Batch) -> Array:
         strongest = np.zeros((self.width, batch.columns.shape[1]), np.float32)
-        for owner, evidence in zip(self.owner, self.features(batch), strict=True):
-            np.maximum(strongest[owner], evidence, out=strongest[owner])
+        for owner, chi2 in zip(self.owner, self.features(batch), strict=True):
+            np.maximum(strongest[owner], chi2, out=strongest[owner])
         return strongest
 
 

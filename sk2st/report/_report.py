@@ -208,8 +208,9 @@ class Report:
             f"Effect size: {self.effect_size:.3f} bits of Jensen-Shannon divergence, from 0 to 1."
         )
         lenses = sorted(records(test.results_), key=lambda lens: -lens["score"])
-        if seen := [lens["name"] for lens in lenses if lens["adjusted_pvalue"] <= self.level]:
-            size += f" Seen in: {', '.join(seen)}." * self.differs
+        seen = [lens["name"] for lens in lenses if lens["adjusted_pvalue"] <= self.level]
+        if seen and self.differs:
+            size += f" Seen in: {', '.join(seen)}."
         tables = [table for table in self._tables() if table.rows]
         return [self.verdict, " ".join(facts), size, *tables, self._reading(), *self.notes]
 

@@ -1,6 +1,5 @@
 """Whether a table's rows resemble their neighbours, as those of a time series do."""
 
-
 import numpy as np
 from scipy.special import ndtri
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._memory import check_memory
 from .._types import Array
 from ._codecs import Categories, Codec, Numbers, Text, Words
 from ._columns import Column
@@ -14,7 +15,6 @@ from ._tables import MAX_EXPANDED_CELLS
 
 ID_NAME = re.compile(r"(^|[\W_])(id|index|key|uuid)$|^unnamed", re.IGNORECASE)
 _UNIX_YEARS = 6e8, 2.5e9  # 1989 to 2049, in seconds
-_MAX_CELLS = 2**29
 
 
 class Encoding:
@@ -44,11 +44,9 @@ class Encoding:
 
     def encode(self, columns: Iterable[Column], n_rows: int, dtype: Any = np.float64) -> Array:
         """Return finite numbers of shape (outputs, rows)."""
-        if len(self.parts) * n_rows > _MAX_CELLS:
-            raise ValueError(
-                f"{n_rows:,} rows encoded as {len(self.parts):,} columns would take over "
-                "4 GB. Use fewer rows, leave columns out with ignore=, or use StreamingMMDTest."
-            )
+        table = f"{n_rows:,} rows encoded as {len(self.parts):,} columns"
+        advice = "Use fewer rows, leave columns out with ignore=, or use StreamingMMDTest."
+        check_memory(8 * len(self.parts) * n_rows, table, advice)
         encoded, start = np.empty((len(self.parts), n_rows), dtype), 0
         for (first, *others), column in zip(self.codecs, columns, strict=True):
             if isinstance(first, Numbers):

@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
 
 from sk2st import MultiTestAggregator
-from sk2st.aggregate._portfolio._probes import Balls, Batch, Features, Histogram, Measure
+from sk2st.aggregate._portfolio._feature_sums import Balls, Batch, Features, Histogram, Measure
 from sk2st.aggregate._portfolio._views import mid_quantiles
 from sk2st.geometry._cells import neighbourhoods
 from tests import problems
@@ -18,7 +18,7 @@ def default(X, Y, seed=0, **design):
     return MultiTestAggregator(n_resamples=99, random_state=seed).fit(X, Y=Y, **design)
 
 
-def test_probes_equal_the_standardised_sum():
+def test_features_equal_the_standardised_sum():
     rng = np.random.default_rng(0)
     x, labels = (
         rng.exponential(size=400),

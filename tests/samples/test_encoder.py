@@ -97,5 +97,5 @@ def test_ignore():
 
 def test_too_large_a_table_is_refused():
     encoder = TableEncoder().fit(np.eye(100))
-    with pytest.raises(ValueError, match="over 4 GB"):
+    with pytest.raises(ValueError, match="the limit is 4 GB"):
         encoder.transform(np.broadcast_to(0.0, (10**7, 100)))

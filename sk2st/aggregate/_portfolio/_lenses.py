@@ -23,16 +23,25 @@ from ...geometry._nystrom import choose_landmarks
 from ...geometry._pairs import Frame, Pairs, Points
 from ...samples import Sample
 from ...samples._device import Device
+from ._feature_sums import (
+    Balls,
+    Batch,
+    Features,
+    Histogram,
+    Measure,
+    likelihood,
+    scan_bands,
+    soft_max,
+)
 from ._pairs import ColumnPairs, choose_pairs
-from ._probes import Balls, Batch, Features, Histogram, Measure, likelihood, scan_bands, soft_max
 from ._views import SUBSET, Views, mid_quantiles, principal_axes
 
 # With this, a statistic of ordinary prior starts to add to the others below about p = 0.003.
 _ODDS_PER_PRIOR = 0.0015
 
 
-class Probing(Statistic):
-    """A statistic that is read from probes of a table's views."""
+class OfViews(Statistic):
+    """A statistic that is read from features of a table's views."""
 
     batch_size = 1024
     tolerance = 1e-5
@@ -44,7 +53,7 @@ class Probing(Statistic):
 
     @abstractmethod
     def build(self, measure: Measure) -> None:
-        """Make the probes."""
+        """Make the features."""
 
     @abstractmethod
     def _read(self, batch: Batch) -> Array | list[Array]:
@@ -62,8 +71,8 @@ class Probing(Statistic):
         return OfContrasts(weighted, weighted.of_contrasts)
 
 
-class Lens(Probing):
-    """A few statistics, reduced to the evidence that at least one of them sees something."""
+class Lens(OfViews):
+    """A few statistics, reduced to one that is large if at least one of them sees something."""
 
     priors: ClassVar[tuple[float, ...]]
 
@@ -226,8 +235,8 @@ class Structure(Lens):
         return np.minimum(self._similarities(rows), self.caps) @ self.axes
 
     def _read(self, batch: Batch) -> list[Array]:
-        evidence = self.features(batch)
-        return [self.filter @ evidence, scan_bands(evidence)]
+        chi2 = self.features(batch)
+        return [self.filter @ chi2, scan_bands(chi2)]
 
 
 class Clusters(Lens):
@@ -241,15 +250,15 @@ class Clusters(Lens):
     def _read(self, batch: Batch) -> Array:
         *ratios, mean = np.zeros((self.width, batch.columns.shape[1]))
         for balls, ratio in zip(self.balls, ratios, strict=True):
-            for evidence in balls(batch):
-                ratio += likelihood(evidence)
+            for chi2 in balls(batch):
+                ratio += likelihood(chi2)
                 if balls is self.balls[0]:
-                    mean += evidence.sum(axis=0) / len(balls.members)
+                    mean += chi2.sum(axis=0) / len(balls.members)
         return np.vstack([np.log1p(ratios), mean])
 
 
-def _mean(evidence: Array) -> Array:
-    return evidence.sum(axis=0) / max(len(evidence), 1)
+def _mean(chi2: Array) -> Array:
+    return chi2.sum(axis=0) / max(len(chi2), 1)
 
 
 def _mean_similarity(squared: Array, target: float, log_sigma: float) -> float:

@@ -1,7 +1,7 @@
-"""How surprising it is that Y's share of a feature's total is what it is.
+"""How far Y's share of a feature's total is from what the null expects.
 
-A probe holds label-free features of the rows. For a batch of labellings it returns each
-feature's *evidence*: its squared standardised sum over Y, which averages 1 under the null.
+Each class holds label-free features of the rows. For a batch of labellings it returns each
+feature's χ²: its squared standardised sum over Y, which averages 1 under the null.
 """
 
 from collections.abc import Callable, Iterator
@@ -72,9 +72,9 @@ class Moments(NamedTuple):
         precision = (second > least) / np.sqrt(np.where(second > least, second, 1))
         return cls(*np.array([total, precision, third * precision**3], np.float32))
 
-    def evidence(self, sums: Array, batch: Batch, chosen: slice = slice(None)) -> Array:
-        """Turn sums of shape (features, B) into evidence, in place."""
-        _evidence(sums, *(moment[chosen] for moment in self), *batch[1:])
+    def chi2(self, sums: Array, batch: Batch, chosen: slice = slice(None)) -> Array:
+        """Turn sums of shape (features, B) into χ², in place."""
+        _chi2(sums, *(moment[chosen] for moment in self), *batch[1:])
         return sums
 
 
@@ -99,12 +99,12 @@ class Features:
         self.moments = Moments.of(0 * mean, second, third, 1e-8 * whole + 1e-5 * powers[1])
 
     def __call__(self, batch: Batch) -> Array:
-        """Return the evidence of each feature, as (features, B)."""
+        """Return the χ² of each feature, as (features, B)."""
         centred = Centred(batch.columns, batch.share, Device())
         sums = np.zeros((centred.count, len(self.origin)))
         for block in self.blocks:
             sums += centred.times(block, self._block(block))
-        return self.moments.evidence(np.ascontiguousarray(sums.T, np.float32), batch)
+        return self.moments.chi2(np.ascontiguousarray(sums.T, np.float32), batch)
 
     def _block(self, block: slice) -> Array:
         return self.make(block) - self.origin
@@ -123,12 +123,12 @@ class Balls:
         self.moments = Moments.of(mass * n_rows, second, third, 1e-9 * measure.variance.mean())
 
     def __call__(self, batch: Batch) -> Iterator[Array]:
-        """Yield the evidence of a few balls at a time."""
+        """Yield the χ² of a few balls at a time."""
         for block in blocks(len(self.members), 128):
             members = self.members[block]
             bounds = np.arange(len(members) + 1) * members.shape[1]
             sums = set_sums(bounds, members.ravel(), batch.columns)
-            yield self.moments.evidence(sums, batch, block)
+            yield self.moments.chi2(sums, batch, block)
 
 
 class Histogram:
@@ -149,23 +149,23 @@ class Histogram:
         )
 
     def __call__(self, batch: Batch) -> tuple[Array, Array]:
-        """Return the evidence of the polynomials, and that of the intervals."""
+        """Return the χ² of the polynomials, and that of the intervals."""
         sums = self.basis @ set_sums(self.bounds, self.rows, batch.columns)
-        evidence = self.moments.evidence(sums, batch)
-        return evidence[: self.N_ORDERS], evidence[self.N_ORDERS :]
+        chi2 = self.moments.chi2(sums, batch)
+        return chi2[: self.N_ORDERS], chi2[self.N_ORDERS :]
 
 
-def soft_max(evidence: Array) -> Array:
+def soft_max(chi2: Array) -> Array:
     """Return the log of the features' mean likelihood ratio, which the strongest few decide."""
-    return np.log(likelihood(evidence) / len(evidence)) if len(evidence) else evidence.sum(axis=0)
+    return np.log(likelihood(chi2) / len(chi2)) if len(chi2) else chi2.sum(axis=0)
 
 
-def scan_bands(evidence: Array) -> Array:
+def scan_bands(chi2: Array) -> Array:
     """Return the log Bayes factor for a difference shared by a band of consecutive features."""
-    totals = np.cumsum([np.zeros(evidence.shape[1]), *evidence], axis=0)
+    totals = np.cumsum([np.zeros(chi2.shape[1]), *chi2], axis=0)
     by_width = []
-    for width in {min(width, len(evidence)) for width in (2, 8, 16, 32)}:
-        starts = np.arange(0, len(evidence) - width + 1, max(width // 4, 1))
+    for width in {min(width, len(chi2)) for width in (2, 8, 16, 32)}:
+        starts = np.arange(0, len(chi2) - width + 1, max(width // 4, 1))
         # Each feature's mean is drawn with this variance, for a barely detectable total.
         signal = 20 / width
         ratios = signal / (1 + signal) * (totals[starts + width] - totals[starts])
@@ -174,11 +174,11 @@ def scan_bands(evidence: Array) -> Array:
 
 
 @compiled(fastmath=True)
-def likelihood(evidence: Array) -> Array:
+def likelihood(chi2: Array) -> Array:
     """Sum (1 + e/64)^32 over the features: exp(e/2), but it cannot overflow."""
-    total = np.zeros(evidence.shape[1])
-    for f in range(len(evidence)):
-        row = evidence[f]
+    total = np.zeros(chi2.shape[1])
+    for f in range(len(chi2)):
+        row = chi2[f]
         for b in range(len(row)):
             term = 1 + row[b] / 64
             for _ in range(5):
@@ -188,7 +188,7 @@ def likelihood(evidence: Array) -> Array:
 
 
 @compiled(fastmath=True, error_model="numpy")
-def _evidence(
+def _chi2(
     sums: Array, total: Array, precision: Array, skew: Array, share: Array, gain: Array, tilt: Array
 ) -> None:
     one, zero = np.float32(1), np.float32(0)
