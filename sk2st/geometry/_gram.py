@@ -23,7 +23,7 @@ def quadratic_forms(
     # Taller strips multiply faster, but repeat more of the lower triangle.
     height = int(np.clip(len(points) // 1024 * 64, 128, 512))
     parts = blocks(len(points), height)
-    strip = partial(_strip, points, kernels, columns, points.frame.device.put(mass, "float32"))
+    strip = partial(_strip, points, kernels, columns, points.scale.device.put(mass, "float32"))
     forms, means = np.zeros((columns.count, len(kernels))), np.zeros((len(points), len(kernels)))
     for rows, (form, mean) in zip(
         parts, parallel_map(strip, parts, "tiles", require="sharedmem"), strict=True
@@ -37,8 +37,8 @@ def _strip(
     points: Points, kernels: Sequence[Kernel], columns: Centred, mass: DeviceArray, rows: slice
 ) -> tuple[Array, Array]:
     """Sum over the pairs that some rows form with themselves and with all later rows."""
-    device, xp = points.frame.device, points.frame.device.xp
-    own, weights = Points(points.values[rows], points.frame), columns.transposed(rows)
+    device, xp = points.scale.device, points.scale.device.xp
+    own, weights = Points(points.values[rows], points.scale), columns.transposed(rows)
     if columns.looks_up:
         weights = np.ascontiguousarray(weights)
     height, start = len(own), rows.start
@@ -48,7 +48,7 @@ def _strip(
     means = np.zeros((len(points) - start, len(kernels)))
     for block in blocks(len(points) - start, 1280):
         others = slice(start + block.start, start + block.stop)
-        pairs = Pairs(Points(points.values[others], points.frame), own)
+        pairs = Pairs(Points(points.values[others], points.scale), own)
         for k, kernel in enumerate(kernels):
             tile = kernel.tile(pairs)
             if block.start == 0:

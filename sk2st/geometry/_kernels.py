@@ -52,7 +52,7 @@ class Exponential(Kernel):
 
     def tile(self, pairs: Pairs) -> DeviceArray:
         device, xp = pairs.device, pairs.device.xp
-        ratio = pairs.frame.unit / self.bandwidth
+        ratio = pairs.scale.unit / self.bandwidth
         rate = min(ratio if self.laplacian else ratio**2 / 2, 1e30)
         with np.errstate(over="ignore"):
             exponent = (pairs.manhattan32 if self.laplacian else pairs.squared32) * -float(rate)
@@ -81,10 +81,10 @@ class Distance(Kernel):
         return 2 * np.sqrt(points.norms)
 
     def plain(self, pairs: Pairs) -> Array:
-        return -pairs.frame.unit * pairs.device.get(self._distances(pairs))
+        return -pairs.scale.unit * pairs.device.get(self._distances(pairs))
 
     def unit(self, points: Points) -> float:
-        return points.frame.unit
+        return points.scale.unit
 
     def _distances(self, pairs: Pairs) -> DeviceArray:
         device, xp = pairs.device, pairs.device.xp
@@ -102,21 +102,22 @@ class Custom(Kernel):
         subset = values[:256]
         offsets = abs(differences(subset, median_row(subset))).sum(axis=1)
         self.anchor = subset[[np.argmin(offsets)]]
-        self.scale = float(np.abs(self._centred(subset, subset)).mean()) or 1.0
+        self.magnitude = float(np.abs(self._centred(subset, subset)).mean()) or 1.0
 
     def tile(self, pairs: Pairs) -> DeviceArray:
         centred = self._centred(pairs.left.values, pairs.right.values)
-        return pairs.device.put(centred / self.scale, "float32")
+        return pairs.device.put(centred / self.magnitude, "float32")
 
     def diagonal(self, points: Points) -> Array:
         parts = (points.values[block] for block in blocks(len(points), 128))
-        return np.concatenate([self._centred(part, part).diagonal() for part in parts]) / self.scale
+        diagonals = [self._centred(part, part).diagonal() for part in parts]
+        return np.concatenate(diagonals) / self.magnitude
 
     def plain(self, pairs: Pairs) -> Array:
         return self._call(pairs.left.values, pairs.right.values)
 
     def unit(self, points: Points) -> float:
-        return self.scale
+        return self.magnitude
 
     def _call(self, A: Any, B: Any) -> Array:
         shape = A.shape[0], B.shape[0]

@@ -19,7 +19,7 @@ from .._types import Array
 from ..samples._device import Device
 from ._duplicates import among_copies, distinct_rows
 from ._exact_search import tile_search, tree_search
-from ._pairs import Frame
+from ._pairs import Scale
 from ._sparse import canonical, dense, sparse_distances
 
 Metric = str | Callable[[Array, Array], float]
@@ -86,8 +86,8 @@ class _Search:
         self.own, self.n_rows, self.unit = queries is None, data.shape[0], 1.0
         self.fits_tree = not sparse.issparse(data) and self.metric in ("euclidean", "manhattan")
         if self.fits_tree:
-            frame = Frame(data, Device())
-            self.unit, self.origin = frame.unit, frame.origin / frame.unit
+            scale = Scale(data, Device())
+            self.unit, self.origin = scale.unit, scale.origin / scale.unit
             data, queries = data / self.unit, None if self.own else queries / self.unit
         elif self.metric in _ON_SETS:
             data, queries = data != 0, None if self.own else queries != 0

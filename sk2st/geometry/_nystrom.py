@@ -11,7 +11,7 @@ from .._types import DeviceArray
 from ..samples._device import Device
 from ._duplicates import distinct_rows
 from ._kernels import Kernel
-from ._pairs import Frame, Pairs, Points
+from ._pairs import Pairs, Points, Scale
 
 # Eigenvalues below this share of the largest are lost in the rounding of float32 tiles.
 _RANK_CUTOFF = 1e-6
@@ -25,19 +25,19 @@ class Nystrom:
     """
 
     def __init__(self, kernel: Kernel, landmarks: Any, device: Device) -> None:
-        self.kernel, self.frame = kernel, Frame(landmarks, device)
-        self.landmarks = Points(landmarks, self.frame)
+        self.kernel, self.scale = kernel, Scale(landmarks, device)
+        self.landmarks = Points(landmarks, self.scale)
         gram = device.get(kernel.tile(Pairs(self.landmarks, self.landmarks))).astype(np.float64)
         np.fill_diagonal(gram, kernel.diagonal(self.landmarks))
         #: The landmarks' mean similarity to each of them.
         self.centre = gram.mean(axis=0)
         gram += self.centre.mean() - self.centre - self.centre[:, None]
         # Unit diagonal first, so that one far landmark does not set the cutoff for all.
-        spread = np.sqrt(np.maximum(gram.diagonal(), 0))
-        scale = np.divide(1, spread, out=np.zeros(len(gram)), where=spread > 0)
-        eigenvalues, vectors = np.linalg.eigh(gram * scale * scale[:, None])
+        lengths = np.sqrt(np.maximum(gram.diagonal(), 0))
+        factors = np.divide(1, lengths, out=np.zeros(len(gram)), where=lengths > 0)
+        eigenvalues, vectors = np.linalg.eigh(gram * factors * factors[:, None])
         kept = eigenvalues > _RANK_CUTOFF * max(eigenvalues[-1], 0)
-        whitening = scale[:, None] * vectors[:, kept] / np.sqrt(eigenvalues[kept])
+        whitening = factors[:, None] * vectors[:, kept] / np.sqrt(eigenvalues[kept])
         # A rotation to a lower triangle changes no inner product, and spares a third of the work.
         self.whitening = np.linalg.qr((whitening - whitening.mean(axis=0)).T).R.T
         #: The factor that restores the scale of inner products of features.
@@ -49,13 +49,13 @@ class Nystrom:
 
     def similarities(self, values: Any) -> DeviceArray:
         """Return the float32 tile between some rows and the landmarks, less `centre`."""
-        tile = self.kernel.tile(Pairs(Points(values, self.frame), self.landmarks))
-        tile -= self.frame.device.put(self.centre, "float32")
+        tile = self.kernel.tile(Pairs(Points(values, self.scale), self.landmarks))
+        tile -= self.scale.device.put(self.centre, "float32")
         return tile
 
     def features(self, values: Any) -> Iterator[tuple[slice, DeviceArray]]:
         """Yield blocks of rows with their float32 features."""
-        device, panels = self.frame.device, []
+        device, panels = self.scale.device, []
         for part in blocks(max(self.whitening.shape[1], 1), 96):
             first = int(np.argmax(self.whitening[:, part].any(axis=1)))
             panels.append((first, device.put(self.whitening[first:, part].copy(), "float32")))

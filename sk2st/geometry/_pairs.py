@@ -15,10 +15,10 @@ from ._sparse import differences, largest_differences, median_row, sparse_distan
 _SUBSET = 1000
 
 
-class Frame:
-    """An origin and a unit in which rows are of order one, whatever their offset and scale.
+class Scale:
+    """An origin and a unit in which rows are of order one, whatever their offset and size.
 
-    A frame that is made from sparse rows keeps all rows sparse.
+    A scale that is made from sparse rows keeps all rows sparse.
     """
 
     def __init__(self, values: Any, device: Device) -> None:
@@ -33,55 +33,55 @@ class Frame:
 
 
 class Points:
-    """A block of rows placed in a frame."""
+    """A block of rows placed on a scale."""
 
-    def __init__(self, values: Any, frame: Frame) -> None:
-        self.values, self.frame = values, frame
+    def __init__(self, values: Any, scale: Scale) -> None:
+        self.values, self.scale = values, scale
 
     def __len__(self) -> int:
         return self.values.shape[0]
 
     @cached_property
     def placed(self) -> Any:
-        """The rows in the frame's coordinates."""
-        return differences(self.values, self.frame.origin) / self.frame.unit
+        """The rows less the scale's origin, in its unit."""
+        return differences(self.values, self.scale.origin) / self.scale.unit
 
     @cached_property
     def norms(self) -> Array:
         """The squared length of each placed row."""
-        if self.frame.is_sparse:
+        if self.scale.is_sparse:
             return self.placed.power(2).sum(axis=1)
         return np.einsum("ij,ij->i", self.placed, self.placed)
 
     @cached_property
     def columns(self) -> Any:
         """The placed rows, transposed, with each column's values together."""
-        return self.placed.T.tocsr() if self.frame.is_sparse else self.placed.T.copy()
+        return self.placed.T.tocsr() if self.scale.is_sparse else self.placed.T.copy()
 
     # One product of these two gives |a|² - 2 a·b + |b|².
     @cached_property
     def as_left(self) -> DeviceArray:
         """Rows (a, |a|², 1)."""
-        return self.frame.device.put(np.column_stack([self.placed, self.norms, np.ones(len(self))]))
+        return self.scale.device.put(np.column_stack([self.placed, self.norms, np.ones(len(self))]))
 
     @cached_property
     def as_right(self) -> DeviceArray:
         """Columns (-2b, 1, |b|²)."""
-        return self.frame.device.put(
+        return self.scale.device.put(
             np.vstack([-2 * self.placed.T, np.ones(len(self)), self.norms])
         )
 
 
 class Pairs:
-    """All pairs of rows from two blocks. Distances are in the frame's unit."""
+    """All pairs of rows from two blocks. Distances are in the scale's unit."""
 
     def __init__(self, left: Points, right: Points) -> None:
-        self.left, self.right, self.frame = left, right, left.frame
-        self.device = self.frame.device
+        self.left, self.right, self.scale = left, right, left.scale
+        self.device = self.scale.device
 
     def squared(self) -> DeviceArray:
         """Return new float64 squared distances, which rounding may leave slightly negative."""
-        if self.frame.is_sparse:
+        if self.scale.is_sparse:
             products = (self.left.placed @ self.right.columns).toarray()
             return self.device.put(self.left.norms[:, None] - 2 * products + self.right.norms)
         return self.left.as_left @ self.right.as_right
@@ -96,7 +96,7 @@ class Pairs:
     @cached_property
     def manhattan32(self) -> DeviceArray:
         """The L1 distances in float32."""
-        if self.frame.is_sparse:
+        if self.scale.is_sparse:
             distances = sparse_distances(self.left.placed, self.right.placed, "manhattan")
             return self.device.put(distances, "float32")
         return self.device.put(_manhattan(self.left.placed, self.right.columns))
@@ -113,9 +113,9 @@ def typical_distance(values: Any, quantile: float = 0.5, metric: str = "euclidea
         subset = values[np.append(0, others[: _SUBSET - 1])]
     if subset.shape[0] == 1:
         return 1.0
-    frame = Frame(subset, Device())
-    distances = _between_rows(Points(subset, frame).placed, metric)
-    return float(frame.unit * np.quantile(distances[distances > 0], quantile))
+    scale = Scale(subset, Device())
+    distances = _between_rows(Points(subset, scale).placed, metric)
+    return float(scale.unit * np.quantile(distances[distances > 0], quantile))
 
 
 def _between_rows(rows: Any, metric: str) -> Array:

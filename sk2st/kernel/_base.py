@@ -17,7 +17,7 @@ from ..calibration import Procedure, Statistic
 from ..calibration._result import Result
 from ..geometry._kernels import Kernel
 from ..geometry._nystrom import Nystrom, choose_landmarks
-from ..geometry._pairs import Frame, Pairs, Points
+from ..geometry._pairs import Pairs, Points, Scale
 from ..samples import Rows, Sample
 from ..samples._device import Device
 from ._discrepancy import ExactDiscrepancy, NystromDiscrepancy, numeric_rows
@@ -56,12 +56,12 @@ class BaseKernelTest(BaseTwoSampleTest):
         """
         points = self._read_points(X).matrix
         self._require("landmarks_")
-        kernel, frame = self._state.kernel, Frame(self._values, Device())
+        kernel, scale = self._state.kernel, Scale(self._values, Device())
         witness = np.zeros(points.shape[0])
         for rows in blocks(len(self._contrast), 2048):
-            right = Points(self._values[rows], frame)
+            right = Points(self._values[rows], scale)
             for block in blocks(points.shape[0], 512):
-                pairs = Pairs(Points(points[block], frame), right)
+                pairs = Pairs(Points(points[block], scale), right)
                 witness[block] += kernel.plain(pairs) @ self._contrast[rows]
         return witness
 

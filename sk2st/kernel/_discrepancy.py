@@ -18,7 +18,7 @@ from ..geometry._kernels import Kernel
 from ..geometry._label_product import Centred
 from ..geometry._label_sums import column_sums, weighted_sums
 from ..geometry._nystrom import Nystrom
-from ..geometry._pairs import Frame, Pairs, Points
+from ..geometry._pairs import Pairs, Points, Scale
 from ..samples import Rows, Sample
 
 # The rounding of float32 products, as a share of the spread of the statistic under the null.
@@ -95,10 +95,10 @@ class ExactDiscrepancy(Discrepancy):
     def __init__(self, rows: Rows, kernels: Sequence[Kernel], unbiased: Sequence[bool]) -> None:
         super().__init__(rows, unbiased)
         self.kernels, values = list(kernels), numeric_rows(rows)
-        self.points = points = Points(values, Frame(values, rows.device))
+        self.points = points = Points(values, Scale(values, rows.device))
         self.units = np.array([kernel.unit(points) for kernel in kernels])
         self.diagonals = np.column_stack([kernel.diagonal(points) for kernel in kernels])
-        probe = Pairs(Points(values[:16], points.frame), points)
+        probe = Pairs(Points(values[:16], points.scale), points)
         typical = np.array([_off_diagonal_rms(rows.device.get(k.tile(probe))) for k in kernels])
         rounding = _ROUNDING * typical + 1e-13 * np.abs(self.diagonals).mean(axis=0)
         self.tolerance = rounding * self.units * 4 / len(rows)

@@ -7,7 +7,7 @@ from scipy.linalg import lapack, solve_triangular
 
 from .._parallel import blocks
 from .._types import Array, DeviceArray
-from ..geometry._pairs import Frame, Pairs, Points
+from ..geometry._pairs import Pairs, Points, Scale
 from ..samples import Rows
 from ..samples._device import Device
 
@@ -85,10 +85,10 @@ class Basis:
         return (tile @ projection for tile in self._similarities(values, device))
 
     def _similarities(self, values: Array, device: Device) -> Iterator[DeviceArray]:
-        frame, xp = Frame(self.centres, device), device.xp
-        centres = Points(self.centres, frame)
-        rate = min(frame.unit / self.bandwidth, 1e100) ** 2 / 2
+        scale, xp = Scale(self.centres, device), device.xp
+        centres = Points(self.centres, scale)
+        rate = min(scale.unit / self.bandwidth, 1e100) ** 2 / 2
         for block in blocks(len(values), max(512, 2**17 // len(centres))):
-            exponent = Pairs(Points(values[block], frame), centres).squared()
+            exponent = Pairs(Points(values[block], scale), centres).squared()
             exponent *= -float(rate)
             yield device.consume(xp.exp, device.consume(xp.clip, exponent, _LEAST_EXPONENT, 0.0))

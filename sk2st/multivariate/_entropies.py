@@ -11,7 +11,7 @@ from sklearn.manifold import TSNE
 from .._parallel import blocks
 from .._random import stream
 from .._types import Array
-from ..geometry._pairs import Frame, Points
+from ..geometry._pairs import Points, Scale
 from ..samples._device import Device
 
 _MAX_TSNE_ROWS = 50_000
@@ -51,7 +51,7 @@ def default_embedding(distinct: Array, perplexity: float, seed: int) -> Array:
         )
     if len(distinct) == 1:
         return np.zeros((1, 2))
-    rng, placed = stream(seed, "t-SNE"), Points(distinct, Frame(distinct, Device())).placed
+    rng, placed = stream(seed, "t-SNE"), Points(distinct, Scale(distinct, Device())).placed
     state = int(rng.integers(2**31))
     # TSNE's own start fails on a single column. The jitter gives that a second dimension.
     start = rng.normal(scale=1e-6, size=(len(placed), 2))

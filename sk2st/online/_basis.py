@@ -72,7 +72,7 @@ class Basis:
         # Unit by unit, so that the sums being added to stay in cache.
         order = np.argsort(units)
         for tile in blocks(len(order), max(64, _TILE_CELLS // len(landmarks))):
-            pairs = Pairs(Points(values.take(order[tile], axis=0), landmarks.frame), landmarks)
+            pairs = Pairs(Points(values.take(order[tile], axis=0), landmarks.scale), landmarks)
             for k, own in enumerate(self.maps):
                 add_rows(sums, k * len(landmarks), units[order[tile]], own.kernel.tile(pairs))
         return sums

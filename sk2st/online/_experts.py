@@ -7,7 +7,7 @@ import numpy as np
 
 from .._parallel import blocks
 from .._types import Array
-from ..geometry._pairs import Frame, Pairs, Points
+from ..geometry._pairs import Pairs, Points, Scale
 from ..samples._device import Device
 
 # Each expert consults n^a of the n remembered rows.
@@ -72,7 +72,7 @@ class Memory:
     @cached_property
     def _points(self) -> Points:
         values = np.concatenate([self.x, self.y])
-        return Points(values, Frame(values[:: 1 + len(values) // 128], Device()))
+        return Points(values, Scale(values[:: 1 + len(values) // 128], Device()))
 
     def _count(self, values: Array) -> Array:
         """Count the members of each kind within each expert's radius, as (rows, radii, 3).
@@ -80,7 +80,7 @@ class Memory:
         The widest expert reaches nearly half of the memory, where no tree or graph would help.
         Counting by radius also takes tied rows as a block.
         """
-        squared = Pairs(Points(values, self._points.frame), self._points).squared32
+        squared = Pairs(Points(values, self._points.scale), self._points).squared32
         radii = np.sort(squared, axis=1).take(self._neighbors - 1, axis=1)
         radii = radii * (1 + _RELATIVE_TIE) + _ABSOLUTE_TIE
         within = (squared[:, None, :] <= radii[:, :, None]).astype(np.float32)

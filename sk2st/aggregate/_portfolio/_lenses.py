@@ -20,7 +20,7 @@ from ...calibration._combine import merge_ties, smooth_minus_log_p
 from ...calibration._statistic import OfContrasts
 from ...geometry._kernels import Exponential
 from ...geometry._nystrom import choose_landmarks
-from ...geometry._pairs import Frame, Pairs, Points
+from ...geometry._pairs import Pairs, Points, Scale
 from ...samples import Sample
 from ...samples._device import Device
 from ._feature_sums import (
@@ -203,7 +203,7 @@ class Structure(Lens):
     def build(self, measure: Measure) -> None:
         values = self.views.values
         landmarks = choose_landmarks(values, self.N_LANDMARKS).astype(np.float64)
-        self.landmarks = Points(landmarks, Frame(landmarks, Device()))
+        self.landmarks = Points(landmarks, Scale(landmarks, Device()))
         self.kernel = Exponential(self._bandwidth(values))
         head = self._similarities(slice(SUBSET))
         # A landmark's similarity to itself would be an outlier among its similarities to others.
@@ -219,16 +219,16 @@ class Structure(Lens):
 
     def _bandwidth(self, values: Array) -> float:
         """Return the σ at which unequal rows have a mean similarity of a tenth."""
-        frame = self.landmarks.frame
-        squared = Pairs(Points(values[-128:], frame), self.landmarks).squared().ravel()
+        scale = self.landmarks.scale
+        squared = Pairs(Points(values[-128:], scale), self.landmarks).squared().ravel()
         squared = squared[squared > 1e-9]
         if not len(squared):
-            return frame.unit
+            return scale.unit
         excess = partial(_mean_similarity, squared, 0.1)
-        return frame.unit * np.exp(brentq(excess, -15, 30, xtol=0.01))
+        return scale.unit * np.exp(brentq(excess, -15, 30, xtol=0.01))
 
     def _similarities(self, rows: slice) -> Array:
-        points = Points(self.views.values[rows], self.landmarks.frame)
+        points = Points(self.views.values[rows], self.landmarks.scale)
         return self.kernel.tile(Pairs(points, self.landmarks))
 
     def _make(self, rows: slice) -> Array:
