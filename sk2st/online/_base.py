@@ -13,9 +13,8 @@ from ..base._summary import describe_sizes
 from ..calibration import Result
 from ..design._support import FEATURES, check_support
 from ..samples._callers import Callers
-from ..samples._read import MIN_ROWS
 from ..samples._sample import name_samples
-from ._chunks import Chunk, read_chunk
+from ._chunks import Chunk, read_chunk, read_whole
 from ._repeats import Seen
 from ._vectors import Vectors
 
@@ -120,11 +119,6 @@ class BaseOnlineTest(BaseTwoSampleEstimator):
 
     def _take(self, chunk: Chunk, callers: Callers, whole: bool) -> Self:
         if first := not self.__sklearn_is_fitted__():
-            if not chunk.rows.n_features:
-                raise ValueError(
-                    f"Found 0 feature(s) (shape={chunk.rows.table.shape}) while a minimum of 1 "
-                    "is required."
-                )
             self._seed, self._seen = draw_seed(self.random_state), Seen()
             self._callers = Callers(n_trials=callers.n_trials, doubt=callers.objection())
             self._start()
@@ -143,19 +137,7 @@ class BaseOnlineTest(BaseTwoSampleEstimator):
 
     def _read_whole(self, X: Any, y: Any, Y: Any, design: dict[str, Any]) -> tuple[Chunk, Callers]:
         self._refuse(design)
-        if y is None and Y is None:
-            raise ValueError(
-                "fit requires y to be passed, but the target y is None. Write fit(X, Y) for two "
-                "samples, or partial_fit(X) to give the reference first."
-            )
-        chunk, callers = read_guarded(self, read_chunk, X, y, Y)
-        for name, side in zip("XY", chunk.sides, strict=True):
-            if len(side) < MIN_ROWS:
-                raise ValueError(
-                    f"{name} has {len(side)} sample(s), but fit needs at least {MIN_ROWS} rows "
-                    "of each. partial_fit takes chunks of any size."
-                )
-        return chunk, callers
+        return read_guarded(self, read_whole, X, y, Y)
 
     def _conform_chunk(self, chunk: Chunk) -> Chunk:
         return chunk.conform(self._columns, self.n_features_in_, type(self).__name__)

@@ -7,15 +7,12 @@ import numpy as np
 
 from .._types import Array, Table
 from ..samples import Rows
-from ..samples._read import is_second_sample, read_labels
-from ..samples._read_design import encode
+from ..samples._read import as_lazy_table, check_not_empty, check_sizes, read_arguments
 from ..samples._rounding import tie_rounded
 from ..samples._rows import NotFiniteError
 from ..samples._stacking import matched
-from ..samples._tables import as_array, as_columns, as_table, is_dask, is_frame, take_rows
+from ..samples._tables import as_array, as_columns, is_dask, is_frame, take_rows
 
-# Enough rows to tell labels from a second sample.
-_HEAD = 10_000
 _PRECEDENT_CELLS = 2**12
 
 
@@ -62,8 +59,8 @@ class Chunk(NamedTuple):
 
     @property
     def rows(self) -> Rows:
-        """A table with the chunk's columns."""
-        return Rows(self.sides[0].table)
+        """A table with the chunk's columns: X's, or Y's if X has no rows."""
+        return Rows((self.sides[0] or self.sides[1]).table)
 
     def conform(self, names: list[Any] | None, n_features: int, owner: str) -> "Chunk":
         """Arrange the columns like those of earlier chunks."""
@@ -87,24 +84,37 @@ class Chunk(NamedTuple):
         return Chunk((X, Y), self.classes)
 
 
-def read_chunk(X: Any, y: Any, Y: Any, classes: Any = None) -> Chunk:
+def read_whole(X: Any, y: Any, Y: Any) -> Chunk:
+    """Read the arguments of ``fit``."""
+    chunk = _read_both(X, y, Y)
+    check_sizes(chunk.rows.table, map(len, chunk.sides))
+    return chunk
+
+
+def read_chunk(X: Any, y: Any, Y: Any, classes: Any) -> Chunk:
     """Read two samples, one sample, or labelled rows whose labels are among ``classes``."""
-    if y is not None and Y is not None:
-        raise ValueError("Both y and Y were given. Pass labels as y or a sample as Y, not both.")
-    first, second = _open(X, "X"), _open(Y, "Y") if y is None else _open(y, "y")
-    if first is None and second is None:
+    given = {"X": X, "y": y, "Y": Y}
+    tables = {name: as_lazy_table(data, name) for name, data in given.items() if data is not None}
+    tables = {name: table for name, table in tables.items() if table.shape[0]}
+    if not tables:
         raise ValueError("Neither sample has any rows. Pass at least 1 row of X or of Y.")
-    if first is None or second is None:
-        table = as_columns(second if first is None else first)
-        side, other = Side(table, int(first is None)), np.empty(0, np.intp)
-        empty = Side(table, 1 - side.label, other)
-        return Chunk((empty, side) if side.label else (side, empty))
-    if y is not None and _holds_labels(first, second):
-        classes, labels = _match_labels(as_array(second), first.shape[0], classes)
-        reference, data = (Side(first, k).only(np.flatnonzero(labels == k)) for k in (0, 1))
-        return Chunk((reference, data), classes)
-    first, second = matched(first, second)
-    return Chunk((Side(first, 0), Side(second, 1)))
+    if len(tables) > 1:
+        chunk = _read_both(tables.get("X"), tables.get("y"), tables.get("Y"), classes)
+    else:
+        table, none = as_columns(*tables.values()), np.empty(0, np.intp)
+        of_x, of_y = (None, none) if "X" in tables else (none, None)
+        chunk = Chunk((Side(table, 0, of_x), Side(table, 1, of_y)))
+    check_not_empty(chunk.rows.table)
+    return chunk
+
+
+def _read_both(X: Any, y: Any, Y: Any, classes: Any = None) -> Chunk:
+    X, second, classes = read_arguments(X, y, Y, classes, lazy=True)
+    if classes is None:
+        X, Y = matched(X, second)
+        return Chunk((Side(X, 0), Side(Y, 1)))
+    X, Y = (Side(X, k).only(np.flatnonzero(second == k)) for k in (0, 1))
+    return Chunk((X, Y), classes)
 
 
 def _rounded_like(values: Array, precedent: Array) -> Array:
@@ -119,49 +129,9 @@ def _rounded_like(values: Array, precedent: Array) -> Array:
     return values
 
 
-def _open(data: Any, name: str) -> Table | None:
-    """Return a table whose rows can be counted, or None if there are no rows."""
-    if data is None:
-        return None
-    if not is_dask(data):
-        table = as_table(data, name)
-    elif hasattr(type(data), "chunks") and data.ndim in (1, 2):
-        table = data.copy().compute_chunk_sizes() if np.isnan(data.size) else data
-    else:
-        raise ValueError(
-            f"{name} must be a Dask array with one row for each observation. Convert a Dask "
-            f"frame with {name}.to_dask_array(), or reshape with {name}.reshape(len({name}), -1)."
-        )
-    return table if table.shape[0] else None
-
-
-def _holds_labels(X: Table, second: Table) -> bool:
-    if len(X.shape) == 2 and len(second.shape) == 1:
-        return not is_second_sample(X, second)
-    # Only two columns or fewer, of X's length, can be mistaken for labels; the core then raises.
-    if X.shape[0] == second.shape[0] and (second := as_columns(second)).shape[1] <= 2:
-        head = _load(second, slice(_HEAD))
-        return not is_second_sample(head, head)
-    return False
-
-
 def _load(table: Table, rows: slice | Array) -> Table:
     if is_frame(table):
         return take_rows(
             table, np.arange(*rows.indices(len(table))) if isinstance(rows, slice) else rows
         )
     return as_array(table[rows]) if is_dask(table) else table[rows]
-
-
-def _match_labels(y: Array, n_rows: int, classes: Any) -> tuple[Array, Array]:
-    if classes is None or len(y) != n_rows:
-        return read_labels(y, n_rows)
-    classes = encode(np.asarray(classes), "classes")[0]
-    if len(classes) != 2:
-        raise ValueError(f"Only binary classification is supported, but classes is {classes}.")
-    labels = y == classes[1]
-    if not (labels | (y == classes[0])).all():
-        raise ValueError(
-            f"y has labels other than {classes.tolist()}, which name this stream's two samples."
-        )
-    return classes, labels

@@ -1,5 +1,6 @@
 """From ``(X, Y)`` or ``(Z, y)`` to a `Sample`."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,11 @@ from ._reconcile import reconcile
 from ._rows import Rows
 from ._sample import Reading, Sample
 from ._stacking import stack
-from ._tables import as_array, as_columns, as_table, column_names, is_frame, take_rows
+from ._tables import as_array, as_columns, as_table, column_names, is_dask, take_rows
 
 MIN_ROWS = 2
+# Enough rows to tell labels from a second sample.
+_HEAD = 10_000
 
 
 def pool(X: Any, Y: Any) -> tuple[Table, Array]:
@@ -57,22 +60,14 @@ def read_sample(
     min_rows: int = MIN_ROWS,
 ) -> Sample:
     """Read the arguments of ``fit`` into a shuffled `Sample`."""
-    device, X = Device.of(X), as_table(X, "X")
-    if (y is None) == (Y is None):
-        raise ValueError(
-            "A two-sample estimator requires y to be passed, but the target y is None. Write "
-            "fit(X, Y) for two samples, or fit(Z, y) for pooled rows and their labels."
-            if y is None
-            else "Both y and Y were given. Pass labels as y or a second sample as Y, not both."
-        )
-    second = as_table(y, "y") if Y is None else as_table(Y, "Y")
-    if Y is not None or is_second_sample(X, second):
-        classes, tables = None, [X, second]
+    device = Device.of(X)
+    X, second, classes = read_arguments(X, y, Y)
+    if classes is None:
+        tables = [X, second]
         labels = np.repeat(np.arange(2, dtype=np.uint8), [X.shape[0], second.shape[0]])
         blank = np.concatenate([trailing_blanks(table) for table in tables])
     else:
-        classes, labels = read_labels(as_array(second), X.shape[0])
-        labels, tables, blank = labels.astype(np.uint8), [X], trailing_blanks(X, labels)
+        labels, tables, blank = second, [X], trailing_blanks(X, second)
     given = {"sample_weight": sample_weight, "groups": groups, "strata": strata}
     design = {key: per_row(v, key, labels)[~blank] for key, v in given.items() if v is not None}
     notes = [
@@ -85,7 +80,7 @@ def read_sample(
         tables = [take_rows(t, np.flatnonzero(k)) for t, k in zip(tables, keeps, strict=False)]
         labels = labels[~blank]
     table, changes = stack(*tables) if classes is None else reconcile(tables[0], labels)
-    _check_shape(table, labels, min_rows)
+    check_sizes(table, np.bincount(labels, minlength=2), min_rows)
     reference = None
     if changes:
         reference = take_rows(as_columns(tables[0]), np.flatnonzero(labels == 0))
@@ -105,6 +100,40 @@ def read_sample(
     return sample.take(stream(seed, "shuffle").permutation(by_label))
 
 
+def read_arguments(
+    X: Any, y: Any, Y: Any, classes: Any = None, lazy: bool = False
+) -> tuple[Table, Table, Array | None]:
+    """Return X, the second sample and None; or pooled rows, labels of 0 and 1, and their classes.
+
+    If ``lazy``, no sample is loaded from a Dask or memory-mapped array.
+    """
+    read = as_lazy_table if lazy else as_table
+    if (y is None) == (Y is None):
+        raise ValueError(
+            "A two-sample estimator requires y to be passed, but the target y is None. Write "
+            "fit(X, Y) for two samples, or fit(Z, y) for pooled rows and their labels."
+            if y is None
+            else "Both y and Y were given. Pass labels as y or a second sample as Y, not both."
+        )
+    X, second = read(X, "X"), read(y, "y") if Y is None else read(Y, "Y")
+    if Y is not None or is_second_sample(X, second, _HEAD if lazy else None):
+        return X, second, None
+    classes, labels = _read_labels(as_array(second), X.shape[0], classes)
+    return X, labels.astype(np.uint8), classes
+
+
+def as_lazy_table(data: Any, name: str) -> Table:
+    """Return a table whose rows can be counted, leaving a Dask array uncomputed."""
+    if not is_dask(data):
+        return as_table(data, name)
+    if not (hasattr(type(data), "chunks") and data.ndim in (1, 2)):
+        raise ValueError(
+            f"{name} must be a Dask array with one row for each observation. Convert a Dask "
+            f"frame with {name}.to_dask_array(), or reshape with {name}.reshape(len({name}), -1)."
+        )
+    return data.copy().compute_chunk_sizes() if np.isnan(data.size) else data
+
+
 def read_points(X: Any, n_features: int | None) -> Rows:
     """Read unlabelled rows; a vector is accepted only where one column is expected."""
     table = as_table(X, "X")
@@ -116,13 +145,13 @@ def read_points(X: Any, n_features: int | None) -> Rows:
     return Rows(as_columns(table), Device.of(X))
 
 
-def is_second_sample(X: Table, second: Table) -> bool:
+def is_second_sample(X: Table, second: Table, n_judged: int | None = None) -> bool:
     """Tell a second sample from labels, and refuse what could be either."""
     if len(X.shape) == 2 and len(second.shape) == 1:
         # No labels have the name of the only column, as in fit(old[["churn"]], new["churn"]).
         return column_names(X) == [getattr(second, "name", None)]
     # Under four rows, labels could not give two rows to each sample.
-    if X.shape[0] == second.shape[0] >= 2 * MIN_ROWS and resembles_labels(second):
+    if X.shape[0] == second.shape[0] >= 2 * MIN_ROWS and resembles_labels(second, n_judged):
         raise ValueError(
             "The second argument could be labels or a second sample. For a second sample, "
             "write fit(X, Y=Y). For labels, pass 2-D rows and a 1-D vector of labels, as in "
@@ -131,27 +160,30 @@ def is_second_sample(X: Table, second: Table) -> bool:
     return True
 
 
-def resembles_labels(table: Table) -> bool:
-    """Tell whether a table is one column of two values, or their two indicators."""
-    if len(table.shape) == 1 or table.shape[1] == 1:
-        values = table.toarray() if sparse.issparse(table) else np.asarray(table)
+def resembles_labels(table: Table, n_judged: int | None = None) -> bool:
+    """Tell whether a table, or its first rows, is one column of two values or their indicators."""
+    width = table.shape[1] if len(table.shape) == 2 else 1
+    if width not in (1, 2) or (width == 2 and sparse.issparse(table)):
+        return False
+    table = table[:n_judged] if is_dask(table) else table
+    values = (table.toarray() if sparse.issparse(table) else np.asarray(table))[:n_judged]
+    if width == 1:
         values = values.ravel()
         return all(len(set(map(repr, some.tolist()))) <= 2 for some in (values[:64], values))
-    if table.shape[1] != 2 or sparse.issparse(table):
-        return False
-    values = table.to_numpy() if is_frame(table) else table
     if values.dtype.kind not in "biuf":
         return False
     return bool(np.isin(values, (0, 1)).all() and (values.sum(axis=1) == 1).all())
 
 
-def read_labels(y: Array, n_rows: int) -> tuple[Array, Array]:
+def _read_labels(y: Array, n_rows: int, classes: Any) -> tuple[Array, Array]:
     as_sample = "If it is a second sample, write fit(X, Y=Y)."
     if len(y) != n_rows:
         raise ValueError(
             f"A 1-D second argument beside 2-D rows holds their labels, but there are {n_rows} "
             f"rows and {len(y)} labels. {as_sample}"
         )
+    if classes is not None:
+        return _match_labels(y, encode(np.asarray(classes), "classes")[0])
     if y.dtype.kind == "c":
         raise ValueError("Complex data not supported: y must hold two labels.")
     classes, labels = encode(y, "y")
@@ -163,11 +195,20 @@ def read_labels(y: Array, n_rows: int) -> tuple[Array, Array]:
             "in a search, pass cv=StratifiedKFold() so that every fold has both."
         )
     if len(classes) > 2:
-        kind = "continuous " * bool(y.dtype.kind == "f" and (classes % 1).any())
+        kind = "continuous " if y.dtype.kind == "f" and (classes % 1).any() else ""
         raise ValueError(
             f"Only binary classification is supported. y has {len(classes)} {kind}values, and "
             f"two samples need two labels. {as_sample} For several samples, see compare_many."
         )
+    return classes, labels
+
+
+def _match_labels(y: Array, classes: Array) -> tuple[Array, Array]:
+    if len(classes) != 2:
+        raise ValueError(f"Only binary classification is supported, but classes is {classes}.")
+    labels = y == classes[1]
+    if not (labels | (y == classes[0])).all():
+        raise ValueError(f"y has labels other than {classes.tolist()}, which name the two samples.")
     return classes, labels
 
 
@@ -180,9 +221,10 @@ def check_not_empty(table: Table) -> None:
             )
 
 
-def _check_shape(table: Table, labels: Array, min_rows: int) -> None:
+def check_sizes(table: Table, sizes: Iterable[int], min_rows: int = MIN_ROWS) -> None:
+    """Refuse an empty table, and samples of too few rows."""
     check_not_empty(table)
-    for name, size in zip("XY", np.bincount(labels, minlength=2), strict=True):
+    for name, size in zip("XY", sizes, strict=True):
         if size < min_rows:
             raise ValueError(
                 f"{name} has {size} sample(s), but each sample needs at least {min_rows} rows."
