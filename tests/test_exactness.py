@@ -11,12 +11,14 @@ from scipy.spatial.distance import pdist
 from scipy.stats import chisquare
 from sklearn.base import clone
 from sklearn.decomposition import PCA
-from sklearn.model_selection import GridSearchCV
+from sklearn.dummy import DummyClassifier
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.preprocessing import StandardScaler
 
 import sk2st
 from sk2st import ClassifierTest, DiscrepancyLocalizer, EnergyTest, MMDTest, MultiTestAggregator
+from sk2st._random import stream
 from tests.estimators import TESTS, build, each_test
 from tests.rates import FALSE_ALARM
 from tests.relabelling import (
@@ -196,8 +198,25 @@ def test_folds_in_sequence_are_valid_over_all_labellings():
         assert_valid([test.fit(Z, np.r_[trained, y]).pvalue_ for y in labellings])
 
 
-def test_a_classifier_that_is_refitted_is_valid_over_all_labellings():
-    test = exact(ClassifierTest, classifier=GaussianNB(), cv=None)
+def test_the_folds_of_a_splitter_are_valid_over_all_labellings():
+    class Fixed(StratifiedKFold):
+        """Deals the units so that the folds are the same rows whatever their labels."""
+
+        def split(self, X, y, groups=None):
+            return [(None, fold) for fold in np.split(place, [12, 16])]
+
+    Z, trained = normal(20, np.random.default_rng(0)), np.arange(12) % 2
+    place = np.argsort(stream(0, "split").permutation(20))
+    test = exact(ClassifierTest, classifier=GaussianNB(), cv=Fixed(3), random_state=0)
+    with rows_in_input_order():
+        found = [clone(test).fit(Z, np.r_[trained, y]) for y in within(choose(4, 2), choose(4, 2))]
+    assert all(fit.tested_[12:].all() for fit in found)
+    assert_valid([fit.pvalue_ for fit in found])
+
+
+@pytest.mark.parametrize("cv", [None, 2])
+def test_a_classifier_that_is_refitted_is_valid_over_all_labellings(cv):
+    test = exact(ClassifierTest, classifier=GaussianNB(), cv=cv, repeat_cv=True)
     assert_valid([fit.pvalue_ for fit in fits(test, NULLS["groups"])])
 
 
@@ -243,6 +262,14 @@ def test_every_split_is_equally_likely(y, design, n_splits):
     sample = sk2st.Sample(sk2st.Rows(order[:, None]), np.uint8(y), order, **design)
     tested = [sample.split(0.5, rng)[1].order for _ in range(100 * n_splits)]
     assert_uniform([np.isin(order, rows) for rows in tested], n_splits)
+
+
+def test_every_pair_of_folds_is_equally_likely_even_if_the_splitter_follows_the_order():
+    Z, y = normal(6, np.random.default_rng(0)), np.array([0, 0, 0, 0, 1, 1])
+    test = ClassifierTest(DummyClassifier(), cv=StratifiedKFold(2), n_resamples=0)
+    with rows_in_input_order():
+        tested = [test.set_params(random_state=seed).fit(Z, y).tested_ for seed in range(150)]
+    assert_uniform(tested, 6 * 2)
 
 
 # Planted faults, which show that the checks can fail.

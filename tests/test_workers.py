@@ -149,7 +149,7 @@ def test_where_items_run(settings, hints, in_this_process):
     [
         MMDTest(lambda A, B: A @ B.T, n_resamples=99),
         KolmogorovSmirnovTest(n_resamples=999),
-        ClassifierTest(GaussianNB(), cv=StratifiedKFold(2), n_resamples=19),
+        ClassifierTest(GaussianNB(), cv=StratifiedKFold(2), repeat_cv=True, n_resamples=19),
     ],
     ids=lambda test: type(test).__name__,
 )

@@ -1,10 +1,10 @@
 """The classifier two-sample test."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral, Real
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone
@@ -15,18 +15,12 @@ from .._types import Array, RandomStateLike
 from ..base import BaseTwoSampleTest
 from ..base._chain import inner_procedure
 from ..base._procedure import Single, bind_blind, naming_bad_cells
-from ..calibration import Procedure, Statistic
-from ..calibration._base import Calibration
-from ..calibration._prepared import PreparedTest
-from ..calibration._result import Result
+from ..calibration import Calibration, PreparedTest, Procedure, Result, Statistic
 from ..samples import Rows, Sample
 from ._metrics import METRICS
-from ._modes import Recipe, Scored, Trained, held_out, in_sequence, refitted
+from ._modes import Recipe, Trained, held_out, in_sequence, retrained
 
-_MODES = (
-    "a share of rows to test, such as 0.5; a number of folds from 2, such as 5; a splitter, such "
-    "as StratifiedKFold(); or None, to train and test on all rows"
-)
+Mode = Callable[[Recipe, Sample, int], PreparedTest]
 
 
 class ClassifierTest(BaseTwoSampleTest):
@@ -38,7 +32,7 @@ class ClassifierTest(BaseTwoSampleTest):
     however much it overfits.
 
     Time and memory are the classifier's, which for the default are linear in the rows. ``cv``
-    decides how often it is trained.
+    and ``repeat_cv`` decide how often it is trained, and the summary says how that was done.
 
     Parameters
     ----------
@@ -61,13 +55,15 @@ class ClassifierTest(BaseTwoSampleTest):
         Which rows are tested.
 
         - A share: that many are tested, and the others train the classifier once.
-        - A number of random folds: each but the first is scored by a classifier trained on the
-          folds before it. Only the ranks of the scores within each fold are tested. Each sample
-          needs a row, or a group, for every fold.
-        - A splitter, such as ``StratifiedKFold(5)``: all rows are scored out of fold, and the
-          whole cross-validation is repeated for each resample.
+        - A number of random folds, or a splitter whose test sets are the folds: each fold but
+          the first is scored by a classifier trained on the folds before it. Only the ranks of
+          the scores within each fold are tested. Every fold needs rows of both samples.
         - None: the classifier is trained and tested on all rows, again for each resample. One
           that can memorise its training rows has no power here.
+    repeat_cv : bool, default=False
+        With folds: score all rows out of fold, and repeat the whole cross-validation for each
+        resample, at over ``n_resamples`` times the cost. With "likelihood_ratio", which ranks
+        cannot give, that is always done.
     calibration, n_resamples, random_state, n_jobs, verbose
         As in `BaseTwoSampleTest`, which also lists the results.
 
@@ -101,6 +97,7 @@ class ClassifierTest(BaseTwoSampleTest):
         *,
         statistic: str | BaseTwoSampleTest = "auc",
         cv: Any = 0.5,
+        repeat_cv: bool = False,
         calibration: str | Calibration = "permutation",
         n_resamples: int = 999,
         random_state: RandomStateLike = None,
@@ -111,6 +108,7 @@ class ClassifierTest(BaseTwoSampleTest):
         self.classifier = classifier
         self.statistic = statistic
         self.cv = cv
+        self.repeat_cv = repeat_cv
 
     def log_ratio(self, X: Any) -> Array:
         """Score new rows with ``classifier_``, on the scale of ``scores_``.
@@ -128,93 +126,91 @@ class ClassifierTest(BaseTwoSampleTest):
         rows = self._read_points(X)
         return self._state.scorer(rows)
 
-    def _mode(self) -> str:
-        if self.cv is None or hasattr(self.cv, "get_n_splits"):
-            return "refit"
-        if isinstance(self.cv, Integral) and int(self.cv) >= 2:
-            return "folds"
-        if isinstance(self.cv, Real) and 0 < float(self.cv) < 1:
-            return "split"
-        raise ValueError(f"cv must be {_MODES}; got {self.cv!r}.")
-
     def procedure(self) -> Procedure:
         """Return the procedure for this ``cv``."""
-        test_size = float(self.cv) if self._mode() == "split" else None
-        bind, facts = partial(bind_blind, self._bind), (test_size, True)
-        return _Classify(self, self._recipe, bind, self._adopt, *facts, mode=self._mode())
+        mode, bind = self._mode(), partial(bind_blind, self._bind)
+        test_size = float(self.cv) if mode is held_out else None
+        return _Classify(
+            self, self._recipe, bind, self._adopt, test_size, learns_from_labels=True, mode=mode
+        )
+
+    def _mode(self) -> Mode:
+        cv: Any = self.cv
+        if self.repeat_cv not in (True, False):
+            raise ValueError(f"repeat_cv must be True or False; got {self.repeat_cv!r}.")
+        if cv is None:
+            return retrained
+        if hasattr(cv, "get_n_splits") or (isinstance(cv, Integral) and int(cv) >= 2):
+            needs_scores = self.statistic == "likelihood_ratio"
+            return retrained if self.repeat_cv or needs_scores else in_sequence
+        if isinstance(cv, Real) and 0 < float(cv) < 1 and not self.repeat_cv:
+            return held_out
+        raise ValueError(
+            "cv must be a share of rows to test, such as 0.5, with repeat_cv=False; a number of "
+            "folds from 2; a splitter, such as StratifiedKFold(); or None, to train and test on "
+            f"all rows. ClassifierTest got cv={cv!r} and repeat_cv={self.repeat_cv}."
+        )
+
+    def _recipe(self, sample: Sample, seed: int) -> Recipe:
+        """Check the classifier and the statistic, and fix the seed of every training."""
+        classifier, statistic = self.classifier, self._checked_statistic()
+        if classifier is None:
+            # The default needs numbers, and only the whole sample can say where one is missing.
+            with naming_bad_cells(sample):
+                _ = sample.rows.values
+        elif isinstance(classifier, type) or not (
+            hasattr(classifier, "get_params") and hasattr(classifier, "predict")
+        ):
+            raise TypeError(
+                "classifier must be a scikit-learn classifier, a pipeline that ends in one, or "
+                f"None; got {classifier!r}."
+            )
+        elif statistic == "likelihood_ratio" and not hasattr(classifier, "predict_proba"):
+            raise ValueError(
+                'statistic="likelihood_ratio" needs a classifier with predict_proba. Wrap yours '
+                'in CalibratedClassifierCV, or use statistic="auc".'
+            )
+        return Recipe(classifier, statistic, self.cv, int(stream(seed, "learn").integers(2**31)))
+
+    def _checked_statistic(self) -> str | Procedure:
+        if not isinstance(self.statistic, BaseTwoSampleTest):
+            check_option(self.statistic, "statistic", METRICS, "a test, such as EnergyTest()")
+            return self.statistic
+        inner = inner_procedure(clone(self.statistic), self)
+        if inner.learns_from_labels or inner.labellings != (None, None):
+            raise ValueError(
+                f"statistic={self.statistic!r} would learn from the tested labels or draw its "
+                "own. Use a test such as KolmogorovSmirnovTest()."
+            )
+        return inner
 
     def _bind(self, state: Trained, rows: Rows) -> Statistic:
         return state.recipe.bind(state.scorer(rows), state.scorer.threshold)
 
     def _describe(self, result: Result) -> None:
-        test = cast(Scored, result.test)
-        _, scorer, untested = test.state
-        order, scores = test.sample.order, test.scores
+        order, (_, scorer, scores, untested, _) = result.test.sample.order, result.test.state
         if untested is not None:
             order, scores = np.r_[order, untested.order], np.r_[scores, scorer(untested.rows)]
         position = np.argsort(order)
         self.classifier_ = scorer.model
-        self.scores_, self.tested_ = scores[position], position < len(test.sample)
+        self.scores_, self.tested_ = scores[position], position < len(result.test.sample)
 
     def _details(self) -> list[str]:
-        lines = ["Each tested fold counts as a stratum."] * (self._mode() == "folds")
+        lines = [self._state.method]
         if untested := int((~self.tested_).sum()):
             lines.append(f"Another {untested:,} rows only trained the classifier.")
         return lines
 
-    def _recipe(self, sample: Sample, seed: int) -> Recipe:
-        """Check the classifier and the statistic, and fix the seed of every training."""
-        classifier, statistic = self.classifier, cast(Any, self.statistic)
-        usable = hasattr(classifier, "get_params") and hasattr(classifier, "predict")
-        if classifier is not None and (isinstance(classifier, type) or not usable):
-            raise TypeError(
-                "classifier must be a scikit-learn classifier, a pipeline that ends in one, or "
-                f"None; got {classifier!r}."
-            )
-        if isinstance(statistic, BaseTwoSampleTest):
-            statistic = inner_procedure(clone(statistic), self)
-            if statistic.learns_from_labels or statistic.labellings != (None, None):
-                raise ValueError(
-                    f"statistic={self.statistic!r} would learn from the tested labels or draw its "
-                    "own. Use a test such as KolmogorovSmirnovTest()."
-                )
-        else:
-            check_option(statistic, "statistic", METRICS, "a test, such as KolmogorovSmirnovTest()")
-        if statistic == "likelihood_ratio":
-            self._check_ratio_is_available()
-        return Recipe(classifier, statistic, int(stream(seed, "learn").integers(2**31)))
-
-    def _check_ratio_is_available(self) -> None:
-        if self.classifier is not None and not hasattr(self.classifier, "predict_proba"):
-            raise ValueError(
-                'statistic="likelihood_ratio" needs a classifier with predict_proba. Wrap yours '
-                'in CalibratedClassifierCV, or use statistic="auc".'
-            )
-        if self._mode() == "folds":
-            raise ValueError(
-                f'cv={self.cv} tests ranks, and statistic="likelihood_ratio" needs the scores '
-                f"themselves. Use cv=StratifiedKFold({self.cv}), which trains again for each "
-                'resample; or cv=0.5; or statistic="auc".'
-            )
-
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _Classify(Single):
-    """Its ``learn`` gives a recipe, which each mode applies to rows of its own choice."""
+    """Its ``learn`` gives a recipe, which its mode applies to rows of its own choice."""
 
-    mode: str
+    mode: Mode
 
     @property
     def labellings(self) -> Hashable:
-        return None if self.mode == "folds" else super().labellings
+        return None if self.mode is in_sequence else super().labellings
 
     def prepare(self, sample: Sample, seed: int) -> PreparedTest:
-        recipe, cv = self.learn(sample, seed), self.estimator.cv
-        if recipe.classifier is None:
-            # The default needs numbers, and only the whole sample can say where one is missing.
-            with naming_bad_cells(sample):
-                _ = sample.rows.values
-        if self.mode == "refit":
-            return self.checked(refitted(recipe, sample, cv))
-        select = held_out if self.mode == "split" else in_sequence
-        return self.checked(select(recipe, sample, cv, stream(seed, "split")))
+        return self.checked(self.mode(self.learn(sample, seed), sample, seed))

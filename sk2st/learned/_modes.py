@@ -1,18 +1,20 @@
-"""The ways to test more than one split's rows with a classifier, and keep the p-value exact."""
+"""The ways to choose the rows that a classifier scores, and keep the p-value exact."""
 
 from dataclasses import dataclass, replace
 from functools import partial
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.model_selection import check_cv
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .._estimators import seeded_clone
 from .._parallel import parallel_map
+from .._random import stream
 from .._sizes import check_size
 from .._types import Array
-from ..calibration import Procedure, Statistic
-from ..calibration._prepared import PreparedTest
+from ..calibration import PreparedTest, Procedure, Statistic
 from ..calibration._statistic import Derived
 from ..calibration._strata import evenly_mixed, within_strata
 from ..samples import Rows, Sample
@@ -21,6 +23,9 @@ from ._metrics import METRICS
 from ._one_sided import OneSided
 from ._scorer import Scorer
 
+#: The rows to train on, and the rows to score.
+Split = tuple[Array, Array]
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -28,7 +33,13 @@ class Recipe:
 
     classifier: Any
     statistic: str | Procedure
+    cv: Any
     seed: int
+
+    def train_and_score(self, sample: Sample, split: Split) -> tuple[Scorer, Array]:
+        """Fit the classifier on some rows, and score others."""
+        scorer = self.train(sample.take(split[0]))
+        return scorer, scorer(sample.rows.take(split[1]))
 
     def train(self, sample: Sample) -> Scorer:
         """Fit the classifier."""
@@ -49,26 +60,23 @@ class Trained(NamedTuple):
     recipe: Recipe
     #: The classifier that saw the most rows.
     scorer: Scorer
+    #: The score of each tested row.
+    scores: Array
     #: The rows that were only trained on, if any.
     untested: Sample | None
+    #: How the rows were scored, for the summary.
+    method: str
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Scored(PreparedTest):
-    """A bound classifier test, with the score of each tested row."""
-
-    scores: Array
-
-
-def held_out(recipe: Recipe, sample: Sample, test_size: float, rng: np.random.Generator) -> Scored:
+def held_out(recipe: Recipe, sample: Sample, seed: int) -> PreparedTest:
     """Train once, and test a share of the rows."""
-    train, tested = sample.split(test_size, rng)
+    train, tested = sample.split(recipe.cv, stream(seed, "split"))
     scorer = recipe.train(train)
-    scores, state = scorer(tested.rows), Trained(recipe, scorer, train)
-    return Scored(recipe.bind(scores, scorer.threshold), tested, state, scores=scores)
+    state = Trained(recipe, scorer, scorer(tested.rows), train, "The classifier was trained once.")
+    return PreparedTest(recipe.bind(state.scores, scorer.threshold), tested, state)
 
 
-def in_sequence(recipe: Recipe, sample: Sample, n_folds: int, rng: np.random.Generator) -> Scored:
+def in_sequence(recipe: Recipe, sample: Sample, seed: int) -> PreparedTest:
     """Score each fold by a classifier trained on the folds before it, and keep only ranks.
 
     Given the earlier folds, a fold's labels are in uniformly random order when sorted by score.
@@ -76,37 +84,34 @@ def in_sequence(recipe: Recipe, sample: Sample, n_folds: int, rng: np.random.Gen
     whatever the classifiers did. That needs ranks whose set is fixed: one for each unit, within
     its fold and stratum, with ties broken at random.
     """
-    # Every fold needs a row or a group of each sample.
-    check_size(n_folds, "cv", max(np.bincount(sample.units()[1]).min(), 2), len(sample))
-    earlier, pairs = replace(sample, order=np.arange(len(sample))), []
-    for left in range(n_folds, 1, -1):
-        earlier, later = earlier.split(1 / left, rng)
-        pairs.append((earlier.order, later.order))
-    work = partial(_train_and_score, recipe, sample)
-    scorers, parts = zip(*parallel_map(work, pairs, "folds", prefer="processes"), strict=True)
-    scores = np.concatenate(parts)
-    tested = sample.take(np.concatenate([later for _, later in pairs]))
+    rng = stream(seed, "split")
+    first, *later = folds = _folds(recipe.cv, sample, rng)
+    # The longest training comes first, which keeps the workers evenly busy.
+    splits = [(np.sort(np.concatenate(folds[:k])), folds[k]) for k in range(len(later), 0, -1)]
+    work = partial(recipe.train_and_score, sample)
+    scorers, parts = zip(*parallel_map(work, splits, "folds", prefer="processes"), strict=True)
+    scores, tested = np.concatenate(parts), sample.take(np.concatenate(later[::-1]))
     fold = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-    strata = fold if tested.strata is None else crossed(tested.strata, fold)
-    within = replace(tested, strata=strata)
+    tested = replace(tested, strata=fold if tested.strata is None else crossed(tested.strata, fold))
 
-    unit, label, cell = within.units()
-    first = np.unique(unit, return_index=True)[1]
+    unit, label, cell = tested.units()
     unit_scores = np.bincount(unit, scores) / np.bincount(unit)
     # Where every classifier is constant, broken ties would be all that is left to test.
     varies = any(np.ptp(part) for part in parts)
     ranks = _centred_ranks(unit_scores, cell, rng) if varies else np.zeros(len(cell))
     statistic = recipe.bind(ranks, 0.5 - label.mean())
-    state = Trained(recipe, scorers[0], sample.take(earlier.order))
-    return Scored(_OfUnits(statistic, first), within, state, scores=scores)
+    method = "Each fold was scored by a classifier trained on those before it, and is a stratum."
+    state = Trained(recipe, scorers[0], scores, sample.take(first), method)
+    return PreparedTest(_OfUnits(statistic, np.unique(unit, return_index=True)[1]), tested, state)
 
 
-def refitted(recipe: Recipe, sample: Sample, splitter: Any) -> Scored:
+def retrained(recipe: Recipe, sample: Sample, seed: int) -> PreparedTest:
     """Test all rows, and train again for each labelling."""
-    scorer, scores = _score_all(recipe, sample, splitter)
-    observed = recipe.bind(scores, scorer.threshold)
-    statistic = _Refit(recipe, sample, splitter, observed)
-    return Scored(statistic, sample, Trained(recipe, scorer, None), scores=scores)
+    scorer, scores = _score_all(recipe, sample)
+    repeated = "training on all rows" if recipe.cv is None else "whole cross-validation"
+    state = Trained(recipe, scorer, scores, None, f"The {repeated} was repeated for each resample.")
+    statistic = _Retrained(recipe, sample, recipe.bind(scores, scorer.threshold))
+    return PreparedTest(statistic, sample, state)
 
 
 class _OfUnits(Derived):
@@ -127,13 +132,12 @@ class _OfUnits(Derived):
         return self.inner.limit(observed, n_x, n_y)
 
 
-class _Refit(Derived):
+class _Retrained(Derived):
     """The statistic of a classifier that is trained on the very labelling it is judged by."""
 
-    def __init__(self, recipe: Recipe, sample: Sample, splitter: Any, observed: Statistic) -> None:
+    def __init__(self, recipe: Recipe, sample: Sample, observed: Statistic) -> None:
         super().__init__(observed)
-        self.batch_size, self.prefer = 8, "processes"
-        self.recipe, self.sample, self.splitter = recipe, sample, splitter
+        self.recipe, self.sample, self.batch_size, self.prefer = recipe, sample, 8, "processes"
 
     def __call__(self, labels: Array) -> Array:
         return np.concatenate([self._one(np.ascontiguousarray(column)) for column in labels.T])
@@ -144,36 +148,54 @@ class _Refit(Derived):
 
     def _one(self, labels: Array) -> Array:
         sample = replace(self.sample, labels=labels)
-        scorer, scores = _score_all(self.recipe, sample, self.splitter)
-        statistic = self.recipe.bind(scores, scorer.threshold)
-        return within_strata(statistic, sample)(labels[:, None])
+        scorer, scores = _score_all(self.recipe, sample)
+        return within_strata(self.recipe.bind(scores, scorer.threshold), sample)(labels[:, None])
 
 
-def _score_all(recipe: Recipe, sample: Sample, splitter: Any) -> tuple[Scorer, Array]:
+def _score_all(recipe: Recipe, sample: Sample) -> tuple[Scorer, Array]:
     """Score each row in sample, or out of fold; return the last classifier too."""
-    if splitter is None:
+    if recipe.cv is None:
         scorer = recipe.train(sample)
         return scorer, scorer(sample.rows)
-    scores = np.empty(len(sample))
-    for train, test in _splits(splitter, sample, recipe.seed):
-        scorer, scores[test] = _train_and_score(recipe, sample, (train, test))
+    scores, (unit, labels, _) = np.empty(len(sample)), sample.units()
+    for train, test in _splits(recipe.cv, unit, labels, np.random.default_rng(recipe.seed)):
+        _require_both_samples(recipe.cv, sample.labels[train])
+        scorer, scores[test] = recipe.train_and_score(sample, (train, test))
     return scorer, scores
 
 
-def _splits(cv: Any, sample: Sample, seed: int) -> list[tuple[Array, Array]]:
-    """Apply a splitter to whole units, and return the rows of each training and test fold."""
-    splitter, (unit, labels, _) = seeded_clone(cv, np.random.default_rng(seed)), sample.units()
-    ids = np.arange(len(labels))
+def _folds(cv: Any, sample: Sample, rng: np.random.Generator) -> list[Array]:
+    """Return the rows of each fold: of a number of random ones, or a splitter's test sets."""
+    unit, labels, strata = sample.units()
+    if isinstance(cv, Integral):
+        # Every fold needs a row or a group of each sample.
+        check_size(int(cv), "cv", max(np.bincount(labels).min(), 2), len(sample))
+        rest, folds = replace(sample, order=np.arange(len(sample))), []
+        for left in range(int(cv), 1, -1):
+            rest, last = rest.split(1 / left, rng)
+            folds.append(last.order)
+        return [rest.order, *reversed(folds)]
+    if sample.strata is not None and 1 in np.bincount(2 * strata + labels):
+        # Strata too small to cut, such as pairs, go to one fold whole.
+        ids, unit = np.unique(sample.strata, return_inverse=True)
+        labels = np.zeros_like(ids)
+    # Large groups are met first, and a splitter that follows the order would tie size to label.
+    order = rng.permutation(len(labels))
+    folds = [test for _, test in _splits(cv, np.argsort(order)[unit], labels[order], rng)]
+    for fold in folds:
+        _require_both_samples(cv, sample.labels[fold])
+    return folds
+
+
+def _splits(cv: Any, unit: Array, labels: Array, rng: np.random.Generator) -> list[Split]:
+    """Apply a splitter to whole units, and return the rows of each training and test set."""
+    splitter, ids = seeded_clone(check_cv(cv, labels, classifier=True), rng), np.arange(len(labels))
     wants_groups = get_routing_for_object(splitter).consumes("split", ["groups"])
     splits = list(splitter.split(ids[:, None], labels, ids if wants_groups else None))
     if not np.array_equal(np.sort(np.concatenate([test for _, test in splits])), ids):
         raise ValueError(
-            f"cv={cv!r} does not test every row exactly once. Use a splitter that does, such as "
-            "StratifiedKFold, or pass the share of rows to test, as in cv=0.5."
-        )
-    if not all(np.ptp(labels[train]) for train, _ in splits):
-        raise ValueError(
-            f"cv={cv!r} left a training fold with rows of one sample only. Use StratifiedKFold."
+            f"ClassifierTest needs every row tested exactly once, and cv={cv!r} does not do that. "
+            "Use a splitter such as StratifiedKFold, or the share of rows to test, as in cv=0.5."
         )
     return [
         (np.flatnonzero(np.isin(unit, train)), np.flatnonzero(np.isin(unit, test)))
@@ -181,12 +203,12 @@ def _splits(cv: Any, sample: Sample, seed: int) -> list[tuple[Array, Array]]:
     ]
 
 
-def _train_and_score(
-    recipe: Recipe, sample: Sample, split: tuple[Array, Array]
-) -> tuple[Scorer, Array]:
-    train, test = split
-    scorer = recipe.train(sample.take(train))
-    return scorer, scorer(sample.rows.take(test))
+def _require_both_samples(cv: Any, labels: Array) -> None:
+    if not np.ptp(labels):
+        raise ValueError(
+            f"cv={cv!r} gave ClassifierTest a fold with rows of one sample only. Use "
+            "StratifiedKFold, with no more folds than the smaller sample has rows or groups."
+        )
 
 
 def _centred_ranks(scores: Array, cell: Array, rng: np.random.Generator) -> Array:

@@ -28,8 +28,11 @@ from sk2st.learned._blend import _ridge
 from sk2st.learned._metrics import METRICS, LikelihoodRatio
 from tests.rates import assert_level, assert_power, null_samples
 
+REPEATED = {"cv": 2, "repeat_cv": True}
 MODES = pytest.mark.parametrize(
-    "cv", [0.5, 4, StratifiedKFold(2), None], ids=["split", "folds", "splitter", "all"]
+    "mode",
+    [{"cv": 0.5}, {"cv": 4}, {"cv": StratifiedKFold(4)}, REPEATED, {"cv": None}],
+    ids=["split", "folds", "splitter", "repeated", "all"],
 )
 
 
@@ -123,10 +126,10 @@ def test_level_with_a_tree_that_memorises(cv, statistic, kind):
     assert_level(pvalue, trials=100)
 
 
-@pytest.mark.parametrize("cv", [StratifiedKFold(2), None], ids=["splitter", "all"])
-def test_level_with_refits(cv):
+@pytest.mark.parametrize("mode", [REPEATED, {"cv": None}], ids=["repeated", "all"])
+def test_level_with_refits(mode):
     def pvalue(rng, seed):
-        test = ClassifierTest(DecisionTreeClassifier(max_depth=4), cv=cv)
+        test = ClassifierTest(DecisionTreeClassifier(max_depth=4), **mode)
         test.set_params(n_resamples=4, random_state=seed)
         return test.fit(*null_samples("tied and unbalanced", rng)).pvalue_
 
@@ -134,13 +137,14 @@ def test_level_with_refits(cv):
 
 
 @pytest.mark.parametrize("design", ["groups", "pairs", "strata"])
-def test_folds_hold_the_level_under_a_design(design):
+@pytest.mark.parametrize("cv", [3, StratifiedKFold(3)], ids=["number", "splitter"])
+def test_folds_hold_the_level_under_a_design(cv, design):
     unit = np.repeat(np.arange(24), 4)
     ids = {"groups": unit, "pairs": unit % 12, "strata": np.repeat([0, 1, 0, 1], [36, 12, 12, 36])}
 
     def pvalue(rng, seed):
         Z = 3 * rng.normal(size=(24, 2))[ids[design]] + rng.normal(size=(96, 2))
-        test = ClassifierTest(DecisionTreeClassifier(), cv=3, n_resamples=19, random_state=seed)
+        test = ClassifierTest(DecisionTreeClassifier(), cv=cv, n_resamples=19, random_state=seed)
         name = "strata" if design == "strata" else "groups"
         return test.fit(Z[:48], Z[48:], **{name: ids[design]}).pvalue_
 
@@ -149,40 +153,72 @@ def test_folds_hold_the_level_under_a_design(design):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
-    ("cv", "n_folds"), [(0.5, 1), (4, 3), (StratifiedKFold(3), 3), (GroupKFold(3), 3)], ids=str
+    ("cv", "repeat_cv", "n_folds"),
+    [(0.5, False, 1), (4, False, 3), (StratifiedKFold(3), False, 2), (GroupKFold(3), True, 3)],
+    ids=str,
 )
-def test_no_group_is_tested_by_a_classifier_that_saw_it(cv, n_folds):
+def test_no_group_is_tested_by_a_classifier_that_saw_it(cv, repeat_cv, n_folds):
     groups = np.repeat(np.arange(24), 4)
     Z = np.column_stack([groups, np.random.default_rng(0).normal(size=96)])
     Spy.calls.clear()
-    ClassifierTest(Spy(), cv=cv, n_resamples=0).fit(Z[:48], Z[48:], groups=groups)
+    test = ClassifierTest(Spy(), cv=cv, repeat_cv=repeat_cv, n_resamples=0, random_state=0)
+    test.fit(Z[:48], Z[48:], groups=groups)
     assert [seen & scored for seen, scored in Spy.calls[:n_folds]] == [set()] * n_folds
 
 
-def test_an_unshuffled_splitter_does_not_follow_the_group_ids():
+@pytest.mark.parametrize("cv", [4, StratifiedKFold(4)], ids=["number", "splitter"])
+@pytest.mark.parametrize(
+    ("params", "sizes", "said"),
+    [
+        ({}, [50, 100, 150], "trained on those before it"),
+        ({"repeat_cv": True}, [150], "cross-validation was repeated"),
+        ({"statistic": "likelihood_ratio"}, [150], "cross-validation was repeated"),
+    ],
+    ids=["default", "repeated", "ratio"],
+)
+def test_a_number_and_a_splitter_are_one_algorithm(cv, params, sizes, said, samples):
+    Spy.calls.clear()
+    test = ClassifierTest(Spy(), cv=cv, n_resamples=9, random_state=0, **params).fit(*samples)
+    assert sorted({len(seen) for seen, _ in Spy.calls}) == sizes
+    # One more call scores the first fold, and one more cross-validation gives scores_.
+    assert len(Spy.calls) == (4 * 11 if params else 3 + 1)
+    assert said in test.summary()
+
+
+def test_a_splitter_keeps_pairs_in_one_fold():
+    pairs = np.tile(np.arange(30), 2)
+    Z = np.column_stack([pairs, np.repeat([0, 9], 30) + np.random.default_rng(0).normal(size=60)])
+    Spy.calls.clear()
+    test = ClassifierTest(Spy(), cv=StratifiedKFold(3), random_state=0)
+    assert test.fit(Z[:30], Z[30:], groups=pairs).pvalue_ == 0.001
+    assert [(len(scored), seen & scored) for seen, scored in Spy.calls[:2]] == [(10, set())] * 2
+
+
+@pytest.mark.parametrize("repeat_cv", [False, True])
+def test_an_unshuffled_splitter_does_not_follow_the_group_ids(repeat_cv):
     groups = np.repeat(np.arange(24), 4)
     X, Y = np.random.default_rng(0).normal(size=(2, 48, 2))
-    test = ClassifierTest(GaussianNB(), cv=KFold(2), n_resamples=19, random_state=0)
-    assert test.fit(X, Y + 3, groups=groups).pvalue_ == 0.05
+    test = ClassifierTest(GaussianNB(), cv=KFold(2), repeat_cv=repeat_cv, n_resamples=19)
+    assert test.set_params(random_state=0).fit(X, Y + 3, groups=groups).pvalue_ == 0.05
 
 
 @MODES
 @pytest.mark.parametrize("statistic", ["auc", KolmogorovSmirnovTest()], ids=str)
-def test_a_copy_does_not_reject(cv, statistic):
+def test_a_copy_does_not_reject(mode, statistic):
     X = np.random.default_rng(0).normal(size=(200, 5))
-    test = ClassifierTest(KNeighborsClassifier(1), statistic=statistic, cv=cv, n_resamples=9)
+    test = ClassifierTest(KNeighborsClassifier(1), statistic=statistic, **mode, n_resamples=9)
     assert test.set_params(random_state=0).fit(X, X.copy()).pvalue_ > 0.9
 
 
 @MODES
-def test_equal_rows_give_one(cv):
-    test = ClassifierTest(cv=cv, n_resamples=9, random_state=0)
+def test_equal_rows_give_one(mode):
+    test = ClassifierTest(**mode, n_resamples=9, random_state=0)
     assert test.fit(np.ones((30, 2)), Y=np.ones((20, 2))).pvalue_ == 1
 
 
 @MODES
-def test_each_mode_rejects_and_ignores_the_workers(cv, samples):
-    test = ClassifierTest(RandomForestClassifier(2, max_depth=2), cv=cv, n_resamples=19)
+def test_each_mode_rejects_and_ignores_the_workers(mode, samples):
+    test = ClassifierTest(RandomForestClassifier(2, max_depth=2), **mode, n_resamples=19)
     one = test.set_params(random_state=0).fit(*samples).null_distribution_
     with joblib.parallel_config("threading"):
         two = test.set_params(n_jobs=2).fit(*samples).null_distribution_
@@ -215,10 +251,10 @@ def test_other_calibrations_reject_a_shift_but_not_a_copy(cv, calibration, sampl
 
 
 @MODES
-def test_scores_are_in_input_order(cv):
+def test_scores_are_in_input_order(mode):
     X, Y = np.random.default_rng(0).normal(size=(2, 500, 2))
     Y[100:160] += 12
-    test = ClassifierTest(cv=cv, n_resamples=0, random_state=0).fit(X, Y)
+    test = ClassifierTest(**mode, n_resamples=0, random_state=0).fit(X, Y)
     assert len(set(np.argsort(test.scores_)[-60:]) & set(range(600, 660))) >= 58
     assert test.log_ratio([[12, 12]]) > 1 > abs(test.log_ratio([[0, 0]]))
 
@@ -305,7 +341,8 @@ def test_three_against_three(cv):
         ({"cv": ShuffleSplit()}, "exactly once"),
         ({"statistic": "f1"}, "statistic must be one of 'auc'"),
         ({"statistic": ClassifierTest()}, "would learn from the tested labels"),
-        ({"statistic": "likelihood_ratio", "cv": 5}, r"cv=StratifiedKFold\(5\)"),
+        ({"repeat_cv": True}, "got cv=0.5 and repeat_cv=True"),
+        ({"cv": 5, "repeat_cv": "yes"}, "True or False"),
         ({"statistic": "likelihood_ratio", "classifier": LinearSVC()}, "predict_proba"),
         ({"classifier": "forest"}, "must be a scikit-learn classifier"),
         ({"classifier": LinearSVC}, "must be a scikit-learn classifier"),
@@ -317,20 +354,22 @@ def test_bad_parameters(params, message, samples):
         ClassifierTest(**params).fit(*samples)
 
 
-def test_a_fold_with_one_sample_is_refused(samples):
+@pytest.mark.parametrize("repeat_cv", [False, True])
+def test_a_fold_with_one_sample_is_refused(repeat_cv, samples):
+    test = ClassifierTest(GaussianNB(), cv=KFold(3), repeat_cv=repeat_cv, random_state=0)
     with pytest.raises(ValueError, match="Use StratifiedKFold"):
-        ClassifierTest(GaussianNB(), cv=KFold(2), random_state=0).fit(samples[0], samples[1][:2])
+        test.fit(samples[0], samples[1][:2])
 
 
 @MODES
-def test_weights_are_refused(cv, samples):
+def test_weights_are_refused(mode, samples):
     with pytest.raises(ValueError, match="ClassifierTest does not support sample_weight"):
-        ClassifierTest(cv=cv).fit(*samples, sample_weight=np.arange(1, 201))
+        ClassifierTest(**mode).fit(*samples, sample_weight=np.arange(1, 201))
 
 
 @MODES
-def test_in_a_scan_with_a_test_of_all_rows(cv, samples):
-    members = [ClassifierTest(GaussianNB(), cv=cv), sk2st.EnergyTest()]
+def test_in_a_scan_with_a_test_of_all_rows(mode, samples):
+    members = [ClassifierTest(GaussianNB(), **mode), sk2st.EnergyTest()]
     scan = sk2st.MultiTestAggregator(members, n_resamples=39, random_state=0).fit(*samples)
     assert (scan.results_["adjusted_pvalue"] <= 0.05).all()
 

@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedKFold
 
 from sk2st import ClassifierTest, EnergyTest, SequentialTest, StreamingMMDTest, Toys
 from sk2st.power import estimate_power
@@ -101,7 +100,7 @@ def test_a_cluster_gives_the_single_process_result(client, samples):
 
 def refits(n_jobs):
     X, Y = np.random.default_rng(0).normal(size=(2, 40, 2))
-    test = ClassifierTest(LogisticRegression(), cv=StratifiedKFold(2), n_resamples=19)
+    test = ClassifierTest(LogisticRegression(), cv=2, repeat_cv=True, n_resamples=19)
     return test.set_params(random_state=0, n_jobs=n_jobs).fit(X, Y).null_distribution_
 
 

@@ -56,7 +56,8 @@ def candidates():
             False,
         )
     yield "split, tree, bootstrap", ClassifierTest(tree, calibration="bootstrap"), True
-    yield "splitter, tree, KS", ClassifierTest(tree, statistic=ks, cv=StratifiedKFold(2)), True
+    yield "splitter, tree, auc", ClassifierTest(tree, cv=StratifiedKFold(4)), False
+    yield "repeated folds, tree, KS", ClassifierTest(tree, statistic=ks, cv=2, repeat_cv=True), True
     # A full tree fits every labelling of distinct rows, and could never reject.
     deep = DecisionTreeClassifier(max_depth=6)
     for statistic in ["auc", "likelihood_ratio"]:
