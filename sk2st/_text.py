@@ -1,6 +1,6 @@
-"""Users' text, made fit to stand inside our own."""
+"""Users' text made fit to stand inside our own, and tables of text."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
 
@@ -21,6 +21,16 @@ def listed(values: Sequence[Any], most: int = 4) -> str:
     """Quote the first few values, and count the rest."""
     rest = f" and {len(values) - most:,} more" if len(values) > most else ""
     return ", ".join(map(quoted, values[:most])) + rest
+
+
+def aligned(rows: Iterable[Sequence[Any]], left: Container[int] = (0,)) -> list[str]:
+    """Lay out a table as lines, with the columns in ``left`` flush left and the rest right."""
+    columns = []
+    for j, cells in enumerate(zip(*rows, strict=True)):
+        pad, texts = str.ljust if j in left else str.rjust, [*map(str, cells)]
+        width = max(map(len, texts))
+        columns.append([pad(text, width) for text in texts])
+    return ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
 
 
 def as_lines(lines: Sequence[str]) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils import Tags
 
 from .._parameters import check_option
+from .._text import aligned
 from .._types import RandomStateLike
 from ..base import BaseTwoSampleTest
 from ..calibration import Calibration, Procedure, Result
@@ -146,12 +147,10 @@ class MultiTestAggregator(BaseTwoSampleTest):
         results, best = self.results_, self.best_index_
         factor = self.trial_factor_
         paid = "unresolved at the floor" if math.isnan(factor) else f"{factor:.2g}"
-        lines = [f"Most significant: {results['name'][best]}; trial factor {paid}."]
-        width = max(map(len, results["name"]))
-        lines.append(f"{'':{width}}    score   local p  adjusted p")
-        for index in np.lexsort((-results["score"], results["local_pvalue"]))[:12]:
-            name, score, local, adjusted = (
-                results[key][index] for key in ("name", "score", "local_pvalue", "adjusted_pvalue")
-            )
-            lines.append(f"{name:{width}} {score:8.1f} {local:9.3g} {adjusted:11.3g}")
-        return lines
+        name, score, local = results["name"], results["score"], results["local_pvalue"]
+        rows = [
+            (name[i], f"{score[i]:.1f}", f"{local[i]:.3g}", f"{results['adjusted_pvalue'][i]:.3g}")
+            for i in np.lexsort((-score, local))[:12]
+        ]
+        table = aligned([("", "score", "local p", "adjusted p"), *rows])
+        return [f"Most significant: {name[best]}; trial factor {paid}.", *table]

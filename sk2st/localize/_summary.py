@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from .._text import aligned
+
 _MOST_REGIONS = 12
 
 
@@ -13,19 +15,21 @@ def describe_regions(
     rule = "above the thresholds" if level is None else f"with p <= {level:g}"
     if not count:
         return [f"No region {rule}."]
-    width = max(6, *map(len, names))
-    lines = [
-        f"{count} region{'s' * (count > 1)} {rule}:",
-        f"region  {'excess':{width}}     n_x     n_y   mass  contribution       p  set apart by",
-    ]
-    for i in range(min(count, _MOST_REGIONS)):
-        excess = names[int(regions["direction"][i] > 0)]
-        pvalue = f"{regions['pvalue'][i]:.3g}" if "pvalue" in regions else "-"
-        lines.append(
-            f"{i:6}  {excess:{width}} {regions['n_x'][i]:7} {regions['n_y'][i]:7} "
-            f"{regions['mass'][i]:6.3f} {regions['contribution'][i]:13.3f} {pvalue:>7}  "
-            f"{regions['description'][i]}"
+    rows = [("region", "excess", "n_x", "n_y", "mass", "contribution", "p", "set apart by")]
+    rows += [
+        (
+            str(i),
+            names[int(regions["direction"][i] > 0)],
+            regions["n_x"][i],
+            regions["n_y"][i],
+            f"{regions['mass'][i]:.3f}",
+            f"{regions['contribution'][i]:.3f}",
+            f"{regions['pvalue'][i]:.3g}" if "pvalue" in regions else "-",
+            regions["description"][i],
         )
+        for i in range(min(count, _MOST_REGIONS))
+    ]
+    lines = [f"{count} region{'s' if count > 1 else ''} {rule}:", *aligned(rows, left=(1, 7))]
     if count > _MOST_REGIONS:
         lines.append(f"regions_ has {count - _MOST_REGIONS} more.")
     if "pvalue" in regions:

@@ -12,6 +12,7 @@ from scipy.spatial.distance import squareform
 
 from .._parallel import workers
 from .._random import draw_seed
+from .._text import aligned, as_lines
 from .._types import Array
 from ..calibration._base import resamples_for
 from ..calibration._combine import holm
@@ -62,13 +63,11 @@ class CrossEntropyTable:
         return linkage(self.results["statistic"], "complete")
 
     def __str__(self) -> str:
-        rows = list(zip(*self.results.values(), strict=True))
-        pairs = [f"{first} against {second}" for first, second, *_ in rows]
-        width = max(map(len, pairs))
-        lines = [f"{'':{width}}  statistic   local p  adjusted p"]
-        for pair, (*_, statistic, local, adjusted) in zip(pairs, rows, strict=True):
-            lines.append(f"{pair:{width}} {statistic:10.3f} {local:9.3g} {adjusted:11.3g}")
-        return "\n".join(lines)
+        rows = [
+            (f"{a} against {b}", f"{statistic:.3f}", f"{local:.3g}", f"{adjusted:.3g}")
+            for a, b, statistic, local, adjusted in zip(*self.results.values(), strict=True)
+        ]
+        return as_lines(aligned([("", "statistic", "local p", "adjusted p"), *rows]))
 
 
 def cross_entropy_table(

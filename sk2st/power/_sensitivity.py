@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._text import aligned
 from .._types import Array, RandomStateLike
 from ._deformations import DEFORMATIONS
 from ._rates import RejectionRate, check_share, out_of_reach
@@ -51,13 +52,9 @@ class SensitivityTable:
         return dict(zip(["test", "alternative", "power", "low", "high"], columns, strict=True))
 
     def __str__(self) -> str:
-        cells = [["", *map(str, self.alternatives)]]
-        for test, powers in zip(self.tests, self.power, strict=True):
-            cells.append([str(test), *(f"{power:.2f}" for power in powers)])
-        first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
-        lines = [
-            "  ".join([name.ljust(first), *map(str.rjust, row, widths)]) for name, *row in cells
-        ]
+        cells = [[f"{power:.2f}" for power in powers] for powers in self.power]
+        rows = [[test, *own] for test, own in zip(self.tests, cells, strict=True)]
+        lines = aligned([["", *self.alternatives], *rows])
         some = next(iter(self.rates.values()))
         lines.append(f"Share of {len(some.pvalues)} trials that reject at level {some.level:.3g}.")
         limited = {test: rate for (test, _), rate in self.rates.items() if not rate.in_reach}

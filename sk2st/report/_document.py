@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._text import printable
+from .._text import aligned, printable
 
 _MOST_ROWS = 10
 _CELL = 'style="text-align:left;padding:0.15em 1.2em 0.15em 0"'
@@ -39,9 +39,8 @@ def as_text(parts: Sequence[str | Table]) -> str:
             blocks.append(textwrap.fill(printable(part), 96, break_on_hyphens=False))
             continue
         lines, remark = part.shown()
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        laid = ["  " + "  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
-        blocks.append("\n".join([part.title, *laid, *[f"  {remark}"] * bool(remark)]))
+        body = textwrap.indent("\n".join([*aligned(lines, range(len(part.header))), remark]), "  ")
+        blocks.append(f"{part.title}\n{body.rstrip()}")
     return "\n\n".join(blocks)
 
 
