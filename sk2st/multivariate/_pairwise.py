@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from itertools import combinations
 from typing import Any
 
@@ -14,11 +13,9 @@ from .._parallel import workers
 from .._random import draw_seed
 from .._text import aligned, as_lines
 from .._types import Array
+from ..base._several import by_name, pvalue_columns, read_several
 from ..calibration._base import resamples_for
-from ..calibration._combine import holm
 from ..calibration._names import as_calibration
-from ..samples import pool
-from ..samples._read import read_sample
 from ..univariate import KolmogorovSmirnovTest
 from ._cross_entropy import CrossEntropyTest
 
@@ -102,15 +99,14 @@ def cross_entropy_table(
     test = CrossEntropyTest() if test is None else test
     if not isinstance(test, CrossEntropyTest):
         raise TypeError(f"test must be a CrossEntropyTest; got {test!r}. See also compare_many.")
-    named = dict(samples if isinstance(samples, Mapping) else enumerate(samples))
+    named = by_name(samples)
     sizes = [np.shape(table)[0] if np.shape(table) else 0 for table in named.values()]
     if len(sizes) < 2 or min(sizes) < 2:
         raise ValueError(f"samples must hold at least 2 samples of at least 2 rows; got {sizes}.")
     if not test.n_resamples or as_calibration(test.calibration).draws_rows:
         raise ValueError("The table needs n_resamples above 0, and a calibration other than toys.")
-    first, *others = named.values()
     seed = draw_seed(test.random_state)
-    sample = read_sample(first, Y=reduce(lambda A, B: pool(A, B)[0], others), seed=seed)
+    sample = read_several(*named.values(), seed=seed)
     with workers(test.n_jobs, test.verbose):
         layout = test.procedure().prepare(sample, seed).state
     entropies, embeddings = (
@@ -125,12 +121,7 @@ def cross_entropy_table(
         n_jobs=test.n_jobs,
     )
     fits = (ks.fit(entropies[a], Y=entropies[b]) for a, b in pairs)
-    statistics, local, logs = np.array([(f.statistic_, f.pvalue_, f.log_pvalue_) for f in fits]).T
-    results = {
-        "first": [a for a, _ in pairs],
-        "second": [b for _, b in pairs],
-        "statistic": statistics,
-        "local_pvalue": local,
-        "adjusted_pvalue": np.maximum(np.exp(holm(logs)), local),
-    }
+    statistics, logs = np.array([(fit.statistic_, fit.log_pvalue_) for fit in fits]).T
+    first, second = map(list, zip(*pairs, strict=True))
+    results = {"first": first, "second": second, "statistic": statistics} | pvalue_columns(logs)
     return CrossEntropyTable(list(named), results, entropies, embeddings)

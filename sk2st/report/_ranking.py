@@ -1,7 +1,7 @@
 """Several samples, ranked by their distance from one reference."""
 
 from collections.abc import Mapping
-from functools import partial, reduce
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -15,13 +15,13 @@ from .._parallel import parallel_map, workers
 from .._random import draw_seed, stream
 from .._types import RandomStateLike
 from ..base._chain import procedure_of
+from ..base._several import by_name, pvalue_columns, read_several
 from ..calibration import Procedure
 from ..calibration._base import resamples_for
-from ..calibration._combine import holm
 from ..calibration._permutation import permute
 from ..kernel import MMDTest
 from ..pipeline import make_pipeline
-from ..samples import Sample, TableEncoder, pool
+from ..samples import Sample, TableEncoder
 from ..samples._read import read_sample
 from ._document import Table, as_html, as_json, as_text, records
 
@@ -32,14 +32,15 @@ class Ranking(dict[str, Any]):
     """The result of `compare_many`: a dict of columns, closest candidate first.
 
     The columns are ``name``, ``statistic``, the ends ``low`` and ``high`` of its approximate 95%
-    interval, ``local_pvalue``, and ``pvalue``, which is adjusted for the number of candidates.
+    interval, ``local_pvalue``, and ``adjusted_pvalue``, which pays for the number of candidates.
+    ``pvalue`` is another name for the last.
 
     Examples
     --------
     >>> import numpy as np
     >>> from sk2st import compare_many
     >>> X, Y = np.random.default_rng(0).normal(size=(2, 100))
-    >>> compare_many(X, {"far": Y + 3}, random_state=0).to_dict()[0]["pvalue"]
+    >>> compare_many(X, {"far": Y + 3}, random_state=0).to_dict()[0]["adjusted_pvalue"]
     0.001
     """
 
@@ -60,14 +61,10 @@ class Ranking(dict[str, Any]):
         return as_html([self._table()])
 
     def _table(self) -> Table:
+        shown = (self[key] for key in ("name", "statistic", "low", "high", "adjusted_pvalue"))
         rows = [
-            (
-                str(r["name"]),
-                f"{r['statistic']:.3g}",
-                f"{r['low']:.3g} to {r['high']:.3g}",
-                f"{r['pvalue']:.3g}",
-            )
-            for r in records(self)
+            (str(name), f"{statistic:.3g}", f"{low:.3g} to {high:.3g}", f"{pvalue:.3g}")
+            for name, statistic, low, high, pvalue in zip(*shown, strict=True)
         ]
         header = "candidate", "statistic", "95% interval", "adjusted p"
         return Table("Closest to the reference first", header, rows, len(rows))
@@ -116,27 +113,22 @@ def compare_many(
     """
     if not (isinstance(candidates, Mapping | list | tuple) and len(candidates)):
         raise ValueError("candidates must be a non-empty dict or list of samples.")
-    named = dict(candidates if isinstance(candidates, Mapping) else enumerate(candidates))
+    named = by_name(candidates)
     check_scalar(n_resamples, "n_resamples", Integral, min_val=1)
     procedure = procedure_of(
         make_pipeline(TableEncoder(), MMDTest()) if test is None else clone(test)
     )
     seed, n_resamples = draw_seed(random_state), resamples_for(n_resamples, len(named))
-    everyone = reduce(lambda first, second: pool(first, second)[0], named.values())
     with workers(n_jobs, verbose):
-        fixed = _learned_once(procedure, read_sample(reference, Y=everyone, seed=seed), seed)
+        fixed = _learned_once(procedure, read_several(reference, *named.values(), seed=seed), seed)
         measure = partial(_measure, fixed, reference, n_resamples, seed)
         statistic, margin, log_p = np.array(
             [*parallel_map(measure, [*named.values()], "candidates")]
         ).T
     order = np.argsort(statistic, kind="stable")
-    columns = {
-        "statistic": statistic,
-        "low": statistic - margin,
-        "high": statistic + margin,
-        "local_pvalue": np.exp(log_p).round(12),
-        "pvalue": np.exp(holm(log_p)).round(12),
-    }
+    columns = {"statistic": statistic, "low": statistic - margin, "high": statistic + margin}
+    columns |= pvalue_columns(log_p)
+    columns["pvalue"] = columns["adjusted_pvalue"]
     names = [[*named][index] for index in order]
     return Ranking({"name": names} | {key: column[order] for key, column in columns.items()})
 

@@ -234,7 +234,7 @@ def test_ranking_uses_one_scale():
     ranking = compare_many(X, {"far": C + 10, "same": A, "near": B + 0.5}, random_state=0)
     assert ranking["name"] == ["same", "near", "far"]
     assert ranking["low"][0] < 0 < ranking["high"][0] < ranking["low"][1]
-    np.testing.assert_allclose(ranking["pvalue"][1:], 0.003)
+    assert ranking["adjusted_pvalue"][1:].tolist() == ranking["pvalue"][1:].tolist() == [0.003] * 2
     assert "adjusted p" in str(ranking)
     assert json.dumps(ranking.to_dict(), allow_nan=False)
     with pytest.raises(ValueError, match="one statistic"):
