@@ -30,10 +30,9 @@ class MultiTestAggregator(BaseTwoSampleTest):
     ----------
     tests : test, pipeline, list or None, default=None
         The members, as they are or as (name, test) pairs, which ``set_params(name__param=...)``
-        reaches. Their own ``n_resamples`` and
-        ``random_state`` give way to the aggregator's. None is a portfolio of seven lenses
-        (shift, spread, shape, tails, dependence, structure, clusters) that takes any table as it
-        is, at a cost close to linear in the rows.
+        reaches. Their own ``n_resamples`` and ``random_state`` give way to the aggregator's.
+        None is a portfolio of seven lenses (shift, spread, shape, tails, dependence, structure,
+        clusters) that takes any table as it is, at a cost close to linear in the rows.
     param_grid : dict or list of dict, optional
         Parameter values to try on each test, as in `sklearn.model_selection.GridSearchCV`.
     combine : {"auto", "min_p", "product", "mean", "smooth_max"}, default="auto"

@@ -52,14 +52,10 @@ class BaseTest(BaseEstimator):
             self.result_, self.statistic_ = result.without_rows(), float(result.statistics[0])
             if result.pvalue is not None:
                 pvalue, self._score = result.pvalue.times(result.n_trials), result.score()
-                self.pvalue_, self.log_pvalue_, self.zscore_ = (
-                    pvalue.value,
-                    pvalue.log,
-                    pvalue.zscore,
-                )
+                self.pvalue_, self.log_pvalue_ = pvalue.value, pvalue.log
                 self.pvalue_interval_, self.min_pvalue_ = pvalue.interval, pvalue.floor
                 self.local_pvalue_, self.n_trials_ = result.pvalue.value, result.n_trials
-                self.null_distribution_ = result.statistics[1:]
+                self.zscore_, self.null_distribution_ = pvalue.zscore, result.statistics[1:]
             self._describe(result)
             own = self._details() if result.pvalue else []
             self.result_ = replace(self.result_, details=(*own, *result.details))

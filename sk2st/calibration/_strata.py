@@ -70,10 +70,8 @@ class Reweighted(Derived):
 
     def __init__(self, weighted: Statistic, sample: Sample) -> None:
         super().__init__(weighted)
-        self.batch_size, self.centre = (
-            batch_length(8 * len(sample), weighted.batch_size),
-            Centring(sample),
-        )
+        self.batch_size = batch_length(8 * len(sample), weighted.batch_size)
+        self.centre = Centring(sample)
 
     def __call__(self, labels: Array) -> Array:
         contrasts = self.centre(labels)
@@ -81,15 +79,8 @@ class Reweighted(Derived):
         return self.inner(contrasts)
 
 
-class Recentred(Derived):
+class Recentred(Reweighted):
     """A polynomial in the labels, taken on labels moved to the same mean in every stratum."""
-
-    def __init__(self, plain: Statistic, sample: Sample) -> None:
-        super().__init__(plain)
-        self.batch_size, self.centre = (
-            batch_length(8 * len(sample), plain.batch_size),
-            Centring(sample),
-        )
 
     def __call__(self, labels: Array) -> Array:
         return self.inner(self.centre(labels) + labels.mean(axis=0))

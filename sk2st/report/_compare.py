@@ -107,7 +107,7 @@ def compare(
         columns = column_table(sample, views, n_resamples, seed)
         pairs = pair_table(sample, views, n_resamples, seed, level)
     for table in columns, pairs:
-        table["pvalue"] = np.maximum(table["pvalue"], test.pvalue_)
+        table["adjusted_pvalue"] = table["pvalue"] = np.maximum(table["pvalue"], test.pvalue_)
     most = min(MAX_LOCALIZED, max(_LOCALIZED_CELLS // len(views.encoding.parts), 2000))
     searched, localizer = sample.take(_subset(sample, most, stream(seed, "subset"))), None
     if sample.weights is None:

@@ -16,7 +16,6 @@ class Dependence:
 
     sample: Sample
     notes: list[str] = field(default_factory=list)
-    has_copies: bool = False
     is_serial: bool = False
 
 
@@ -47,4 +46,4 @@ def find_dependence(sample: Sample, whole: Sample) -> Dependence:
             f"before them, so they were also tested in blocks of about {size:,}. If their order "
             'is not time, pass calibration="permutation".'
         )
-    return Dependence(sample, notes, merged is not None, bool(serial))
+    return Dependence(sample, notes, bool(serial))

@@ -11,7 +11,6 @@ from ..aggregate import MultiTestAggregator
 from ..base._summary import describe_pvalue
 from ..localize import DiscrepancyLocalizer
 from ..samples import Sample
-from ..samples._columns import Column
 from ._document import Table, as_html, as_json, as_text, records
 from ._tables import describe_left_out
 
@@ -31,9 +30,9 @@ class Report:
         Fitted on at most 40,000 rows, and takes rows as they are. None for weighted samples.
     columns : dict of columns
         For each column, strongest first: ``name``, ``position``, the ``kind`` that it was read as,
-        ``n_missing``, a ``pvalue`` adjusted for all columns, ``effect_size``, and ``change``.
+        ``n_missing``, ``adjusted_pvalue`` (also under ``pvalue``), ``effect_size``, and ``change``.
     pairs : dict of columns
-        For up to 1024 pairs: their ``columns``, a ``pvalue`` adjusted for all pairs, two
+        For up to 1024 pairs: their ``columns``, an ``adjusted_pvalue`` likewise, two
         ``features`` of them (the columns themselves, a category, or being missing), and the
         correlations of those, ``correlation_x`` and ``correlation_y``; NaN for a constant.
     ignored : list
@@ -121,7 +120,9 @@ class Report:
         sentences = [self._answer()]
         if self._left_out:
             sentences.append(f"Not compared: {describe_left_out(self._left_out)}.")
-        if names := [c.name for c in self.searched.rows.columns if self._is_identifier(c)]:
+        kinds = dict(zip(self.columns["name"], self.columns["kind"], strict=True))
+        texts = [column.name for column in self.searched.rows.columns if column.values is None]
+        if names := [name for name in texts if kinds[name] == "identifier"]:
             sentences.append(
                 f"Of the identifiers in {listed(names)}, only the pattern was compared."
             )
@@ -191,10 +192,6 @@ class Report:
         if self.test.min_pvalue_ > self.level and len(self._pvalues) == 1:
             return f"No verdict ({figures}): this design cannot reach p = {self.level:g}."
         return f"No difference was found ({figures})."
-
-    def _is_identifier(self, column: Column) -> bool:
-        names, kinds = self.columns["name"], self.columns["kind"]
-        return column.values is None and kinds[names.index(column.name)] == "identifier"
 
     def _significant(self, table: dict[str, Any]) -> list[dict[str, Any]]:
         return [row for row in records(table) if row["pvalue"] <= self.level]

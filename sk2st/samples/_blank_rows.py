@@ -12,10 +12,7 @@ def trailing_blanks(table: Table, labels: Array | None = None) -> Array:
     marked = np.zeros(table.shape[0], bool)
     if len(table.shape) == 1 or table.shape[1] < 2 or not len(marked) or sparse.issparse(table):
         return marked
-    sides = (
-        [np.arange(len(marked))] if labels is None else map(np.flatnonzero, (1 - labels, labels))
-    )
-    for rows in sides:
+    for rows in map(np.flatnonzero, [~marked] if labels is None else [1 - labels, labels]):
         if not blank_rows(take_rows(table, rows[-1:]))[0]:
             continue
         blank = blank_rows(take_rows(table, rows))
@@ -35,11 +32,9 @@ def blank_rows(table: Table) -> Array:
         if SAVED_INDEX.fullmatch(str(name)):
             continue
         open_rows = np.flatnonzero(blank & cells.notna().to_numpy())
-        is_text = cells.dtype.kind in "OU"
-        rest = cells.iloc[open_rows].tolist() if is_text else []
-        blank[open_rows] = (
-            [isinstance(v, str) and not v.strip() for v in rest] if is_text else False
-        )
+        blank[open_rows] = False
+        if cells.dtype.kind in "OU":
+            blank[open_rows] = [isinstance(v, str) and not v.strip() for v in cells.iloc[open_rows]]
         if not blank.any():
             break
     return blank

@@ -78,12 +78,8 @@ class Numbers:
 
     def parsed(self, column: Column) -> Column:
         """Read new text as the column was read in fit."""
-        is_time = self.kind in ("date", "duration")
-        return (
-            parse_as(column, self.kind if is_time else "number")
-            if column.values is None
-            else column
-        )
+        kind = self.kind if self.kind in ("date", "duration") else "number"
+        return parse_as(column, kind) if column.values is None else column
 
     def encode(self, column: Column, out: Array) -> None:
         """Write the scaled values, and which are missing."""

@@ -74,15 +74,16 @@ def parse_as(column: Column, kind: str) -> Column:
     """Read text as numbers, dates or durations. Words among them stay, as categories."""
     parse, pattern = _READERS[kind]
     parsed = [None if is_missing_mark(level) else parse(level.strip()) for level in column.levels]
-    is_word = np.array(
-        [p is None and not is_missing_mark(s) for p, s in zip(parsed, column.levels, strict=True)],
-        bool,
-    )
+    is_value = np.array([value is not None for value in parsed], bool)
+    is_word = ~is_value & ~np.array([*map(is_missing_mark, column.levels)], bool)
     words = list(compress(column.levels, is_word))
     for word in words:
         if _fits(pattern, word):
-            raise _unreadable(column.name, kind, word)
-    is_value = np.array([value is not None for value in parsed], bool)
+            raise ValueError(
+                f"Column {quoted(column.name)} holds {kind}s as text in a format that would have "
+                f"to be guessed, such as {quoted(word)}. Convert it with {_ADVICE[kind]}. If they "
+                'are only labels, declare that with astype("category").'
+            )
     values = [value for value in parsed if value is not None]
     read = read_levels(column.name, _among(is_value, column.codes), values)
     assert read is not None
@@ -107,25 +108,12 @@ def as_number(text: str) -> int | float | None:
 
 def as_date(text: str) -> datetime.datetime | None:
     """Return the moment that ISO 8601 text spells, or None."""
+    # A month stands for its first day, if its year is not that of a serial number.
+    day = f"{text}-01" if len(text) == 7 and text.startswith(("19", "20")) else text
     try:
-        # A month stands for its first day, if its year is not that of a serial number.
-        is_month = len(text) == 7 and text.startswith(("19", "20"))
-        return (
-            datetime.datetime.fromisoformat(f"{text}-01" if is_month else text)
-            if text[4:5] == "-"
-            else None
-        )
+        return datetime.datetime.fromisoformat(day) if text[4:5] == "-" else None
     except ValueError:
         return None
-
-
-def _unreadable(name: Any, kind: str, example: str) -> ValueError:
-    """Return the error for numbers, dates or durations whose format would have to be guessed."""
-    return ValueError(
-        f"Column {quoted(name)} holds {kind}s as text in a format that would have to be guessed, "
-        f"such as {quoted(example)}. Convert it with {_ADVICE[kind]}. If they are only labels, "
-        'declare that with astype("category").'
-    )
 
 
 def _fits(pattern: re.Pattern[str], text: str) -> bool:

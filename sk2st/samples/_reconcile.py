@@ -12,11 +12,7 @@ from ._columns import Column, factorize, read_column, read_levels
 from ._parsing import parse_text
 from ._rounding import tie_rounded
 from ._spelling import merge_spellings
-from ._tables import (
-    as_pandas,
-    is_frame,
-    with_columns,
-)
+from ._tables import as_pandas, is_frame, with_columns
 
 Notes = list[str]
 _ROUNDED = "In {}, the samples were rounded differently. Values that differ only by that are equal."
@@ -107,9 +103,8 @@ def _in_one_type(
 
 def _write(column: Column) -> pd.Series:
     if column.values is None:
-        cells = pd.Series(
-            np.array([*column.levels, None], dtype=object)[column.codes], dtype=object
-        )
+        levels = np.array([*column.levels, None], dtype=object)
+        cells = pd.Series(levels[column.codes], dtype=object)
         return cells.astype("category") if column.kind == "category" else cells
     if column.kind == "number" and column.origin:
         exact = [None if v != v else int(v) + column.origin for v in column.values.tolist()]

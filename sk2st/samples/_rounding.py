@@ -67,18 +67,9 @@ def _was_saved_as_float32(values: Array, labels: Array) -> bool:
     """Tell whether just one sample has the seven to nine digits in which a file spells float32."""
     sides = (np.unique(values[(labels == k) & ~_is_whole(values)])[:200] for k in (0, 1))
     # For each sample, whether float32's shortest spelling gives it back, and then six digits do.
-    found = [
-        [
-            all(float(spell(value)) == value for value in own)
-            for spell in (_as_float32, "{:.6g}".format)
-        ]
-        for own in sides
-    ]
+    spellings = (lambda value: str(np.float32(value))), "{:.6g}".format
+    found = [[all(float(spell(v)) == v for v in own) for spell in spellings] for own in sides]
     return [True, False] in found and [False, False] in found
-
-
-def _as_float32(value: float) -> str:
-    return str(np.float32(value))
 
 
 def _has_near_ties(values: Array) -> Array:
