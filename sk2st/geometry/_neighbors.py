@@ -17,7 +17,7 @@ from .._parameters import check_option
 from .._random import stream
 from .._types import Array
 from ..samples._device import Device
-from ._duplicates import among_copies, distinct_rows
+from ._duplicates import Sites
 from ._exact_search import tile_search, tree_search
 from ._pairs import Scale
 from ._sparse import canonical, dense, sparse_distances
@@ -66,11 +66,9 @@ def nearest_neighbors(
         )
     form = canonical if sparse.issparse(data) and data.shape[1] > TREE_COLUMNS else dense
     data, queries = form(data), None if own else form(queries)
-    first, codes = distinct_rows(data)
-    if len(first) == len(codes):
-        return _Search(data, queries, metric).run(k, algorithm, seed)
-    search = _Search(data[first], queries, metric)
-    return among_copies(codes, *search.run(min(k, len(first) - own), algorithm, seed), k, own)
+    sites = Sites(data)
+    found = _Search(sites.values, queries, metric).run(min(k, len(sites) - own), algorithm, seed)
+    return sites.among_copies(*found, k, own) if sites.tied else found
 
 
 class _Search:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from .._parallel import blocks
 from .._types import DeviceArray
@@ -69,13 +68,9 @@ def choose_landmarks(values: Any, count: int) -> Any:
 
     Skipping repeats lets rare values in when most rows are equal.
     """
-    if sparse.issparse(values):
-        return values[distinct_rows(values)[0][:count]]
     searched = count
     while True:
-        head = np.ascontiguousarray(values[:searched] + 0.0)
-        as_bytes = head.view(np.dtype((np.void, head.itemsize * head.shape[1])))
-        first = np.sort(np.unique(as_bytes, return_index=True)[1])
-        if len(first) >= count or searched >= len(values):
-            return head[first[:count]]
+        first, _ = distinct_rows(values[:searched])
+        if len(first) >= count or searched >= values.shape[0]:
+            return values[first[:count]]
         searched *= 8

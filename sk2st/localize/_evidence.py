@@ -102,7 +102,7 @@ class PatchEvidence(Statistic):
         sites = self.below, self.above, self.offsets, self.weights
         _weigh(np.ascontiguousarray(shares), priors, self.balance, *sites, evidence)
         if self.sites.merged:
-            evidence *= self.sites.masses(labels, priors).T / self.sites.copies
+            evidence *= self.survey.masses(labels, priors).T / self.sites.copies
             evidence *= np.where(evidence < 0, *self.scales)
         return evidence
 

@@ -8,8 +8,9 @@ from sklearn.base import BaseEstimator, clone
 
 from .._random import stream
 from .._types import Array
+from ..geometry._duplicates import Search, Sites
 from ._divergence import reweigh
-from ._neighborhoods import Neighborhoods, Search, Sites
+from ._neighborhoods import Neighborhoods
 
 
 class NeighborRegressor(BaseEstimator):

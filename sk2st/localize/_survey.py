@@ -7,20 +7,23 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from .._memory import check_memory
 from .._random import stream
 from .._sizes import check_size
 from .._types import Array
 from ..calibration._strata import chances
-from ..geometry._duplicates import distinct_rows
+from ..geometry._duplicates import Search, Sites, distinct_rows
 from ..geometry._label_sums import column_sums
 from ..samples import Sample
 from ._divergence import ROUNDING, signed_discrepancy
-from ._neighborhoods import Neighborhoods, Search, Sites
+from ._neighborhoods import Neighborhoods
 from ._persistence import Landscape
 from ._regressors import Counted, Multiplexer, NeighborRegressor, Refitted, predict_shares
 
-# Default neighbour lists stay within the first size where they can; none may pass the second.
-_USUAL_ENTRIES, _MOST_ENTRIES = 2**26, 2**28
+# The default k keeps all the neighbour lists within this length where it can.
+_USUAL_ENTRIES = 2**26
+# A distance, and an index with its copy.
+_BYTES_PER_NEIGHBOR = 16
 # More sites than this, for each row of a balanced sample or in all, add nothing that the rarer
 # sample could resolve.
 _SITES_PER_ROW, _FEWEST_SITES = 8, 2048
@@ -74,7 +77,13 @@ class Survey:
         degree = min(plan.n_graph_neighbors or usual, len(sites) - 1)
         # Merged sites vary in size, so twice the usual number are searched to find k rows.
         reach = 2 * k * len(sites) // len(sample) if sites.merged else k - 1
-        nearest = self._nearest(max(reach, degree) if counts else degree)
+        n_searched = min(max(reach, degree) if counts else degree, len(sites) - 1)
+        check_memory(
+            _BYTES_PER_NEIGHBOR * len(sites) * n_searched,
+            f"DiscrepancyLocalizer's {n_searched} neighbours for each of {len(sites):,} rows",
+            "Lower n_neighbors or n_graph_neighbors, or pass a regressor.",
+        )
+        nearest = sites.nearest(n_searched, plan.search)
         self.graph = nearest[:, 1 : degree + 1].copy()
         regressor = NeighborRegressor(k, plan.search) if plan.regressor is None else plan.regressor
         self.smoother: Counted | Refitted
@@ -114,12 +123,17 @@ class Survey:
         """Give each pooled row, in input order, the value of its site."""
         return values[self.sample.in_input_order(self.sites.of_row)]
 
+    def masses(self, labels: Array, priors: Array) -> Array:
+        """Return the rows at each site, weighted so that each sample counts for half of all."""
+        in_y = self.sites.count(labels)
+        return (in_y / priors + (self.sites.copies[:, None] - in_y) / (1 - priors)) / 2
+
     def pilot(self) -> tuple[Array, Array, Array]:
         """Return shares, priors and divergences of labellings that are used for no p-value."""
         sample = self.sample
         labels = self.labellings("pilot", 16 if sample.strata is None else 64)
         shares, priors = self.smoother(labels), column_sums(labels) / len(sample)
-        masses = self.sites.masses(labels, priors)
+        masses = self.masses(labels, priors)
         heights = np.abs(signed_discrepancy(shares, self.expected(priors)))
         return shares, priors, np.einsum("sb,sb->b", masses, heights) / len(sample)
 
@@ -153,17 +167,6 @@ class Survey:
 
     def _nearest_site(self, points: Any) -> Array:
         return self.search(self.sites.values, 1, queries=points)[0][:, 0]
-
-    def _nearest(self, count: int) -> Array:
-        """Return each site, followed by its nearest others."""
-        n_sites = len(self.sites)
-        own, count = np.arange(n_sites, dtype=np.int32)[:, None], min(count, n_sites - 1)
-        if n_sites * count > _MOST_ENTRIES:
-            raise ValueError(
-                f"{count} neighbours for each of {n_sites:,} rows would not fit in memory. Lower "
-                "n_neighbors or n_graph_neighbors, or pass a regressor."
-            )
-        return np.hstack([own, self.search(self.sites.values, count)[0]]) if count else own
 
 
 def _choose_k(plan: Plan, sites: Sites, n_balanced: float) -> int:

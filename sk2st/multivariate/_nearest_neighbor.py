@@ -1,6 +1,7 @@
 """The nearest-neighbour test of Schilling and Henze."""
 
 import math
+from functools import partial
 from numbers import Integral
 
 import numpy as np
@@ -18,7 +19,7 @@ from ..calibration._laws import log_chi2
 from ..calibration._result import Result
 from ..calibration._strata import Recentred
 from ..geometry._label_sums import column_sums
-from ..geometry._neighbors import Metric
+from ..geometry._neighbors import Metric, nearest_neighbors
 from ..samples import Rows, Sample
 from ._graph import NeighborGraph
 
@@ -111,8 +112,8 @@ class NearestNeighborTest(BaseTwoSampleTest):
         k, seed = state
         # New rows may be fewer than those of the fit.
         k = min(k, self._count_neighbors(len(rows)))
-        search = {"metric": self.metric, "algorithm": self.algorithm, "seed": seed}
-        return _SameSample(NeighborGraph(rows.matrix, k, **search), self.balanced)
+        search = partial(nearest_neighbors, metric=self.metric, algorithm=self.algorithm, seed=seed)
+        return _SameSample(NeighborGraph(rows.matrix, k, search), self.balanced)
 
     def _describe(self, result: Result) -> None:
         self.n_neighbors_ = result.test.state[0]
@@ -136,7 +137,7 @@ class _SameSample(Statistic):
 
     def limit(self, observed: Array, n_x: int, n_y: int) -> Array:
         require_rows(min(n_x, n_y), _MIN_ROWS_FOR_LAW)
-        if self.graph.has_ties:
+        if self.graph.sites.tied:
             raise ValueError(
                 "Some rows are equal, and the asymptotic law of the nearest-neighbour test does "
                 'not hold under ties. Use calibration="permutation" or "splitting".'

@@ -12,8 +12,7 @@ from ..calibration._asymptotic import require_rows
 from ..calibration._laws import binomial_deviance, log_chi2, unless_skewed
 from ..calibration._statistic import OfContrasts
 from ..calibration._strata import Reweighted
-from ..geometry._bin_sums import bin_sums
-from ..geometry._label_sums import column_sums
+from ..geometry._label_sums import bin_sums, column_sums
 from ..samples import Sample
 
 #: Each cell's term, from its observed and expected counts.
@@ -46,6 +45,7 @@ class Histograms:
         ).T
 
     def _sums(self, labels: Array) -> Iterator[tuple[Array, slice, Array]]:
+        labels = np.ascontiguousarray(labels)
         for block in blocks(len(self.codes), self.block_size):
             starts = self.starts[block.start : block.stop + 1]
             local = starts - starts[0]

@@ -16,6 +16,7 @@ from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
 
 from sk2st import DiscrepancyLocalizer, Permutation, Splitting, pool
 from sk2st.datasets import make_digit_mixtures, make_ellipses
+from sk2st.geometry._duplicates import Sites
 from sk2st.localize import _survey
 from tests.rates import NULLS, assert_level, assert_power, null_samples
 
@@ -277,7 +278,7 @@ def test_new_thresholds_need_no_search(moved, monkeypatch):
     thresholds = {"min_discrepancy": 0.25, "min_persistence": 0.2}
     where, expected = localize(*moved), localize(*moved, **thresholds)
     before = where.labels_.copy()
-    monkeypatch.delattr(_survey.Survey, "_nearest")
+    monkeypatch.delattr(Sites, "nearest")
     other = where.with_thresholds(**thresholds)
     np.testing.assert_equal(other.regions_, expected.regions_)
     np.testing.assert_array_equal(where.labels_, before)

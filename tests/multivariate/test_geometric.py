@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 from sklearn import config_context
 
 from sk2st import FrechetTest, KernelFisherTest, MMDTest, NearestNeighborTest
+from sk2st.geometry._neighbors import nearest_neighbors
 from sk2st.multivariate._graph import NeighborGraph
 from tests.rates import assert_level, assert_power
 
@@ -98,7 +99,7 @@ def test_neighbors_shrink_to_fit():
 
 @pytest.mark.parametrize("weight", [0.5, 0.3])
 def test_neighbor_moments_equal_enumeration(weight):
-    graph = NeighborGraph(draw(13)[0], 3)
+    graph = NeighborGraph(draw(13)[0], 3, nearest_neighbors)
     labels = np.array([np.isin(range(13), rows) for rows in combinations(range(13), 4)], np.uint8)
     within, ends = graph.count(labels.T)
     values = within - weight * ends
