@@ -22,6 +22,15 @@ def rejections(pvalue, trials, level=0.05):
     return sum(pvalue(np.random.default_rng([1, seed]), seed) <= level for seed in range(trials))
 
 
+def power(test, draw, trials):
+    """Return the share of the samples ``draw(rng)`` that a test rejects, with 199 resamples."""
+
+    def pvalue(rng, seed):
+        return test.set_params(n_resamples=199, random_state=seed).fit(*draw(rng)).pvalue_
+
+    return rejections(pvalue, trials) / trials
+
+
 def default_trials(level):
     """Return enough trials to catch twice the level with probability at least 0.93."""
     return round(30 / level)

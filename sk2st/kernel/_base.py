@@ -13,8 +13,7 @@ from .._parameters import check_option
 from .._types import Array
 from ..base import BaseTwoSampleTest
 from ..base._procedure import Single
-from ..calibration import Procedure, Statistic
-from ..calibration._result import Result
+from ..calibration import Procedure, Result, Statistic
 from ..geometry._kernels import Kernel
 from ..geometry._nystrom import Nystrom, choose_landmarks
 from ..geometry._pairs import Pairs, Points, Scale
@@ -105,14 +104,22 @@ def count_landmarks(n_components: int | str | None, n_rows: int) -> int | None:
                 f'{MAX_EXACT_ROWS:,}. Use n_components="auto".'
             )
         return None
-    if isinstance(n_components, str):
-        check_option(n_components, "n_components", ["auto"], "None or a number of landmarks")
+    count = check_landmarks(n_components, n_rows)
+    if count is None:
         return None if n_rows <= EXACT_BY_DEFAULT else min(max(math.isqrt(n_rows), 256), 512)
+    # Features are differences between landmarks, so there must be two.
+    return max(count, 2)
+
+
+def check_landmarks(n_components: int | str, n_rows: int) -> int | None:
+    """Return the number of landmarks or centres that was given, or None for "auto"."""
+    if isinstance(n_components, str):
+        check_option(n_components, "n_components", ["auto"], "a number")
+        return None
     check_scalar(n_components, "n_components", Integral, min_val=1)
     if min(n_components, n_rows) > MAX_LANDMARKS:
         raise ValueError(
-            f"n_components={n_components} needs a matrix of that size squared; the limit is "
-            f"{MAX_LANDMARKS:,}. Use fewer landmarks, or n_components=None for the exact test."
+            f"n_components asks for {min(n_components, n_rows):,} rows, and a matrix of that size "
+            f'squared; the limit is {MAX_LANDMARKS:,}. Pass a smaller number, or "auto".'
         )
-    # Features are differences between landmarks, so there must be two.
-    return max(n_components, 2)
+    return n_components

@@ -40,9 +40,9 @@ def numeric_rows(rows: Rows) -> Any:
 class Discrepancy(Statistic):
     """MMD², from two things that a subclass computes in the kernel's feature space.
 
-    They are the squared norm of each signed measure, and each row's squared distance from the
-    pooled mean. The first is the biased statistic; the second gives the variance within each
-    sample, whose removal makes it unbiased.
+    They are the squared norm of each signed measure, and each row's squared radius: its distance
+    from the pooled mean. The first is the biased statistic; the second gives the variance within
+    each sample, whose removal makes it unbiased.
     """
 
     batch_size = 1024
@@ -54,19 +54,19 @@ class Discrepancy(Statistic):
 
     @abstractmethod
     def _norms(self, columns: Array, offsets: Array) -> tuple[Array, Array]:
-        """Return squared norms (B, width) of ``columns - offsets``, and spreads (rows, width)."""
+        """Return the squared norms (B, width) of ``columns - offsets``, and the squared radii."""
 
     def __call__(self, labels: Array) -> Array:
         n = len(labels)
         n_y = column_sums(labels)
         n_x = n - n_y
-        norms, spreads = self._norms(labels, n_y / n)
+        norms, radii = self._norms(labels, n_y / n)
         n_x, n_y = n_x[:, None], n_y[:, None]
         biased = norms * (n / (n_x * n_y)) ** 2
         if not self.unbiased.any():
             return biased
-        in_y = weighted_sums(labels, spreads)
-        variance_x = (spreads.sum(axis=0) - in_y) / n_x - (n_y / n) ** 2 * biased
+        in_y = weighted_sums(labels, radii)
+        variance_x = (radii.sum(axis=0) - in_y) / n_x - (n_y / n) ** 2 * biased
         variance_y = in_y / n_y - (n_x / n) ** 2 * biased
         bias = variance_x / np.maximum(n_x - 1, 1) + variance_y / np.maximum(n_y - 1, 1)
         return biased - self.unbiased * bias
@@ -82,8 +82,8 @@ class Discrepancy(Statistic):
         return weighted
 
     def of_contrasts(self, contrasts: Array) -> Array:
-        norms, spreads = self._norms(contrasts, np.zeros(contrasts.shape[1]))
-        return norms - self.unbiased * (np.square(contrasts).T @ spreads)
+        norms, radii = self._norms(contrasts, np.zeros(contrasts.shape[1]))
+        return norms - self.unbiased * (np.square(contrasts).T @ radii)
 
     def _pooled(self) -> Array:
         return np.full(len(self.rows), 1 / len(self.rows)) if self.mass is None else self.mass
@@ -98,8 +98,8 @@ class ExactDiscrepancy(Discrepancy):
         self.points = points = Points(values, Scale(values, rows.device))
         self.units = np.array([kernel.unit(points) for kernel in kernels])
         self.diagonals = np.column_stack([kernel.diagonal(points) for kernel in kernels])
-        probe = Pairs(Points(values[:16], points.scale), points)
-        typical = np.array([_off_diagonal_rms(rows.device.get(k.tile(probe))) for k in kernels])
+        head = Pairs(Points(values[:16], points.scale), points)
+        typical = np.array([_off_diagonal_rms(rows.device.get(k.tile(head))) for k in kernels])
         rounding = _ROUNDING * typical + 1e-13 * np.abs(self.diagonals).mean(axis=0)
         self.tolerance = rounding * self.units * 4 / len(rows)
 
@@ -138,14 +138,14 @@ class NystromDiscrepancy(Discrepancy):
     def __init__(self, rows: Rows, nystrom: Nystrom, unbiased: bool) -> None:
         super().__init__(rows, [unbiased])
         self.nystrom, self.values = nystrom, numeric_rows(rows)
-        self.spreads = self.squared_radii() if unbiased else np.zeros((len(rows), 1))
-        probe = rows.device.get(next(nystrom.features(self.values))[1])
-        variance = nystrom.unit * float(probe.var(axis=0).sum())
+        self.radii = self.squared_radii() if unbiased else np.zeros((len(rows), 1))
+        head = rows.device.get(next(nystrom.features(self.values))[1])
+        variance = nystrom.unit * float(head.var(axis=0).sum())
         self.tolerance = _WHITENED_ROUNDING * variance * 4 / len(rows)
 
     def with_mass(self, mass: Array) -> Self:
         weighted = super().with_mass(mass)
-        weighted.spreads = weighted.squared_radii()
+        weighted.radii = weighted.squared_radii()
         return weighted
 
     def embed(self, columns: Array, offsets: Array) -> Array:
@@ -164,17 +164,17 @@ class NystromDiscrepancy(Discrepancy):
 
     def _norms(self, columns: Array, offsets: Array) -> tuple[Array, Array]:
         norms = np.square(self.embed(columns, offsets)).sum(axis=1, keepdims=True)
-        return norms * self.nystrom.unit, self.spreads
+        return norms * self.nystrom.unit, self.radii
 
     def squared_radii(self) -> Array:
         """Return each row's squared distance from the mean embedding."""
         device, xp, nystrom = self.rows.device, self.rows.device.xp, self.nystrom
         mean = device.put(self.embed(self._pooled()[:, None], np.zeros(1)), "float32")
-        spreads = np.empty(len(self.rows))
+        radii = np.empty(len(self.rows))
         for block, features in nystrom.features(self.values):
             features -= mean
-            spreads[block] = device.get(xp.vecdot(features, features))
-        return spreads[:, None] * nystrom.unit
+            radii[block] = device.get(xp.vecdot(features, features))
+        return radii[:, None] * nystrom.unit
 
 
 def _off_diagonal_rms(tile: Array) -> float:

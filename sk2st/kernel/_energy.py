@@ -1,7 +1,7 @@
 """The energy distance."""
 
 from .._types import RandomStateLike
-from ..calibration._base import Calibration
+from ..calibration import Calibration
 from ..geometry._kernels import Distance, Kernel
 from ..samples import Rows
 from ._base import BaseKernelTest

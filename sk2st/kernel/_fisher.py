@@ -7,15 +7,13 @@ import numpy as np
 from .._parameters import check_positive
 from .._types import Array, RandomStateLike
 from ..base import BaseTwoSampleTest
-from ..calibration import Statistic
+from ..calibration import Calibration, Result, Statistic
 from ..calibration._asymptotic import require_rows
-from ..calibration._base import Calibration
 from ..calibration._laws import binomial_deviance, log_chi2_mixture, unless_skewed
-from ..calibration._result import Result
 from ..geometry._label_sums import column_sums
 from ..geometry._nystrom import Nystrom, choose_landmarks
 from ..samples import Rows, Sample
-from ._base import MAX_LANDMARKS, Embedding, count_landmarks
+from ._base import Embedding, count_landmarks
 from ._discrepancy import NystromDiscrepancy, numeric_rows
 from ._mmd import exponential_kernel
 
@@ -84,11 +82,6 @@ class KernelFisherTest(BaseTwoSampleTest):
     def _learn(self, rows: Rows, rng: np.random.Generator) -> Embedding:
         check_positive(self.alpha, "alpha")
         asked = len(rows) if self.n_components is None else self.n_components
-        if isinstance(asked, int) and min(asked, len(rows)) > MAX_LANDMARKS:
-            raise ValueError(
-                f"n_components={self.n_components} needs the covariance of over "
-                f'{MAX_LANDMARKS:,} features. Use fewer landmarks, or n_components="auto".'
-            )
         count = count_landmarks(asked, len(rows)) or _LEAST_DEFAULT_LANDMARKS
         values = numeric_rows(rows)
         kernel = exponential_kernel(values, self.bandwidth, laplacian=False)

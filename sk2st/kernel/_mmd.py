@@ -9,8 +9,7 @@ from sklearn.utils import check_scalar
 
 from .._parameters import check_option, check_positive
 from .._types import Array, RandomStateLike
-from ..calibration._base import Calibration
-from ..calibration._result import Result
+from ..calibration import Calibration, Result
 from ..geometry._kernels import Custom, Exponential, Kernel, polynomial
 from ..geometry._pairs import typical_distance
 from ..samples import Rows

@@ -44,8 +44,8 @@ class Blend(ClassifierMixin, BaseEstimator):
         self._scaling = Scaling(X)
         Z, share = self._scaling(X), y.mean()
         target = (y - share) / y.std()
-        tamed = _tamed(Z)
-        models = [_regressions(features, tamed, target) for features in _feature_maps(tamed)]
+        damped = _arcsinh(Z)
+        models = [_regressions(features, damped, target) for features in _feature_maps(damped)]
         if len(y) >= _MIN_ROWS_FOR_TREES and np.bincount(y).min() >= 4:
             models.append(_trees(Z, y, self.random_state))
         unseen = np.column_stack([predictions for _, predictions in models])
@@ -79,7 +79,7 @@ class Blend(ClassifierMixin, BaseEstimator):
         return (self.decision_function(X) > 0).astype(int)
 
 
-def _tamed(Z: Array) -> Array:
+def _arcsinh(Z: Array) -> Array:
     """Pull in the tails, which would otherwise dominate least squares."""
     return 2 * np.arcsinh(Z / 2)
 
@@ -108,9 +108,9 @@ def _bumps(landmarks: Array, width: float, Z: Array) -> Array:
     return np.exp(np.maximum(exponent, -60, out=exponent), out=exponent)
 
 
-def _regressions(features: Function, tamed: Array, target: Array) -> tuple[Function, Array]:
+def _regressions(features: Function, damped: Array, target: Array) -> tuple[Function, Array]:
     """Return a dense and a sparse model of some features, with their leave-one-out predictions."""
-    F = features(tamed)
+    F = features(damped)
     mean = F.mean(axis=0)
     F -= mean
     weights, unseen = map(np.column_stack, zip(_ridge(F, target), _sparse(F, target), strict=True))
@@ -124,11 +124,11 @@ def _sparse(F: Array, target: Array) -> tuple[Array, Array]:
     """Average the regressions on one feature each, by the chance that it is the right one."""
     norms = np.linalg.norm(F, axis=0)
     scales = 1 / np.where(norms > 1e-6, norms, np.inf)
-    evidence, unseen = (target @ F) * scales, np.empty(len(F))
+    zscores, unseen = (target @ F) * scales, np.empty(len(F))
     for block in blocks(len(F), 1024):
-        unit = F[block] * (scales * len(F) / (len(F) - 1))
-        unseen[block] = (_posterior_mean(evidence - unit * target[block, None]) * unit).sum(axis=1)
-    return _posterior_mean(evidence) * scales, unseen
+        rows = F[block] * (scales * len(F) / (len(F) - 1))
+        unseen[block] = (_posterior_mean(zscores - rows * target[block, None]) * rows).sum(axis=1)
+    return _posterior_mean(zscores) * scales, unseen
 
 
 def _posterior_mean(z: Array) -> Array:
@@ -154,7 +154,7 @@ def _ridge(F: Array, target: Array) -> tuple[Array, Array]:
 
 
 def _linear(features: Function, mean: Array, coefficients: Array, Z: Array) -> Array:
-    return (features(_tamed(Z)) - mean) @ coefficients
+    return (features(_arcsinh(Z)) - mean) @ coefficients
 
 
 def _trees(Z: Array, y: Array, seed: int | None) -> tuple[Function, Array]:

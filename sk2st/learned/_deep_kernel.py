@@ -11,9 +11,7 @@ from sklearn.utils import check_scalar
 from .._parallel import blocks
 from .._types import Array, RandomStateLike
 from ..base import BaseTwoSampleTest
-from ..calibration import Statistic
-from ..calibration._base import Calibration
-from ..calibration._result import Result
+from ..calibration import Calibration, Result, Statistic
 from ..geometry._pairs import typical_distance
 from ..kernel import MMDTest
 from ..samples import Rows, Sample

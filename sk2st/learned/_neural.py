@@ -9,9 +9,7 @@ from scipy.special import expit
 from .._parameters import check_positive
 from .._types import Array, RandomStateLike
 from ..base import BaseTwoSampleTest
-from ..calibration import Statistic
-from ..calibration._base import Calibration
-from ..calibration._result import Result
+from ..calibration import Calibration, Result, Statistic
 from ..samples import Rows
 from ._networks import (
     Tensor,
@@ -26,6 +24,7 @@ from ._scaling import Scaling
 
 # Beyond it a reference row's cost is prohibitive anyway, and squared gradients would overflow.
 _MAX_EXPONENT = 25.0
+# A batch's hidden values, in float32, stay in cache.
 _BATCH_CELLS = 2**18
 
 

@@ -2,26 +2,21 @@
 
 import math
 from dataclasses import replace
-from numbers import Integral
+from functools import partial
 from typing import Any, cast
 
-import numpy as np
-from sklearn.utils import check_scalar
-
-from .._parameters import check_option, check_positive
+from .._memory import MAX_BYTES
+from .._parameters import check_positive
 from .._types import Array, RandomStateLike
 from ..base import BaseTwoSampleTest
 from ..base._procedure import Single
-from ..calibration import Procedure, Statistic
-from ..calibration._base import Calibration
-from ..calibration._result import Result
+from ..calibration import Calibration, Procedure, Result, Statistic
 from ..geometry._nystrom import choose_landmarks
+from ..kernel._base import check_landmarks
 from ..kernel._mmd import choose_bandwidth
 from ..samples import Rows, Sample
-from ._nplm_basis import MAX_CELLS, Basis
-from ._nplm_statistics import AgainstReference, LikelihoodRatio, Model
-
-MAX_CENTRES = 10_000
+from ._nplm_basis import GaussianBasis
+from ._nplm_statistics import AgainstReference, LikelihoodRatio
 
 
 class NPLMTest(BaseTwoSampleTest):
@@ -116,40 +111,27 @@ class NPLMTest(BaseTwoSampleTest):
         """
         points = self._read_points(X).values
         self._require("bandwidth_")
-        return self._state.basis.combine(points, self._coefficients)
+        return self._state.combine(points, self._coefficients)
 
     def procedure(self) -> Procedure:
         """Return the procedure, whose toys share the reference's features."""
         single = cast(Single, super().procedure())
-        return replace(single, learn=self._learn_basis, against_reference=AgainstReference)
+        against = partial(AgainstReference, single.n_expected)
+        return replace(single, learn=self._learn_basis, against_reference=against)
 
-    def _learn_basis(self, sample: Sample, seed: int) -> Model:
+    def _learn_basis(self, sample: Sample, seed: int) -> GaussianBasis:
         rows, alpha = sample.rows, check_positive(self.alpha, "alpha")
-        centres = choose_landmarks(rows.values, self._count_centres(len(rows)))
+        auto = min(max(math.ceil(math.sqrt(len(rows))), 25), 1000, MAX_BYTES // (4 * len(rows)))
+        count = check_landmarks(self.n_components, len(rows)) or auto
+        bandwidth = choose_bandwidth(self.bandwidth, rows.values, auto=0.9)
         # The basis may depend on Y's size only where every labelling has the same.
         n_data = sample.n_expected or (sample.n_y if sample.groups is None else len(sample) / 2)
-        bandwidth = choose_bandwidth(self.bandwidth, rows.values, auto=0.9)
-        basis = Basis(rows, centres, bandwidth, n_data, alpha)
-        return Model(basis, alpha, sample.n_expected)
+        return GaussianBasis(rows, choose_landmarks(rows.values, count), bandwidth, n_data, alpha)
 
-    def _bind(self, state: Model, rows: Rows) -> Statistic:
+    def _bind(self, state: GaussianBasis, rows: Rows) -> Statistic:
         return LikelihoodRatio(state, rows)
 
     def _describe(self, result: Result) -> None:
         test: Any = result.test
-        self.bandwidth_ = test.state.basis.bandwidth
-        self.n_components_ = len(test.state.basis.spectrum)
+        self.bandwidth_, self.n_components_ = test.state.bandwidth, len(test.state.spectrum)
         self._coefficients = test.statistic.coefficients(test.sample)
-
-    def _count_centres(self, n_rows: int) -> int:
-        if isinstance(self.n_components, str):
-            check_option(self.n_components, "n_components", ["auto"], "a number of centres")
-            wanted = int(np.clip(math.ceil(math.sqrt(n_rows)), 25, 1000))
-            return min(wanted, MAX_CELLS // n_rows)
-        check_scalar(self.n_components, "n_components", Integral, min_val=1)
-        if min(self.n_components, n_rows) > MAX_CENTRES:
-            raise ValueError(
-                f"n_components={self.n_components} needs a matrix of that size squared; the "
-                f"limit is {MAX_CENTRES:,}. About the square root of the rows is enough."
-            )
-        return self.n_components

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
+from .._memory import check_memory
 from .._parallel import blocks
 from .._types import Array, DeviceArray
 from ..geometry._pairs import Pairs, Points, Scale
@@ -20,10 +21,9 @@ _FREE_FEATURES = 16
 # Smaller similarities are rounding error, and their float32 products would be denormal.
 _LEAST_EXPONENT = -35.0
 _SPECTRUM_ROWS = 2**18
-MAX_CELLS = 2**30
 
 
-class Basis:
+class GaussianBasis:
     """Gaussians at some centres, recombined so that penalty and curvature are both diagonal.
 
     The features are orthonormal in the kernel's norm and orthogonal over the rows. They are
@@ -41,7 +41,7 @@ class Basis:
     def __init__(
         self, rows: Rows, centres: Array, bandwidth: float, n_data: float, alpha: float
     ) -> None:
-        self.bandwidth, self.centres = bandwidth, centres
+        self.bandwidth, self.centres, self.alpha = bandwidth, centres, alpha
         gram = np.vstack([*self._similarities(centres, Device())])
         np.fill_diagonal(gram, 1)
         # Pivoting finds the few centres that span all the others when the kernel is wide.
@@ -63,11 +63,7 @@ class Basis:
     def features(self, values: Array, device: Device, dtype: str = "float32") -> DeviceArray:
         """Return the features of some rows, as (rows, rank)."""
         shape, xp = (len(values), len(self.spectrum)), device.xp
-        if shape[0] * shape[1] > MAX_CELLS:
-            raise ValueError(
-                f"NPLM would need {shape[1]:,} features for each of {shape[0]:,} rows, which is "
-                f"over 4 GB. Set n_components to at most {MAX_CELLS // shape[0]:,}."
-            )
+        check_memory(4 * shape[0] * shape[1], "NPLMTest's features", "Lower n_components.")
         features, start = xp.empty(shape, dtype=getattr(xp, dtype), device=device.name), 0
         for part in self._projected(values, device):
             features[start : start + part.shape[0], :] = xp.astype(part, features.dtype)

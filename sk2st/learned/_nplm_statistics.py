@@ -2,55 +2,45 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
+from .._memory import MAX_BYTES, batch_length
 from .._parallel import blocks
 from .._types import Array, DeviceArray
 from ..calibration import Statistic
 from ..geometry._duplicates import distinct_rows
 from ..geometry._label_sums import column_sums
 from ..samples import Rows, Sample
-from ._nplm_basis import MAX_CELLS, Basis
+from ._nplm_basis import GaussianBasis
 from ._nplm_solver import Block, Fits, fit_all
 from ._nplm_weighted import QuadraticRatio
 
-# The float32 arrays that grow with the number of fits in a batch stay within 128 MB.
-_BATCH_CELLS = 2**25
 # Among few rows, labellings recur or mirror each other even if no rows are equal. Up to this
 # many, float64 costs under a tenth of a second.
 _FEW_ROWS = 512
 
 
-class Model(NamedTuple):
-    """All that defines the fit, apart from the rows."""
-
-    basis: Basis
-    alpha: float
-    n_expected: float | None
-
-
 class LikelihoodRatio(Statistic):
     """The statistic of a logistic fit to each labelling of the pooled rows."""
 
-    def __init__(self, model: Model, rows: Rows) -> None:
-        self.model, self.rows = model, rows
+    def __init__(self, basis: GaussianBasis, rows: Rows) -> None:
+        self.basis, self.rows = basis, rows
         # Under a change of rate the weight belongs to the design, and is not recounted.
         self.weight: float | None = None
-        self.batch_size = int(np.clip(_BATCH_CELLS // len(rows), 16, 256))
-        self.tolerance = 1e-4 * model.basis.dof
+        self.batch_size = max(batch_length(4 * len(rows), 256), 16)
+        self.tolerance = 1e-4 * basis.dof
 
     @cached_property
     def dtype(self) -> str:
         """The precision of the fits."""
         few = len(self.rows) <= _FEW_ROWS
-        return "float64" if few else _precision(self.model.basis, self.rows)
+        return "float64" if few else _precision(self.basis, self.rows)
 
     @cached_property
     def features(self) -> DeviceArray:
         """The rows' features; on demand, since toys bind a test without evaluating it."""
-        return self.model.basis.features(self.rows.values, self.rows.device, self.dtype)
+        return self.basis.features(self.rows.values, self.rows.device, self.dtype)
 
     def __call__(self, labels: Array) -> Array:
         return self.fit(labels).statistics[:, None]
@@ -65,15 +55,15 @@ class LikelihoodRatio(Statistic):
             Block(self.features[rows, :], device.put(_signed(labels[rows], negative)))
             for rows in _row_blocks(n_rows, count)
         ]
-        total, penalty = n_y + weight * (n_rows - n_y), np.full(count, n_rows * self.model.alpha)
-        return fit_all(parts, self.model.basis.spectrum, total, penalty, device)
+        total, penalty = n_y + weight * (n_rows - n_y), np.full(count, n_rows * self.basis.alpha)
+        return fit_all(parts, self.basis.spectrum, total, penalty, device)
 
     def expecting(self, weight: float) -> Statistic:
         self.weight = weight
         return self
 
     def weighted(self, sample: Sample) -> QuadraticRatio:
-        return QuadraticRatio(self.features, self.model.alpha, sample)
+        return QuadraticRatio(self.features, self.basis.alpha, sample)
 
     def coefficients(self, sample: Sample) -> Array:
         """Return the coefficients of the log ratio that is fitted to the observed sample."""
@@ -85,18 +75,18 @@ class LikelihoodRatio(Statistic):
 class AgainstReference:
     """The statistic of many data sets against one reference, whose features they share."""
 
-    def __init__(self, model: Model, reference: Rows) -> None:
-        self.model, self.device = model, reference.device
-        self.dtype = _precision(model.basis, reference)
-        self.features = model.basis.features(reference.values, self.device, self.dtype)
+    def __init__(self, n_expected: float | None, basis: GaussianBasis, reference: Rows) -> None:
+        self.n_expected, self.basis, self.device = n_expected, basis, reference.device
+        self.dtype = _precision(basis, reference)
+        self.features = basis.features(reference.values, self.device, self.dtype)
 
     def __call__(self, data: Sequence[Rows], seed: int) -> Array:
         cells = max(map(len, data)) * self.features.shape[1]
-        batches = blocks(len(data), max(1, _BATCH_CELLS // cells))
+        batches = blocks(len(data), batch_length(4 * cells))
         return np.concatenate([self._fit(data[batch]).statistics for batch in batches])[:, None]
 
     def _fit(self, data: Sequence[Rows]) -> Fits:
-        device, xp, (basis, alpha, n_expected) = self.device, self.device.xp, self.model
+        device, xp, basis, n_expected = self.device, self.device.xp, self.basis, self.n_expected
         (n_x, rank), n_y = self.features.shape, np.array([len(rows) for rows in data])
         expected = np.full(len(data), n_expected) if n_expected else n_y
         shape = len(data), int(n_y.max()), rank
@@ -109,15 +99,15 @@ class AgainstReference:
             Block(own[:, rows, :], xp.ones_like(negative))
             for rows in _row_blocks(own.shape[1], len(data))
         ]
-        return fit_all(parts, basis.spectrum, n_y + expected, (n_x + n_y) * alpha, device)
+        return fit_all(parts, basis.spectrum, n_y + expected, (n_x + n_y) * basis.alpha, device)
 
 
-def _precision(basis: Basis, rows: Rows) -> str:
+def _precision(basis: GaussianBasis, rows: Rows) -> str:
     """Return float64 if so many rows are equal that labellings or toys often tie, and it fits.
 
     The solver magnifies rounding, so in float32 two fits that should tie end far apart.
     """
-    has_room = 2 * len(rows) * len(basis.spectrum) <= MAX_CELLS
+    has_room = 8 * len(rows) * len(basis.spectrum) <= MAX_BYTES
     often_tie = len(distinct_rows(rows.values)[0]) <= 0.75 * len(rows)
     return "float64" if often_tie and has_room else "float32"
 

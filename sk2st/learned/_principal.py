@@ -8,9 +8,7 @@ from sklearn.utils import check_scalar
 
 from .._types import Array, RandomStateLike
 from ..base import BaseTwoSampleTest
-from ..calibration import Statistic
-from ..calibration._base import Calibration
-from ..calibration._result import Result
+from ..calibration import Calibration, Result, Statistic
 from ..geometry._rounding import rounding_errors
 from ..samples import Rows, Sample
 from ..univariate._wasserstein import Wasserstein
@@ -25,9 +23,6 @@ class Projection(NamedTuple):
     direction: Array
     knots: Array
     heights: Array
-
-    def __call__(self, values: Array) -> Array:
-        return (values - self.centre) @ self.direction
 
 
 class PrincipalDifferenceTest(BaseTwoSampleTest):
@@ -114,13 +109,13 @@ class PrincipalDifferenceTest(BaseTwoSampleTest):
         centre = np.median(sample.rows.values, axis=0)
         values = sample.rows.values - centre
         X, Y = values[sample.labels == 0], values[sample.labels == 1]
-        unit = abs(values).max() or 1.0
-        direction = best_direction(X / unit, Y / unit, self.alpha, self.max_iter, rng)
-        knots, heights = potential(X @ direction / unit, Y @ direction / unit)
-        return Projection(centre, direction, unit * knots, heights)
+        scale = abs(values).max() or 1.0
+        direction = best_direction(X / scale, Y / scale, self.alpha, self.max_iter, rng)
+        knots, heights = potential(X @ direction / scale, Y @ direction / scale)
+        return Projection(centre, direction, scale * knots, heights)
 
     def _bind(self, state: Projection, rows: Rows) -> Statistic:
-        projected = state(rows.values)
+        projected = (rows.values - state.centre) @ state.direction
         witness = np.interp(projected, state.knots, state.heights)
         distance = Wasserstein(projected[:, None])
         # The projections no longer show how the columns were rounded.

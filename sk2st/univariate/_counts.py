@@ -1,10 +1,11 @@
 """Statistics that compare binned counts with their expectations, and their χ² law."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 from scipy.special import kl_div
 
+from .._memory import batch_length
 from .._parallel import blocks
 from .._types import Array
 from ..calibration import Statistic
@@ -30,8 +31,9 @@ class Histograms:
         self.codes, self.n_bins = codes, codes.max(axis=1).astype(np.intp) + 1
         self.starts = np.cumsum([0, *self.n_bins])
         most = int(self.n_bins.max())
-        # A column of ids has as many bins as rows, and their counts must fit in memory.
-        self.batch_size = int(np.clip(2**21 // most, 1, 256))
+        # A column of ids has as many bins as rows, and each bin's term takes several floats.
+        self.batch_size = batch_length(64 * most, 256)
+        # A block's counts stay in cache, and compiled code returns often enough to be stopped.
         self.block_size = max(1, min(2**8 // most, 2**22 // codes.shape[1]))
 
     def totals(self, masses: Array | None = None) -> Array:
@@ -40,16 +42,13 @@ class Histograms:
 
     def add_up(self, labels: Array, term: Callable[[Array, slice], Array]) -> Array:
         """Sum ``term(sums of labels, bins)`` over each column's bins, giving (B, columns)."""
-        return np.concatenate(
-            [np.add.reduceat(term(sums, bins), at) for sums, bins, at in self._sums(labels)]
-        ).T
-
-    def _sums(self, labels: Array) -> Iterator[tuple[Array, slice, Array]]:
-        labels = np.ascontiguousarray(labels)
+        labels, totals = np.ascontiguousarray(labels), []
         for block in blocks(len(self.codes), self.block_size):
             starts = self.starts[block.start : block.stop + 1]
-            local = starts - starts[0]
-            yield bin_sums(labels, self.codes[block], local), slice(*starts[[0, -1]]), local[:-1]
+            local, bins = starts - starts[0], slice(starts[0], starts[-1])
+            terms = term(bin_sums(labels, self.codes[block], local), bins)
+            totals.append(np.add.reduceat(terms, local[:-1]))
+        return np.concatenate(totals).T
 
 
 class Contingency(Statistic):

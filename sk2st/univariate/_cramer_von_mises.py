@@ -28,10 +28,10 @@ class CramerVonMisesTest(BaseUnivariateTest):
 
     Attributes
     ----------
-    feature_statistics_ : ndarray of shape (n_features,)
-        The statistic of each column.
-    feature_pvalues_, feature_local_pvalues_ : ndarray of shape (n_features,)
-        The p-value of each column, adjusted for having tested them all, and on its own.
+    results_ : dict of columns
+        For each ``column``: its ``statistic``, ``local_pvalue`` and ``adjusted_pvalue``.
+    feature_statistics_, feature_local_pvalues_, feature_pvalues_ : ndarray of shape (n_features,)
+        Those three as arrays. The last is adjusted for having tested all the columns.
 
     Examples
     --------

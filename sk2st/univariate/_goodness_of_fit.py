@@ -9,17 +9,13 @@ from sklearn.base import clone
 from sklearn.utils import check_scalar
 
 from .._estimators import last_step
-from .._parallel import workers
 from .._random import stream
 from .._types import RandomStateLike
 from ..base import BaseTwoSampleTest, _life_cycle
 from ..base._chain import procedure_of
 from ..base._life_cycle import Settings, check_callers
 from ..base._results import BaseTest, forget
-from ..calibration import Bootstrap, Permutation, Procedure
-from ..calibration._asymptotic import Asymptotic
-from ..calibration._base import Calibration
-from ..calibration._result import Result
+from ..calibration import Calibration, Procedure, Result
 from ..samples import Rows
 from ..samples._callers import Callers, find_callers
 from ..samples._read import read_sample
@@ -27,7 +23,7 @@ from ._base import BaseUnivariateTest
 from ._chi_square import ChiSquareTest
 from ._models import Family, Model, as_family, as_model, as_rows, is_counts, tally
 from ._one_sample import (
-    Experiment,
+    ModelNull,
     against_counts,
     against_distribution,
     against_family,
@@ -146,9 +142,9 @@ class GoodnessOfFitTest(BaseTest):
         model, parameters, compared = None, None, None
         if not is_counts(self.model):
             model, parameters = family.fit(rows) if family else (as_model(self.model), None)
-        if experiment := self._experiment(procedure, rows, model, family, settings.seed):
+        if null := self._null(procedure, rows, model, family, settings.seed):
             details = (_describe_parameters(parameters),) if family else ()
-            result = replace(_calibrate(experiment, settings), details=details)
+            result = replace(null.calibrate(settings), details=details)
         else:
             compared = procedure.estimator
             result = self._compare(procedure, rows, cast(Model, model), settings)
@@ -178,14 +174,14 @@ class GoodnessOfFitTest(BaseTest):
         last_step(estimator).set_params(**{k: v for k, v in own.items() if v is not None})
         return procedure_of(estimator)
 
-    def _experiment(
+    def _null(
         self,
         procedure: Procedure,
         rows: Rows,
         model: Model | None,
         family: Family | None,
         seed: int,
-    ) -> Experiment | None:
+    ) -> ModelNull | None:
         """Choose the statistic and its toys; None if an ordinary two-sample test will do."""
         if (model is None or model.cdf is not None) and rows.n_features != 1:
             raise ValueError(
@@ -228,21 +224,6 @@ class GoodnessOfFitTest(BaseTest):
         return replace(
             result, draws=f"{result.draws}, against {len(reference):,} rows from the model"
         )
-
-
-def _calibrate(experiment: Experiment, settings: Settings) -> Result:
-    calibration = settings.calibration
-    if not settings.n_resamples:
-        return Result.uncalibrated(experiment.test, experiment.observed)
-    if isinstance(calibration, Asymptotic):
-        return experiment.by_law()
-    if repr(calibration) not in map(repr, (Permutation(), Bootstrap())):
-        raise ValueError(
-            "One-sample statistics and fitted models are calibrated by toys from the model, "
-            f'which is the default, or by "asymptotic"; got calibration={calibration!r}.'
-        )
-    with workers(settings.n_jobs, settings.verbose):
-        return experiment.by_toys(settings.n_resamples, settings.seed)
 
 
 def _describe_parameters(parameters: Any) -> str:

@@ -6,12 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from .._parallel import blocks, parallel_map
+from .._parallel import blocks, parallel_map, workers
 from .._random import draw_seed, stream
 from .._types import Array
-from ..calibration import Procedure
-from ..calibration._prepared import PreparedTest, checked
-from ..calibration._result import Result
+from ..base._life_cycle import Settings
+from ..calibration import Asymptotic, Bootstrap, Permutation, PreparedTest, Procedure, Result
+from ..calibration._prepared import checked
 from ..calibration._toys import Size
 from ..samples import Rows
 from ..samples._read import read_sample
@@ -20,11 +20,12 @@ from ._chi_square import ChiSquareTest
 from ._counts import log_count_tail
 from ._models import Family, Model
 
+# Toys are drawn a batch at a time, so the draws depend on it.
 _VALUES_AT_ONCE = 2**18
 
 
 @dataclass(frozen=True)
-class Experiment:
+class ModelNull:
     """A statistic's value on the data, and the ways to its null distribution."""
 
     #: The two-sample test on the data, if the statistic is one.
@@ -37,23 +38,25 @@ class Experiment:
     #: The log p-values of observed values, or None if parameters are fitted.
     limit: Callable[[Array], Array] | None = None
 
-    def by_toys(self, count: int, seed: int) -> Result:
-        """Rank the observed value among ``count`` toys."""
+    def calibrate(self, settings: Settings) -> Result:
+        """Rank the observed value among toys, or look it up in its asymptotic law."""
+        calibration, count = settings.calibration, settings.n_resamples
+        if not count:
+            return Result.uncalibrated(self.test, self.observed)
+        if isinstance(calibration, Asymptotic) and self.limit:
+            law = self.limit(self.observed[0])
+            return Result.from_law(self.test, self.observed, law, "the asymptotic law")
+        if repr(calibration) not in map(repr, (Permutation(), Bootstrap())):
+            raise ValueError(
+                "With this model, GoodnessOfFitTest is calibrated by toys, which is the default, "
+                f'or by "asymptotic", but not once parameters are fitted; got {calibration!r}.'
+            )
         batches = blocks(count, max(self.batch_size, 1))
-        null = parallel_map(partial(self._simulate, seed), batches, "toys")
-        values = checked(np.concatenate([self.observed, *null]))
+        with workers(settings.n_jobs, settings.verbose):
+            toys = parallel_map(partial(self._simulate, settings.seed), batches, "toys")
+            values = checked(np.concatenate([self.observed, *toys]))
         refitted = "" if self.limit else ", each with the parameters fitted again"
         return Result.ranked(self.test, values, f"{count} toys from the model{refitted}")
-
-    def by_law(self) -> Result:
-        """Look the observed value up in its asymptotic law."""
-        if self.limit is None:
-            raise ValueError(
-                "Asymptotic laws do not hold once parameters are fitted to the data. Use the "
-                "default calibration, which fits them again on each toy."
-            )
-        law = self.limit(self.observed[0])
-        return Result.from_law(self.test, self.observed, law, "the asymptotic law")
 
     def _simulate(self, seed: int, batch: slice) -> Array:
         count = batch.stop - batch.start
@@ -62,7 +65,7 @@ class Experiment:
 
 def against_counts(
     test: ChiSquareTest, rows: Rows, counts: Array, probabilities: Array
-) -> Experiment:
+) -> ModelNull:
     """Compare counts with fixed probabilities."""
     # A bin that no sample will ever reach is no degree of freedom.
     n, possible = len(rows), probabilities[probabilities > 1e-15]
@@ -76,10 +79,10 @@ def against_counts(
         return log_count_tail(test.statistic, observed, n_bins, least, share=1e-6)
 
     observed = test.count_misfit(counts, probabilities)[:, None]
-    return Experiment(None, observed, simulate, _VALUES_AT_ONCE // len(counts), limit)
+    return ModelNull(None, observed, simulate, _VALUES_AT_ONCE // len(counts), limit)
 
 
-def against_distribution(test: BaseUnivariateTest, rows: Rows, model: Model) -> Experiment:
+def against_distribution(test: BaseUnivariateTest, rows: Rows, model: Model) -> ModelNull:
     """Compare one column with a fixed distribution function."""
     n = len(rows)
 
@@ -87,24 +90,22 @@ def against_distribution(test: BaseUnivariateTest, rows: Rows, model: Model) -> 
         return test.misfit(np.sort(model.sampler(count * n, rng).reshape(count, n)), model)
 
     observed, limit = _misfit(test, rows, model), partial(test.misfit_limit, n=n)
-    return Experiment(None, observed, simulate, _VALUES_AT_ONCE // n, limit)
+    return ModelNull(None, observed, simulate, _VALUES_AT_ONCE // n, limit)
 
 
-def against_family(
-    test: BaseUnivariateTest, rows: Rows, model: Model, family: Family
-) -> Experiment:
+def against_family(test: BaseUnivariateTest, rows: Rows, model: Model, family: Family) -> ModelNull:
     """Compare one column with the distribution function that was fitted to it."""
 
     def simulate(count: int, rng: np.random.Generator) -> Array:
         toys = (model.draw(len(rows), rng) for _ in range(count))
         return np.concatenate([_misfit(test, toy, family.fit(toy)[0]) for toy in toys])
 
-    return Experiment(None, _misfit(test, rows, model), simulate, 8)
+    return ModelNull(None, _misfit(test, rows, model), simulate, 8)
 
 
 def against_references(
     procedure: Procedure, rows: Rows, model: Model, family: Family, size: int, seed: int
-) -> Experiment:
+) -> ModelNull:
     """Compare rows with ``size`` others that are drawn from the model that was fitted to them."""
 
     def prepare(data: Rows, fitted: Model, rng: np.random.Generator) -> PreparedTest:
@@ -118,7 +119,7 @@ def against_references(
         return np.concatenate([prepare(toy, family.fit(toy)[0], rng).observed() for toy in toys])
 
     test = prepare(rows, model, stream(seed, "reference"))
-    return Experiment(test, test.observed(), simulate, 8)
+    return ModelNull(test, test.observed(), simulate, 8)
 
 
 def _misfit(test: BaseUnivariateTest, rows: Rows, model: Model) -> Array:

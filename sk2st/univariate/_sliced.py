@@ -8,22 +8,18 @@ from scipy import sparse
 from scipy.special import logsumexp
 from sklearn.utils import check_scalar
 
+from .._memory import check_memory
 from .._parameters import check_option
 from .._types import Array, RandomStateLike
 from ..base import BaseTwoSampleTest
 from ..base._chain import inner_procedure
-from ..calibration import Procedure, Statistic
-from ..calibration._base import Calibration
-from ..calibration._prepared import PreparedTest
-from ..calibration._result import Result
+from ..calibration import Calibration, PreparedTest, Procedure, Result, Statistic
 from ..calibration._strata import within_strata
 from ..geometry._rounding import rounding_errors
 from ..samples import Rows, Sample
 from ._base import BaseUnivariateTest
 from ._chi_square import ChiSquareTest
 from ._wasserstein import Wasserstein, WassersteinTest
-
-MAX_PROJECTED_CELLS = 2**28
 
 
 class Slices(NamedTuple):
@@ -35,11 +31,9 @@ class Slices(NamedTuple):
 
     def project(self, rows: Rows) -> Rows:
         """Return the rows' coordinates along the directions."""
-        if len(rows) * len(self.directions) > MAX_PROJECTED_CELLS:
-            raise ValueError(
-                f"{len(self.directions):,} projections of {len(rows):,} rows would take over "
-                f"5 GB. Use n_projections={max(MAX_PROJECTED_CELLS // len(rows), 1)} or fewer."
-            )
+        # Each coordinate is kept twice in float64: as a value, and as a sweep's weight.
+        size = 16 * len(rows) * len(self.directions)
+        check_memory(size, "SlicedTest's projections", "Lower n_projections.")
         columns = np.ascontiguousarray(self.directions.T)
         if sparse.issparse(rows.matrix):
             return Rows(rows.matrix @ columns - self.origin @ columns)

@@ -201,7 +201,7 @@ def test_power_against_a_shift(test):
         ({"kernel": lambda A, B: np.full((len(A), len(B)), np.nan)}, "NaN"),
         ({"n_components": 0}, "n_components"),
         ({"n_resamples": -1}, "n_resamples"),
-        ({"n_resamples": 10**10}, "would not fit in memory"),
+        ({"n_resamples": 10**10}, "Lower n_resamples"),
         ({"calibration": "exact"}, "calibration must be one of"),
         ({"random_state": "a"}, "random_state must be"),
     ],

@@ -14,7 +14,8 @@ from scipy import stats
 import sk2st
 from sk2st.calibration._permutation import permute
 from sk2st.samples._read import read_sample
-from sk2st.univariate._models import as_family, as_model, as_rows
+from sk2st.univariate._models import as_model, as_rows
+from tests.tables import table
 
 LEVELS = (0.05, 1e-2, 1e-3, 1e-4)
 TESTS = {
@@ -50,9 +51,9 @@ def excess_rates(null, log_pvalue):
 
 def two_sample_cell(test, column, n_x, n_y, draws):
     Z = column((np.arange(n_x + n_y) + 0.5) / (n_x + n_y)).astype(float)[:, None]
-    bound = test.procedure().prepare(read_sample(Z, np.arange(len(Z)) >= n_x, seed=0), 0)
-    limit = partial(bound.statistic.limit, n_x=n_x, n_y=n_y)
     try:
+        bound = test.procedure().prepare(read_sample(Z, np.arange(len(Z)) >= n_x, seed=0), 0)
+        limit = partial(bound.statistic.limit, n_x=n_x, n_y=n_y)
         limit(np.ones(1))
     except ValueError:
         return "refused"
@@ -61,19 +62,13 @@ def two_sample_cell(test, column, n_x, n_y, draws):
 
 def one_sample_cell(test, n, draws):
     model, rows = stats.uniform(), as_rows(np.linspace(0.1, 0.9, n), "X")
-    fit = sk2st.GoodnessOfFitTest(test, model)
-    experiment = fit._experiment(test, rows, as_model(model), as_family(model, None), 0)
+    fit = sk2st.GoodnessOfFitTest(test, model, n_resamples=draws, random_state=0)
+    limit = fit._null(test.procedure(), rows, as_model(model), None, 0).limit
     try:
-        experiment.by_law()
+        limit(np.ones(1))
     except ValueError:
         return "refused"
-    return excess_rates(experiment.by_toys(draws, 0).values[1:, 0], experiment.limit)
-
-
-def table(heading, names, rows):
-    print(f"\n| {heading} | {' | '.join(names)} |\n|{' --- |' * (len(names) + 1)}")
-    for title, cells in rows:
-        print(f"| {title} | {' | '.join(cells)} |", flush=True)
+    return excess_rates(fit.fit(rows.table).null_distribution_, limit)
 
 
 def main(draws=200_000):

@@ -10,7 +10,8 @@ from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassif
 from sklearn.linear_model import LogisticRegression
 
 from sk2st import ClassifierTest, MMDTest, PrincipalDifferenceTest
-from tests.rates import rejections
+from tests.rates import power
+from tests.tables import table
 
 
 def altered(n_rows, n_columns, change):
@@ -61,16 +62,10 @@ TESTS = {
 }
 
 
-def power(test, draw, trials):
-    def pvalue(rng, seed):
-        return test.set_params(n_resamples=199, random_state=seed).fit(*draw(rng)).pvalue_
-
-    return rejections(pvalue, trials) / trials
-
-
 if __name__ == "__main__":
     trials = int(sys.argv[1]) if len(sys.argv) > 1 else 100
-    print("| 500 rows a side |", " | ".join(TESTS), "|\n|" + " --- |" * (len(TESTS) + 1))
-    for name, draw in PROBLEMS.items():
-        cells = (f"{power(test, draw, trials):.2f}" for test in TESTS.values())
-        print(f"| {name} |", " | ".join(cells), "|", flush=True)
+    rows = (
+        (name, [f"{power(test, draw, trials):.2f}" for test in TESTS.values()])
+        for name, draw in PROBLEMS.items()
+    )
+    table("500 rows a side", TESTS, rows)

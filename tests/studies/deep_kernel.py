@@ -7,7 +7,7 @@ import sys
 
 from sk2st import DeepKernelTest, MMDTest
 from tests.problems import four_gaussians
-from tests.studies.classifier_power import power
+from tests.rates import power
 
 if __name__ == "__main__":
     trials = int(sys.argv[1]) if len(sys.argv) > 1 else 100

@@ -10,7 +10,7 @@ from scipy import stats
 
 import sk2st
 from tests.rates import rejections
-from tests.studies.asymptotic_laws import table
+from tests.tables import table
 
 TESTS = {
     "KS": sk2st.KolmogorovSmirnovTest(),
@@ -51,7 +51,8 @@ def weighted_rate(test, case, trials):
             return 1
 
     count = rejections(pvalue, trials)
-    return f"{count / (trials - len(refused)):.3f}" + f" ({len(refused)} refused)" * bool(refused)
+    rate = f"{count / (trials - len(refused)):.3f}"
+    return f"{rate} ({len(refused)} refused)" if refused else rate
 
 
 def fitted_rate(test, family, estimate, truth, trials):

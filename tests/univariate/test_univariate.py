@@ -284,7 +284,7 @@ def test_slices_keep_equal_rows_tied_and_see_a_correlation(cls):
         (SlicedTest(combine="sum"), ValueError, "combine must be"),
         (SlicedTest(n_projections=0), ValueError, "n_projections"),
         (SlicedTest(MoranTest(calibration="bootstrap")), ValueError, "on SlicedTest instead"),
-        (SlicedTest(n_projections=3_000_000), ValueError, "or fewer"),
+        (SlicedTest(n_projections=3_000_000), ValueError, "Lower n_projections"),
     ],
     ids=repr,
 )
@@ -335,3 +335,17 @@ def test_weights_hold_the_level_and_keep_power(cls, negative):
 def test_what_cannot_be_weighted_raises(test):
     with pytest.raises(ValueError, match="does not support sample_weight"):
         test.fit(*draw(), sample_weight=np.arange(1, 134))
+
+
+def test_the_table_of_results_pays_for_the_columns():
+    X, Y = np.random.default_rng(0).normal(size=(2, 500, 3))
+    Y[:, 1] += 0.3
+    frames = (pd.DataFrame(A, columns=["a", "b", "c"]) for A in (X, Y))
+    test = KolmogorovSmirnovTest(calibration="asymptotic").fit(*frames)
+    table, distances = pd.DataFrame(test.results_), stats.ks_2samp(X, Y).statistic
+    local = stats.kstwobign.sf(np.sqrt(250) * distances)
+    assert table["column"].tolist() == ["a", "b", "c"]
+    np.testing.assert_allclose(table["statistic"], distances)
+    np.testing.assert_allclose(table["local_pvalue"], local)
+    assert table["adjusted_pvalue"][1] == pytest.approx(3 * local[1])
+    np.testing.assert_array_equal(table["adjusted_pvalue"], test.feature_pvalues_)
