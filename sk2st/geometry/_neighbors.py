@@ -90,13 +90,14 @@ class _Search:
         elif self.metric in _ON_SETS:
             data, queries = data != 0, None if self.own else queries != 0
         self.data, self.queries = data, data if self.own else queries
-        self.everyone = np.arange(self.queries.shape[0])
+        self.all_queries = np.arange(self.queries.shape[0])
 
     def run(self, k: int, algorithm: str, seed: int) -> tuple[Array, Array]:
-        if k == 0 or len(self.everyone) == 0:
-            return np.empty((len(self.everyone), k), np.int32), np.empty((len(self.everyone), k))
+        if k == 0 or len(self.all_queries) == 0:
+            shape = len(self.all_queries), k
+            return np.empty(shape, np.int32), np.empty(shape)
         few_columns = self.fits_tree and self.data.shape[1] <= TREE_COLUMNS
-        is_large = min(self.n_rows, len(self.everyone)) > EXACT_ROWS
+        is_large = min(self.n_rows, len(self.all_queries)) > EXACT_ROWS
         if algorithm == "auto" and is_large and not few_columns and self.metric in _APPROXIMABLE:
             algorithm = "pynndescent"
         # pynndescent does not run uncompiled.
@@ -113,7 +114,7 @@ class _Search:
         return indices, np.sqrt(distances, out=distances) if squared else distances
 
     def _by_tiles(self, which: Array | None, k: int) -> tuple[Array, Array]:
-        which = self.everyone if which is None else which
+        which = self.all_queries if which is None else which
         if not (self.fits_tree and self.metric == "euclidean"):
             return tile_search(self._tile, which, self.n_rows, k, self.own)
         data, queries = self.data - self.origin, self.queries - self.origin
@@ -128,9 +129,9 @@ class _Search:
         )
         distances = np.sqrt(np.maximum(squares, 0))
         # Far from the origin that sum cancels, and close rows need their differences taken.
-        blurred = squares[:, -1] < 1e-9 * lengths[which]
-        if blurred.any():
-            indices[blurred], distances[blurred] = self._by_tree(which[blurred], k)
+        inexact = squares[:, -1] < 1e-9 * lengths[which]
+        if inexact.any():
+            indices[inexact], distances[inexact] = self._by_tree(which[inexact], k)
         return indices, distances
 
     def _tile(self, some: Array, rows: slice) -> Array:
@@ -149,7 +150,7 @@ class _Search:
     def _approximately(self, k: int, seed: int) -> tuple[Array, Array]:
         with _PYNNDESCENT:
             indices, distances = _nn_descent(self, k, seed)
-        # It pads with -1 where it found too few, and float32 cannot part rows far from the origin.
+        # It pads with -1 where it found too few, and float32 merges close rows far from the origin.
         failed = (indices < 0).any(axis=1) | ~np.isfinite(distances).all(axis=1)
         if self.fits_tree:
             failed |= distances[:, -1] < 1e-5 * np.abs(self.queries - self.origin).max(axis=1)
@@ -179,7 +180,7 @@ def _nn_descent(search: _Search, k: int, seed: int) -> tuple[Array, Array]:
     del index
     indices, distances = np.empty((len(found), k), np.int32), np.empty((len(found), k))
     for part in blocks(len(found), 2**14):
-        is_own = found[part] == search.everyone[part, None]
+        is_own = found[part] == search.all_queries[part, None]
         kept = np.argsort(is_own, axis=1, kind="stable")[:, :k]
         indices[part] = np.take_along_axis(found[part], kept, axis=1)
         distances[part] = np.take_along_axis(gaps[part], kept, axis=1)

@@ -7,12 +7,12 @@ from scipy import sparse
 from sklearn.metrics import pairwise_distances
 
 from .._compiled import compiled
+from .._memory import batch_length
 from .._parallel import blocks
 from .._types import Array
 
 # For each metric, the power to which a column's difference is raised.
 _POWERS = {"hamming": 0.0, "manhattan": 1.0, "sqeuclidean": 2.0, "chebyshev": np.inf}
-_DENSE_CELLS = 2**22
 
 
 def canonical(rows: Any) -> Any:
@@ -72,7 +72,7 @@ def sparse_distances(A: Any, B: Any, metric: str) -> Array:
     if metric in ("euclidean", "cosine"):
         return pairwise_distances(A, B, metric=metric)
     # The rest have no sparse form, so a few rows at a time are made dense.
-    distances, size = np.empty((A.shape[0], B.shape[0])), max(1, _DENSE_CELLS // A.shape[1])
+    distances, size = np.empty((A.shape[0], B.shape[0])), batch_length(8 * A.shape[1])
     for left in blocks(A.shape[0], size):
         for right in blocks(B.shape[0], size):
             distances[left, right] = pairwise_distances(dense(A[left]), dense(B[right]), metric)

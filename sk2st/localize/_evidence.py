@@ -10,8 +10,8 @@ from ..calibration import Statistic
 from ..geometry._label_sums import column_sums
 from ..samples import Sample
 from ._divergence import ROUNDING, balance_at, signed_discrepancy
+from ._estimates import LocalEstimates
 from ._persistence import find_root
-from ._survey import Survey
 
 # The share of sites that pass the default threshold on each side, at least, by chance alone.
 _CHANCE = 0.02
@@ -32,19 +32,19 @@ class Noise:
         The most that the largest fluctuation could move δ̂ by, at any level.
     """
 
-    def __init__(self, survey: Survey) -> None:
-        shares, priors, divergences = survey.pilot()
+    def __init__(self, local: LocalEstimates) -> None:
+        shares, priors, divergences = local.pilot()
         self.bias, prior = float(divergences.mean()), float(priors.mean())
-        expected, spread = survey.expected(priors), np.sqrt(survey.variance)
+        expected, deviation = local.expected(priors), np.sqrt(local.variance)
         # Where a stratum is mostly one sample, shares vary less.
-        usual = np.clip(prior + survey.offsets, 0.01 * prior, 1 - 0.01 * (1 - prior))
-        spread = spread * np.sqrt(usual * (1 - usual) / (prior * (1 - prior)))
-        scores = (shares - expected) / spread[:, None]
+        usual = np.clip(prior + local.offsets, 0.01 * prior, 1 - 0.01 * (1 - prior))
+        deviation *= np.sqrt(usual * (1 - usual) / (prior * (1 - prior)))
+        scores = (shares - expected) / deviation[:, None]
         # With a handful of sites, a strict threshold would leave most of the level unspent.
         tail = max(_CHANCE, 0.25 / len(shares))
         low, high = np.quantile(scores, [tail, 1 - tail], method="nearest")
-        self.below = np.maximum(-low * spread - ROUNDING, ROUNDING)
-        self.above = np.maximum(high * spread - ROUNDING, ROUNDING)
+        self.below = np.maximum(-low * deviation - ROUNDING, ROUNDING)
+        self.above = np.maximum(high * deviation - ROUNDING, ROUNDING)
         bounds = np.clip([usual - self.below, usual + self.above], 0, 1)
         typical = np.median(np.abs(signed_discrepancy(bounds, usual)), axis=1)
         self.min_discrepancy = float(typical.min())
@@ -63,34 +63,32 @@ class PatchEvidence(Statistic):
 
     tolerance = 1e-4
 
-    def __init__(self, survey: Survey, noise: Noise, min_discrepancy: float | None) -> None:
-        self.survey, self.noise = survey, noise
-        self.smoother, self.graph, self.offsets = survey.smoother, survey.graph, survey.offsets
-        self.sites = survey.sites
-        self.batch_size, self.prefer = self.smoother.batch_size, self.smoother.prefer
-        self.weights = np.minimum(survey.sites.copies, survey.k) / survey.variance
+    def __init__(self, local: LocalEstimates, noise: Noise, min_discrepancy: float | None) -> None:
+        self.local, self.noise = local, noise
+        self.batch_size, self.prefer = local.smoother.batch_size, local.smoother.prefer
+        self.weights = np.minimum(local.sites.copies, local.k) / local.variance
         self.balance, self.below, self.above = 0.5, noise.below, noise.above
         if min_discrepancy is not None:
             self.balance = balance_at(min_discrepancy)
             slack = ROUNDING if self.balance < 0.5 + 10 * ROUNDING else -ROUNDING
             self.below = self.above = np.full(len(self.weights), slack)
         self.scales = np.ones(2)
-        if self.sites.merged:
-            evidence = self._of_labels(survey.labellings("scales", 32))
+        if local.sites.merged:
+            evidence = self._of_labels(local.labellings("scales", 32))
             sides = np.minimum(evidence, 0), np.maximum(evidence, 0)
-            usual = np.quantile([_heaviest_patches(side, self.graph) for side in sides], 0.9, 1)
+            usual = np.quantile([_heaviest_patches(side, local.graph) for side in sides], 0.9, 1)
             self.scales = usual.max() / usual if usual.all() else self.scales
 
     def __call__(self, labels: Array) -> Array:
-        return _heaviest_patches(self._of_labels(labels), self.graph)[:, None]
+        return _heaviest_patches(self._of_labels(labels), self.local.graph)[:, None]
 
     def _of_labels(self, labels: Array) -> Array:
-        return self._by_site(labels, self.smoother(labels), column_sums(labels) / len(labels))
+        return self._by_site(labels, self.local.smoother(labels), column_sums(labels) / len(labels))
 
-    def observed(self, survey: Survey, prior: float) -> Array:
+    def observed(self, prior: float) -> Array:
         """Return the evidence at each site for the observed labels, against some prior."""
-        labels = survey.sample.labels[:, None]
-        return self._by_site(labels, survey.shares[:, None], np.array([prior]))[0]
+        labels, shares = self.local.sample.labels, self.local.shares
+        return self._by_site(labels[:, None], shares[:, None], np.array([prior]))[0]
 
     def stratified(self, sample: Sample) -> Statistic:
         # Each site's share is already judged against what its strata explain.
@@ -99,10 +97,10 @@ class PatchEvidence(Statistic):
     def _by_site(self, labels: Array, shares: Array, priors: Array) -> Array:
         """Return evidence of shape (B, sites): negative for X's excess, 0 under the threshold."""
         evidence = np.zeros(shares.shape[::-1], np.float32)
-        sites = self.below, self.above, self.offsets, self.weights
+        sites = self.below, self.above, self.local.offsets, self.weights
         _weigh(np.ascontiguousarray(shares), priors, self.balance, *sites, evidence)
-        if self.sites.merged:
-            evidence *= self.survey.masses(labels, priors).T / self.sites.copies
+        if self.local.sites.merged:
+            evidence *= self.local.masses(labels, priors).T / self.local.sites.copies
             evidence *= np.where(evidence < 0, *self.scales)
         return evidence
 

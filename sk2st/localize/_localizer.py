@@ -17,12 +17,12 @@ from ..calibration import Calibration, Procedure, Result
 from ..geometry._neighbors import Metric
 from ..samples import Sample, pool
 from ..samples._callers import Callers
+from ._estimates import LocalEstimates
 from ._evidence import Noise, PatchEvidence
 from ._regions import Regions
-from ._selection import Judge
+from ._selection import RegionTest
 from ._settings import read_fraction, read_plan, read_thresholds
 from ._summary import describe_regions
-from ._survey import Survey
 
 
 class _PooledOutput:
@@ -49,13 +49,16 @@ class DiscrepancyLocalizer(
     Each row gets a discrepancy δ̂ = 1 - H₂(p̂) between 0 and 1 bit, where p̂ is Y's share of its
     neighbours with the samples weighted alike. Connected rows of high δ̂, with the same sample
     in excess, are clustered by topological persistence. A region's p-value ranks its evidence
-    among the strongest patch found anywhere in each permutation, so when nothing differs the
-    chance of any region is at most ``level``. Where the samples do differ, a region's edge is
-    an estimate.
+    among the strongest patch found anywhere in each draw from the null, so when nothing differs
+    the chance of any region is at most ``level``. Where the samples do differ, a region's edge
+    is an estimate.
 
     It sees differences that are concentrated in some part of the space. It misses faint, diffuse
     ones, and those in a few of many columns or in columns with small units: scale or reduce
     them with `make_pipeline`. Beyond the neighbour search, time and memory grow as rows × kₙ.
+
+    It is a test like any other, so it can be scanned by `MultiTestAggregator`. Behind
+    `FitOnReference`, the results for each row cover the tested rows only.
 
     Parameters
     ----------
@@ -71,7 +74,7 @@ class DiscrepancyLocalizer(
     min_persistence : float or "auto", default="auto"
         ρ: a peak that stands less than this above its saddle merges with its neighbour. "auto"
         is the most that the noise seen in permutations can move δ̂. It merges nothing across
-        rows below δ_max, and parts significant populations that share no mutual neighbours.
+        rows below δ_max, and splits significant populations that share no mutual neighbours.
     level : float or "auto", default="auto"
         Regions with a larger p-value are dropped. "auto" is 0.05, but keeps all regions if both
         thresholds are numbers, which is the published algorithm, or if ``n_resamples=0``.
@@ -88,8 +91,9 @@ class DiscrepancyLocalizer(
     algorithm : {"auto", "exact", "pynndescent"}, default="auto"
         "auto" is exact up to 10 dense columns or 100,000 distinct rows. P-values are exact
         either way.
-    calibration : "permutation", "splitting", Permutation or Splitting, default="permutation"
-        Pass ``Permutation(block_size=...)`` for rows in time order. Splitting takes ``pvalue_``
+    calibration : str or calibration object, default="permutation"
+        Any but "asymptotic". Pass ``Permutation(block_size=...)`` for rows in time order. `Toys`
+        and "bootstrap" search for neighbours again in every draw. "splitting" takes ``pvalue_``
         into the far tail; the regions' p-values stay those of the plain permutations.
     n_resamples, random_state, n_jobs, verbose
         As in `BaseTwoSampleTest`.
@@ -168,7 +172,7 @@ class DiscrepancyLocalizer(
     def procedure(self) -> Procedure:
         """Return the procedure, whose statistic is the strongest patch's evidence."""
         read_thresholds(self)
-        return Single(self, self._estimate, self._weigh, self._adopt)
+        return Single(self, self._estimate, self._evidence, self._adopt)
 
     def transform(self, X: Any) -> Array:
         """Return δ̂ at the rows of X, with shape (n, 1)."""
@@ -209,10 +213,10 @@ class DiscrepancyLocalizer(
         for name in thresholds:
             check_option(name, "A threshold", ["min_discrepancy", "min_persistence", "level"])
         self._require("sample_")
-        other, survey = copy(self).set_params(**thresholds), self._state
+        other, local = copy(self).set_params(**thresholds), self._state
         doubt = self.result_.withheld if self.n_resamples else None
         callers = Callers(n_trials=int(self.result_.n_trials), doubt=doubt)
-        fixed, settings = other.procedure().fixed(survey), Settings.of(self, self._seed)
+        fixed, settings = other.procedure().fixed(local), Settings.of(self, self._seed)
         _life_cycle.fit_arranged(fixed, self._tested, settings, callers)
         return other
 
@@ -249,50 +253,50 @@ class DiscrepancyLocalizer(
             )
         return as_lines(lines)
 
-    def _estimate(self, sample: Sample, seed: int) -> Survey:
-        return Survey(sample, read_plan(self, seed), seed)
+    def _estimate(self, sample: Sample, seed: int) -> LocalEstimates:
+        return LocalEstimates(sample, read_plan(self, seed), seed)
 
-    def _weigh(self, survey: Survey, sample: Sample) -> PatchEvidence:
+    def _evidence(self, local: LocalEstimates, sample: Sample) -> PatchEvidence:
         # δ̂ belongs to its rows, so new ones are searched afresh.
-        if sample.order is not survey.sample.order:
-            survey = self._estimate(sample, survey.seed)
-        return PatchEvidence(survey, Noise(survey), read_thresholds(self).discrepancy)
+        if sample.order is not local.sample.order:
+            local = self._estimate(sample, local.seed)
+        return PatchEvidence(local, Noise(local), read_thresholds(self).discrepancy)
 
     def _describe(self, result: Result) -> None:
         statistic = cast(PatchEvidence, result.test.statistic)
-        survey, noise = statistic.survey, statistic.noise
+        local, noise = statistic.local, statistic.noise
         height, persistence, level = read_thresholds(self)
-        self._state, self._tested, self.sample_ = survey, result.test.sample, survey.sample
-        self._note_discrepancy(noise.bias)
+        self._state, self._tested, self.sample_ = local, result.test.sample, local.sample
+        self._set_discrepancy(noise.bias)
         self.min_discrepancy_ = noise.min_discrepancy if height is None else height
         self.min_persistence_ = noise.min_persistence if persistence is None else persistence
         if result.pvalue is None and level is not None:
             return
-        evidence, explicit = statistic.observed(survey, survey.prior), persistence is not None
-        regions = Regions.of_discrepancy(survey, evidence != 0, self.min_persistence_, explicit)
+        evidence, explicit = statistic.observed(local.prior), persistence is not None
+        regions = Regions.of_discrepancy(local, evidence != 0, self.min_persistence_, explicit)
         if result.pvalue is None:
-            return self._note_regions(regions, {})
-        judge = Judge(statistic, evidence, result.statistics, result.n_trials, self.pvalue_)
-        select = judge.significant if explicit else judge.refined
+            return self._set_regions(regions, {})
+        test = RegionTest(statistic, evidence, result.statistics, result.n_trials, self.pvalue_)
+        select = test.significant if explicit else test.refined
         regions, pvalues = select(regions, 1 if level is None else level)
-        self._note_regions(regions, {"pvalue": pvalues})
+        self._set_regions(regions, {"pvalue": pvalues})
 
-    def _note_discrepancy(self, bias: float) -> None:
-        survey = self._state
-        self.n_neighbors_, self.n_graph_neighbors_ = survey.k, survey.graph.shape[1]
-        self.signed_discrepancy_ = survey.per_row(survey.signed)
+    def _set_discrepancy(self, bias: float) -> None:
+        local = self._state
+        self.n_neighbors_, self.n_graph_neighbors_ = local.k, local.graph.shape[1]
+        self.signed_discrepancy_ = local.per_row(local.signed)
         self.discrepancy_ = np.abs(self.signed_discrepancy_)
-        masses = survey.sample.in_input_order(survey.sample.masses) / 2
+        masses = local.sample.in_input_order(local.sample.masses) / 2
         self.js_divergence_ = plain = min(float(masses @ self.discrepancy_), 1.0)
         self.js_divergence_corrected_ = (plain - bias) / (1 - bias) if bias < 1 - 1e-9 else 0.0
 
-    def _note_regions(self, regions: Regions, tested: dict[str, Array]) -> None:
-        survey, self._regions = self._state, regions
-        self.labels_ = survey.per_row(regions.of_site)
+    def _set_regions(self, regions: Regions, tested: dict[str, Array]) -> None:
+        local, self._regions = self._state, regions
+        self.labels_ = local.per_row(regions.of_site)
         own = {"direction": regions.directions(), "persistence": regions.persistences()}
         self.regions_ = regions.table() | own | tested
-        landscape, deaths = survey.landscape, survey.landscape.deaths()
+        landscape, deaths = local.landscape, local.landscape.deaths()
         real = landscape.births > deaths
         self.persistence_diagram_ = np.column_stack([landscape.births, deaths])[real]
-        self.peak_rows_ = survey.sample.order[survey.sites.first[landscape.peaks[real]]]
+        self.peak_rows_ = local.sample.order[local.sites.first[landscape.peaks[real]]]
         self.peak_labels_ = regions.of_site[landscape.peaks[real]]

@@ -10,15 +10,15 @@ from scipy.sparse.csgraph import connected_components, dijkstra
 
 from .._types import Array
 from ._description import Describer
+from ._estimates import LocalEstimates
 from ._persistence import Landscape
-from ._survey import Survey
 
 
 @dataclass(frozen=True, eq=False)
 class Regions:
     """Disjoint sets of sites, numbered from 0."""
 
-    survey: Survey
+    local: LocalEstimates
     #: Each site's region, or -1.
     of_site: Array
 
@@ -26,63 +26,53 @@ class Regions:
         return int(self.of_site.max()) + 1
 
     @classmethod
-    def from_clusters(cls, survey: Survey, clusters: Array) -> "Regions":
+    def from_clusters(cls, local: LocalEstimates, clusters: Array) -> "Regions":
         """Order clusters by falling contribution to the divergence; -1 is no cluster."""
-        regions = cls(survey, np.unique(np.append(clusters, -1), return_inverse=True)[1][:-1] - 1)
+        regions = cls(local, np.unique(np.append(clusters, -1), return_inverse=True)[1][:-1] - 1)
         return regions.take(np.argsort(-regions.contributions(), kind="stable"))
 
     @classmethod
     def of_discrepancy(
-        cls, survey: Survey, passes: Array, min_persistence: float, merges_below: bool
+        cls, local: LocalEstimates, passes: Array, min_persistence: float, merges_below: bool
     ) -> "Regions":
         """Cluster by persistence, and keep the sites that pass the threshold on δ̂."""
         landscape = (
-            survey.landscape if merges_below else Landscape(survey.signed * passes, survey.graph)
+            local.landscape if merges_below else Landscape(local.signed * passes, local.graph)
         )
-        return cls.from_clusters(survey, np.where(passes, landscape.clusters(min_persistence), -1))
+        return cls.from_clusters(local, np.where(passes, landscape.clusters(min_persistence), -1))
 
     @classmethod
-    def of_agreement(cls, survey: Survey, max_discrepancy: float) -> "Regions":
+    def of_agreement(cls, local: LocalEstimates, max_discrepancy: float) -> "Regions":
         """Return the connected sets of at least k rows under a δ̂, by falling mass."""
-        heights = np.abs(survey.signed)
+        heights = np.abs(local.signed)
         low = (heights == 0) | (heights < max_discrepancy)
-        regions = cls.from_clusters(survey, Landscape(low * 1.0, survey.graph).clusters(np.inf))
-        by_mass = np.argsort(-regions.total(survey.sample.masses), kind="stable")
-        return regions.take(by_mass[regions.total()[by_mass] >= survey.k])
+        regions = cls.from_clusters(local, Landscape(low * 1.0, local.graph).clusters(np.inf))
+        by_mass = np.argsort(-regions.total(local.sample.masses), kind="stable")
+        return regions.take(by_mass[regions.total()[by_mass] >= local.k])
 
     def take(self, chosen: Array) -> "Regions":
         """Keep some regions, numbered in the order given."""
         numbers = np.full(len(self) + 1, -1)
         numbers[chosen] = np.arange(len(chosen))
-        return Regions(self.survey, numbers[self.of_site])
+        return Regions(self.local, numbers[self.of_site])
 
-    def without_crumbs(self) -> "Regions":
-        """Drop regions far smaller than a neighbourhood.
-
-        A feature of the data raises δ̂ on about k rows, or on their worth of the rarer sample.
-        Much less is the fringe of another.
-        """
-        sample = self.survey.sample
-        sizes = np.maximum(self.total(), np.round(self.total(sample.masses) * len(sample) / 2))
-        return self.take(np.flatnonzero(sizes >= self.survey.k / 4))
-
-    def leaning(self) -> "Regions":
+    def with_excess(self) -> "Regions":
         """Drop regions whose own rows do not show the excess, by two standard errors.
 
         In many columns all neighbours can come from the narrower sample, wherever a row lies.
         """
-        sample, chances = self.survey.sample, self.survey.chances
+        sample, chances = self.local.sample, self.local.chances
         excess = self.total(sample.labels - chances) * self.directions()
         variance = self.total(chances * (1 - chances)) * (1 - self.total() / len(sample))
         return self.take(np.flatnonzero(excess > 2 * np.sqrt(variance) + 1e-6))
 
     def directions(self) -> Array:
         """Return 1 for each region where Y is in excess, and -1 where X is."""
-        return self.largest(np.sign(self.survey.signed)).astype(int)
+        return self.largest(np.sign(self.local.signed)).astype(int)
 
     def total(self, values: Array | None = None) -> Array:
         """Sum one value for each shuffled row over each region."""
-        return np.bincount(self.of_site[self.survey.sites.of_row] + 1, values, len(self) + 1)[1:]
+        return np.bincount(self.of_site[self.local.sites.of_row] + 1, values, len(self) + 1)[1:]
 
     def largest(self, values: Array) -> Array:
         """Return the largest of one value for each site over each region."""
@@ -92,12 +82,12 @@ class Regions:
 
     def contributions(self) -> Array:
         """Return each region's part of the divergence, with the samples weighted alike."""
-        survey = self.survey
-        return self.total(survey.sample.masses / 2 * np.abs(survey.signed)[survey.sites.of_row])
+        local = self.local
+        return self.total(local.sample.masses / 2 * np.abs(local.signed)[local.sites.of_row])
 
     def table(self) -> dict[str, Any]:
         """Return the columns that regions of discrepancy and of agreement have in common."""
-        sample, of_row = self.survey.sample, self.of_site[self.survey.sites.of_row]
+        sample, of_row = self.local.sample, self.of_site[self.local.sites.of_row]
         sizes, n_y = self.total(), self.total(sample.labels).astype(int)
         inside = np.flatnonzero(of_row >= 0)
         inside = inside[np.lexsort((sample.order[inside], of_row[inside]))]
@@ -116,7 +106,7 @@ class Regions:
 
     def persistences(self) -> Array:
         """Return the persistence of each region's most persistent peak; 0 if it holds none."""
-        landscape, values = self.survey.landscape, np.zeros(len(self.of_site))
+        landscape, values = self.local.landscape, np.zeros(len(self.of_site))
         values[landscape.peaks] = landscape.births - landscape.deaths()
         return self.largest(values)
 
@@ -126,48 +116,48 @@ class Regions:
         return self.largest(np.bincount(part, np.abs(evidence))[part])
 
     def split_at_bridges(
-        self, evidence: Array, stands_alone: Callable[[Array], Array]
+        self, evidence: Array, is_significant: Callable[[Array], Array]
     ) -> "Regions":
-        """Part the populations that only stray rows hold together.
+        """Split the populations that only stray rows hold together.
 
         δ̂ can be near 1 on two distinct populations and on a row between them, which leaves no
         valley for persistence to see. Such a row is seldom the neighbour of its own neighbours.
-        So each set of mutual neighbours whose evidence stands alone becomes a region, and takes
-        the sites that are fewest steps from it.
+        So each set of mutual neighbours that is significant by itself becomes a region, and
+        takes the sites that are fewest steps from it.
         """
         edges = self._edges()
         mutual = edges.minimum(edges.T)
         if mutual.nnz < 0.75 * edges.nnz:
             # Rows on a line or a sheet are nearly all mutual, and fewer edges would tear them.
             # Elsewhere the nearer edges suffice, and fewer of them are bridges.
-            nearer = self._edges(max(10, 2 * self.survey.graph.shape[1] // 3))
+            nearer = self._edges(max(10, 2 * self.local.graph.shape[1] // 3))
             mutual = nearer.minimum(nearer.T)
         core = connected_components(mutual, directed=False)[1]
-        is_seed = stands_alone(np.bincount(core, np.abs(evidence)))[core] & (self.of_site >= 0)
+        is_seed = is_significant(np.bincount(core, np.abs(evidence)))[core] & (self.of_site >= 0)
         if len(np.unique(core[is_seed])) == len(np.unique(self.of_site[is_seed])):
             return self
         seeds = np.flatnonzero(is_seed)
         source = dijkstra(edges, False, seeds, return_predecessors=True, min_only=True)[2]
         clusters = np.where(source < 0, self.of_site, len(self) + core[source.clip(0)])
-        return self.from_clusters(self.survey, clusters)
+        return self.from_clusters(self.local, clusters)
 
     def assign(self, points: Any) -> Array:
         """Give each point the region of its nearest neighbour whose lowest δ̂ it reaches."""
-        survey = self.survey
-        signed, site = survey.locate(points)
+        local = self.local
+        signed, site = local.locate(points)
         labels, new = np.append(self.of_site, -1)[site], site < 0
         if len(self) and new.any():
-            count = max(survey.graph.shape[1], 1)
-            near = self.of_site[survey.search(survey.sites.values, count, queries=points[new])[0]]
+            count = max(local.graph.shape[1], 1)
+            near = self.of_site[local.search(local.sites.values, count, queries=points[new])[0]]
             signs = np.append(self.directions(), 0)
-            lowest = np.append(-self.largest(-np.abs(survey.signed)), np.inf)
+            lowest = np.append(-self.largest(-np.abs(local.signed)), np.inf)
             joins = signed[new, None] * signs[near] >= lowest[near] * (1 - 1e-9)
             labels[new] = np.where(joins, near, -1)[range(len(near)), joins.argmax(axis=1)]
         return labels
 
     def _edges(self, degree: int | None = None) -> sparse.csr_array:
         """Return the directed edges of the neighbour graph that stay within a region."""
-        graph, region = self.survey.graph[:, :degree], self.of_site.astype(np.int32)
+        graph, region = self.local.graph[:, :degree], self.of_site.astype(np.int32)
         within = (region[graph] == region[:, None]) & (region[:, None] >= 0)
         bounds = np.append(0, np.cumsum(within.sum(axis=1))).astype(np.int32)
         return sparse.csr_array((np.ones(bounds[-1]), graph[within], bounds), (len(graph),) * 2)

@@ -43,8 +43,8 @@ class Multiplexer(BaseEstimator):
 
     def fit(self, Z: Any, y: Array) -> Self:
         rng = stream(self.seed, "multiplexer")
-        hands = (_deal(y, rng) for _ in range(self.n_repeats))
-        self.regressors_ = [clone(self.regressor).fit(Z[hand], y[hand]) for hand in hands]
+        subsets = (_balanced_subset(y, rng) for _ in range(self.n_repeats))
+        self.regressors_ = [clone(self.regressor).fit(Z[rows], y[rows]) for rows in subsets]
         self.prior_ = y.mean()
         return self
 
@@ -94,7 +94,7 @@ def predict_shares(regressor: Any, points: Any) -> Array:
     return np.clip(shares, 0, 1)
 
 
-def _deal(y: Array, rng: np.random.Generator) -> Array:
+def _balanced_subset(y: Array, rng: np.random.Generator) -> Array:
     """Let a coin choose the sample that gives the next row, until one has run out."""
     heads = np.cumsum(rng.integers(2, size=len(y)))
     tails, n_y = np.arange(1, len(y) + 1) - heads, np.count_nonzero(y)

@@ -10,7 +10,7 @@ from ._regions import Regions
 
 
 @dataclass(frozen=True, eq=False)
-class Judge:
+class RegionTest:
     """Ranks the evidence in a connected set of sites among each labelling's heaviest patch.
 
     No such set outweighs the observed labelling's heaviest, so none gets a p-value below the
@@ -37,8 +37,11 @@ class Judge:
         return _keep(regions, self.pvalues(regions.heaviest_parts(self.evidence)), level)
 
     def refined(self, regions: Regions, level: float) -> tuple[Regions, Array]:
-        """Return the significant regions, less crumbs and echoes, and parted at thin bridges."""
-        regions = regions.without_crumbs().leaning()
+        """Return the significant regions, after the rules of an automatic ``min_persistence``.
+
+        tests/studies/regions.py measures what each rule buys.
+        """
+        regions = regions.with_excess()
         regions = regions.split_at_bridges(self.evidence, lambda sums: self.pvalues(sums) <= level)
         regions, pvalues = self.significant(regions, level)
         return _keep(regions, np.maximum(pvalues, self._against_background(regions)), level)
@@ -49,15 +52,15 @@ class Judge:
         An excess of one sample in a region is a slight excess of the other everywhere else, and
         that would lift chance patches over the line.
         """
-        survey = regions.survey
-        outside = regions.of_site[survey.sites.of_row] < 0
-        background = (survey.sample.labels - survey.chances + survey.prior)[outside]
+        local = regions.local
+        outside = regions.of_site[local.sites.of_row] < 0
+        background = (local.sample.labels - local.chances + local.prior)[outside]
         minor = regions.total() < len(background) / 4
         if len(regions) < 2 or not minor.any():
             return np.zeros(len(regions))
         minor[np.argmax(regions.heaviest_parts(self.evidence))] = False
         share = (np.clip(background.sum(), 0, len(background)) + 0.5) / (len(background) + 1)
-        evidence = self.statistic.observed(survey, share)
+        evidence = self.statistic.observed(share)
         sums = regions.heaviest_parts(evidence * (evidence * self.evidence > 0))
         return np.where(minor, self.pvalues(sums), 0)
 

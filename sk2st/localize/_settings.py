@@ -12,7 +12,7 @@ from .._estimators import seeded_clone
 from .._parameters import check_option
 from .._random import stream
 from ..geometry._neighbors import nearest_neighbors
-from ._survey import Plan
+from ._estimates import Plan
 
 
 class Thresholds(NamedTuple):

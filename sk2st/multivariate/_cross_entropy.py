@@ -220,8 +220,8 @@ class _OfEntropies(KolmogorovSmirnov):
 
 def _refuse_new_rows(*_: Any) -> NoReturn:
     raise ValueError(
-        "embedding holds the coordinates of the fitted rows, so it cannot place others, such as "
-        "toys or new samples. Pass a transformer as embedding."
+        "CrossEntropyTest has only the fitted rows' coordinates, so it cannot place others, such "
+        "as toys or new samples. Pass a transformer as embedding."
     )
 
 

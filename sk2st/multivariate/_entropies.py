@@ -27,8 +27,8 @@ def tsne_entropies(
     p /= p.sum(axis=1, keepdims=True)
     p += _reversed(p, neighbors)
     p /= p.sum(axis=1, keepdims=True)
-    surprise = np.log1p(_squared_lengths(coordinates, neighbors))
-    return (p * surprise).sum(axis=1) + np.log(_mean_similarity(coordinates))
+    minus_log_q = np.log1p(_squared_lengths(coordinates, neighbors))
+    return (p * minus_log_q).sum(axis=1) + np.log(_mean_similarity(coordinates))
 
 
 def umap_entropies(
@@ -46,7 +46,7 @@ def default_embedding(distinct: Array, perplexity: float, seed: int) -> Array:
     """Lay out distinct rows by scikit-learn's t-SNE."""
     if len(distinct) > _MAX_TSNE_ROWS:
         raise ValueError(
-            f"The built-in t-SNE takes up to {_MAX_TSNE_ROWS:,} distinct rows; got "
+            f"CrossEntropyTest's own t-SNE takes up to {_MAX_TSNE_ROWS:,} distinct rows; got "
             f"{len(distinct):,}. Pass coordinates, or a quicker transformer, as embedding."
         )
     if len(distinct) == 1:
@@ -108,10 +108,10 @@ def _mean_similarity(coordinates: Array) -> float:
     It adds one constant to all the entropies, so the estimate cannot change the test.
     """
     n = len(coordinates)
-    probed = min(n, max(_PAIRS // n, 64))
+    n_used = min(n, max(_PAIRS // n, 64))
     total = 0.0
-    for part in blocks(probed, max(1, 2**18 // n)):
+    for part in blocks(n_used, max(1, 2**18 // n)):
         similarities = 1 / (1 + cdist(coordinates[part], coordinates, "sqeuclidean"))
         np.fill_diagonal(similarities[:, part], 0)
         total += similarities.sum()
-    return total / probed
+    return total / n_used

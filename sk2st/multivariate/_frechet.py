@@ -52,8 +52,8 @@ class FrechetTest(BaseTwoSampleTest):
     def _learn(self, rows: Rows, rng: np.random.Generator) -> None:
         if self.n_resamples * _flops(len(rows), rows.matrix.shape[1]) > _MAX_FLOPS:
             raise ValueError(
-                f"{self.n_resamples:,} Frechet distances on {len(rows):,} rows of "
-                f"{rows.matrix.shape[1]:,} columns would take hours. Use n_resamples=0 for the "
+                f"FrechetTest would take hours for {self.n_resamples:,} resamples of {len(rows):,} "
+                f"rows and {rows.matrix.shape[1]:,} columns. Use n_resamples=0 for the "
                 "distance alone, fewer columns as in make_pipeline(PCA(50), test), or MMDTest."
             )
 
@@ -158,9 +158,9 @@ class _ByColumns(_Frechet):
 
     def _between(self, A: Array, B: Array, shift: Array) -> Array:
         """Return the distances, from the covariances' factors and the means' difference."""
-        spread = np.einsum("bij,bij->bi", A, A) + np.einsum("bij,bij->bi", B, B)
+        variances = np.einsum("bij,bij->bi", A, A) + np.einsum("bij,bij->bi", B, B)
         overlap = np.linalg.svdvals((A.mT * self.variances) @ B).sum(axis=1)
-        return (shift**2 + spread) @ self.variances - 2 * overlap
+        return (shift**2 + variances) @ self.variances - 2 * overlap
 
     def _moments(self, weights: Array) -> tuple[Array, Array]:
         """Return weighted sums of the rows (B, d), and of their outer products (B, d, d)."""

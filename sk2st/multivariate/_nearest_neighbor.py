@@ -7,6 +7,7 @@ from numbers import Integral
 import numpy as np
 from sklearn.utils import check_scalar
 
+from .._memory import check_memory
 from .._parameters import check_option
 from .._random import draw_seed
 from .._sizes import check_size
@@ -23,7 +24,6 @@ from ..geometry._neighbors import Metric, nearest_neighbors
 from ..samples import Rows, Sample
 from ._graph import NeighborGraph
 
-_MAX_EDGES = 2**29
 _MIN_ROWS_FOR_LAW = 100
 # Three cumulants alone leave p-values near 5σ too small, by a factor of up to about 2.5.
 _SKEW_MARGIN = 1.3
@@ -101,11 +101,11 @@ class NearestNeighborTest(BaseTwoSampleTest):
         k = check_scalar(self.n_neighbors, "n_neighbors", Integral, min_val=1)
         # With all the other rows as neighbours, every labelling ties.
         check_size(k, "n_neighbors", n_rows - 2, n_rows)
-        if k * n_rows > _MAX_EDGES:
-            raise ValueError(
-                f"{k:,} neighbours for each of {n_rows:,} rows would take over 6 GB. Lower "
-                "n_neighbors, or use MMDTest for differences at a large scale."
-            )
+        check_memory(
+            8 * k * n_rows,
+            f"NearestNeighborTest's {k:,} neighbours for each of {n_rows:,} rows",
+            "Lower n_neighbors, or use MMDTest for differences at a large scale.",
+        )
         return k
 
     def _bind(self, state: tuple[int, int], rows: Rows) -> Statistic:
@@ -139,8 +139,8 @@ class _SameSample(Statistic):
         require_rows(min(n_x, n_y), _MIN_ROWS_FOR_LAW)
         if self.graph.sites.tied:
             raise ValueError(
-                "Some rows are equal, and the asymptotic law of the nearest-neighbour test does "
-                'not hold under ties. Use calibration="permutation" or "splitting".'
+                "Some rows are equal, and the asymptotic law of NearestNeighborTest does not "
+                'hold under ties. Use calibration="permutation" or "splitting".'
             )
         weight = float(self._weight_of_x(n_y))
         mean, variance, third = self.graph.cumulants(n_y, weight)

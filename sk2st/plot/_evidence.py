@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._types import Array
-from ._null import last_step
+from ._fitted import fitted_step
 
 
 class EvidenceDisplay:
@@ -66,7 +66,7 @@ class EvidenceDisplay:
         EvidenceDisplay
             The drawn display.
         """
-        test = last_step(test)
+        test = fitted_step(test)
         level = test.level / test.n_trials_
         return cls(**test.evidence_, level=level, stopping_time=test.stopping_time_).plot(ax)
 

@@ -11,7 +11,7 @@ from matplotlib.colors import to_rgba
 
 from .._types import Array
 from ..localize import DiscrepancyLocalizer
-from ._null import last_step
+from ._fitted import fitted_step
 
 #: Blue where X is in excess and red where Y is, through a grey that shows on white.
 BALANCE = colormaps["coolwarm"]
@@ -23,10 +23,7 @@ _REGIONS = np.delete(colormaps["tab10"](range(10)), 7, axis=0)
 
 def fitted_localizer(estimator: Any) -> DiscrepancyLocalizer:
     """Return a fitted localizer, or the one at the end of a pipeline."""
-    localizer = last_step(estimator)
-    if not isinstance(localizer, DiscrepancyLocalizer):
-        raise TypeError(f"localizer must be a fitted DiscrepancyLocalizer; got {localizer!r}.")
-    return localizer
+    return fitted_step(estimator, DiscrepancyLocalizer)
 
 
 def region_colors(labels: Array) -> Array:

@@ -5,10 +5,9 @@ from typing import Any, Self
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import check_is_fitted
 
 from .._types import Array
+from ._fitted import fitted_step
 
 
 class NullDistributionDisplay:
@@ -74,7 +73,7 @@ class NullDistributionDisplay:
         NullDistributionDisplay
             The drawn display.
         """
-        test = last_step(test)
+        test = fitted_step(test)
         if not len(test.null_distribution_):
             raise ValueError(
                 'An asymptotic test has no null draws to show. Use calibration="permutation".'
@@ -114,11 +113,3 @@ class NullDistributionDisplay:
         ax.set_title(self.name or "", parse_math=False)
         ax.legend(loc="upper center", framealpha=1)
         return self
-
-
-def last_step(estimator: Any) -> Any:
-    """Return a fitted estimator, or the one at the end of a pipeline."""
-    if isinstance(estimator, Pipeline):
-        return last_step(estimator[-1])
-    check_is_fitted(estimator)
-    return estimator

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..aggregate import MultiTestAggregator
-from ._null import last_step
+from ._fitted import fitted_step
 
 
 class ScanDisplay:
@@ -59,9 +59,7 @@ class ScanDisplay:
         ScanDisplay
             The drawn display.
         """
-        scan = last_step(scan)
-        if not isinstance(scan, MultiTestAggregator):
-            raise TypeError(f"scan must be a fitted MultiTestAggregator; got {scan!r}.")
+        scan = fitted_step(scan, MultiTestAggregator)
         return cls(scan.results_, pvalue=scan.pvalue_).plot(**options)
 
     def plot(self, ax: Axes | None = None, *, param: str | None = None) -> Self:

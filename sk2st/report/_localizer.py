@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..localize import DiscrepancyLocalizer
-from ..localize._survey import Survey
+from ..localize._estimates import LocalEstimates
 from ..samples import Rows, Sample
 from ..samples._columns import read_columns
 from ..samples._encoding import Encoding
@@ -22,7 +22,7 @@ class TableLocalizer(DiscrepancyLocalizer):
     #: The columns that new rows have, if some were left out of the fit.
     given: list[Any] | None = None
 
-    def _estimate(self, sample: Sample, seed: int) -> Survey:
+    def _estimate(self, sample: Sample, seed: int) -> LocalEstimates:
         rows = sample.rows
         if self.encoding or not self.__sklearn_is_fitted__():
             self._encoding, self.encoding = self.encoding or Encoding(rows.columns), None

@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
+from sklearn import config_context
 
 from sk2st._parallel import workers
-from sk2st.geometry import _neighbors, _sparse
+from sk2st.geometry import _neighbors
 from sk2st.geometry._neighbors import nearest_neighbors
 
 
@@ -72,8 +73,8 @@ def test_metrics_and_sparse_rows(form, metric, n_features):
         *("correlation", "jaccard", "dice", "russellrao", "canberra"),
     ],
 )
-def test_sparse_rows_take_any_metric(metric, index_type, monkeypatch):
-    monkeypatch.setattr(_sparse, "_DENSE_CELLS", 2000)
+@config_context(working_memory=0.125)
+def test_sparse_rows_take_any_metric(metric, index_type):
     Z = rows("continuous", 40, 120)
     data = np.where(abs(Z) > 1, np.round(Z), 0)
     # Each value is stored as two halves, and the columns of a row are out of order.

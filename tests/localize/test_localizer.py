@@ -17,7 +17,7 @@ from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
 from sk2st import DiscrepancyLocalizer, Permutation, Splitting, pool
 from sk2st.datasets import make_digit_mixtures, make_ellipses
 from sk2st.geometry._duplicates import Sites
-from sk2st.localize import _survey
+from sk2st.localize import _estimates
 from tests.rates import NULLS, assert_level, assert_power, null_samples
 
 
@@ -404,7 +404,7 @@ def test_a_rare_sample_is_localized_on_merged_sites(swapped):
 
 
 def test_merged_sites_hold_the_level(monkeypatch):
-    monkeypatch.setattr(_survey, "_FEWEST_SITES", 64)
+    monkeypatch.setattr(_estimates, "_FEWEST_SITES", 64)
 
     def pvalue(rng, seed):
         Z = rng.normal(size=(400, 2))

@@ -1,4 +1,4 @@
-"""All that the localizer measures before any threshold is chosen."""
+"""The localizer's estimates at each site, which depend on no threshold."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +14,7 @@ from .._types import Array
 from ..calibration._strata import chances
 from ..geometry._duplicates import Search, Sites, distinct_rows
 from ..geometry._label_sums import column_sums
+from ..geometry._sparse import stored_like
 from ..samples import Sample
 from ._divergence import ROUNDING, signed_discrepancy
 from ._neighborhoods import Neighborhoods
@@ -40,7 +41,7 @@ class Plan:
     search: Search
 
 
-class Survey:
+class LocalEstimates:
     """The sites of a sample, their neighbour graph, and δ̂ on them.
 
     Attributes
@@ -94,7 +95,7 @@ class Survey:
             neighborhoods = self.smoother.neighborhoods
             concentration = neighborhoods.concentration
             if sites.merged:
-                # Else chance differences in it would pick among the many sites with no rare row.
+                # Many sites have no row of the rare sample, and chance must not rank them.
                 concentration = 1 / np.maximum(sites.copies, neighborhoods.sizes)
         else:
             if plan.n_repeats:
@@ -143,13 +144,9 @@ class Survey:
         if self.sites.merged:
             site = self._nearest_site(points)
             return self.signed[site], site
-        if sparse.issparse(values):
-            points = sparse.csr_matrix(points)
-            both = sparse.vstack([values, points], format="csr")
-        else:
-            points = points.toarray() if sparse.issparse(points) else points
-            both = np.vstack([values, points])
-        site = distinct_rows(both)[1][len(self.sites) :]
+        points = stored_like(points, values)
+        stack = sparse.vstack if sparse.issparse(values) else np.vstack
+        site = distinct_rows(stack([values, points]))[1][len(self.sites) :]
         new = site >= len(self.sites)
         site[new] = -1
         signed = self.signed[site]
