@@ -215,7 +215,8 @@ class DiscrepancyLocalizer(
         self._require("sample_")
         other, local = copy(self).set_params(**thresholds), self._state
         doubt = self.result_.withheld if self.n_resamples else None
-        callers = Callers(n_trials=int(self.result_.n_trials), doubt=doubt)
+        # A scan's trial factor is not a whole number, and rounding it down would lower p-values.
+        callers = Callers(n_trials=cast(int, self.result_.n_trials), doubt=doubt)
         fixed, settings = other.procedure().fixed(local), Settings.of(self, self._seed)
         _life_cycle.fit_arranged(fixed, self._tested, settings, callers)
         return other

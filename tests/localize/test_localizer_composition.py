@@ -8,7 +8,7 @@ from sklearn.feature_selection import SelectKBest
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_validate
 from sklearn.preprocessing import StandardScaler
 
-from sk2st import DiscrepancyLocalizer, make_pipeline, pool
+from sk2st import DiscrepancyLocalizer, MultiTestAggregator, make_pipeline, pool
 
 
 @pytest.fixture
@@ -58,6 +58,16 @@ def test_a_search_pays_for_its_candidates(localizer, samples):
     assert best.pvalue_ == pytest.approx(3 * best.local_pvalue_)
     assert best.regions_["pvalue"][0] == best.pvalue_ == pytest.approx(0.01)
     assert best.with_thresholds(min_discrepancy=0.9).n_trials_ == 3
+
+
+def test_new_thresholds_keep_the_trial_factor_of_a_scan():
+    X, Y = np.random.default_rng(1).normal(size=(2, 300, 2))
+    Y[:10] = 1 + Y[:10] / 10
+    grid = {"n_neighbors": [4, 8, 32]}
+    scan = MultiTestAggregator(DiscrepancyLocalizer(), grid, random_state=0).fit(X, Y)
+    assert scan.trial_factor_ % 1
+    looser = scan.best_estimator_.with_thresholds(level=1)
+    assert looser.regions_["pvalue"].min() == looser.pvalue_ == pytest.approx(scan.pvalue_)
 
 
 def test_default_folds_hold_both_samples_of_sorted_labels(localizer, samples):
