@@ -34,7 +34,8 @@ class MultiTestAggregator(BaseTwoSampleTest):
         None is a portfolio of seven lenses (shift, spread, shape, tails, dependence, structure,
         clusters) that takes any table as it is, at a cost close to linear in the rows.
     param_grid : dict or list of dict, optional
-        Parameter values to try on each test, as in `sklearn.model_selection.GridSearchCV`.
+        Parameter values to try on each test, as in `sklearn.model_selection.GridSearchCV`. A key
+        ``name__param`` applies to that member alone.
     combine : {"auto", "min_p", "product", "mean", "smooth_max"}, default="auto"
         What is ranked: the least local p-value, their product, their mean, or the
         log-mean-exp of the standardised statistics. The first suits a difference that one

@@ -10,7 +10,7 @@ from .._parallel import blocks, parallel_map
 from .._types import Array
 from ..calibration import Statistic
 from ..calibration._combine import combine
-from ..calibration._prepared import PreparedTest
+from ..calibration._prepared import PreparedTest, values_of
 from ..calibration._strata import Reweighted, within_strata
 from ..samples import Sample
 
@@ -98,4 +98,4 @@ class Joint(Statistic):
 
 def _evaluate(labels: Array, task: tuple[Statistic, slice, Array]) -> Array:
     statistic, batch, _ = task
-    return statistic(np.ascontiguousarray(labels[:, batch]))
+    return values_of(statistic, np.ascontiguousarray(labels[:, batch]))

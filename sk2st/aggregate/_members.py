@@ -34,10 +34,11 @@ def named_tests(tests: Any) -> list[tuple[str | None, Any]]:
 
 def list_members(tests: Any, param_grid: Any, scan: BaseTwoSampleTest) -> list[Member]:
     """Return a fresh copy of each test at each point of the grid."""
-    members = []
-    for name, template in named_tests(tests):
+    members, entries = [], named_tests(tests)
+    points = list(ParameterGrid({} if param_grid is None else param_grid))
+    for name, template in entries:
         procedure_of(template)
-        for params in ParameterGrid({} if param_grid is None else param_grid):
+        for params in _own_points(points, name, template, dict(entries)):
             estimator = pooling(clone(template).set_params(**clone(params, safe=False)))
             label = _label(name, estimator, params)
             members.append(Member(label, params, estimator, inner_procedure(estimator, scan)))
@@ -45,6 +46,20 @@ def list_members(tests: Any, param_grid: Any, scan: BaseTwoSampleTest) -> list[M
     if not members:
         raise ValueError("tests is empty. Pass at least one test, or None for the default ones.")
     return members
+
+
+def _own_points(
+    points: list[dict[str, Any]], name: str | None, test: Any, named: dict[Any, Any]
+) -> list[dict[str, Any]]:
+    """Keep ``name__param`` for the member of that name, which the others then do not vary."""
+    addressed = {key for point in points for key in point if key.partition("__")[0] in named}
+    if not (addressed := addressed - test.get_params().keys()):
+        return points
+    others = {key for key in addressed if not key.startswith(f"{name}__")}
+    own = [
+        {k.removeprefix(f"{name}__"): v for k, v in p.items() if k not in others} for p in points
+    ]
+    return list({(*point, *map(id, point.values())): point for point in own}.values())
 
 
 def _label(name: str | None, estimator: Any, params: dict[str, Any]) -> str:

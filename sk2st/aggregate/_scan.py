@@ -11,8 +11,7 @@ from sklearn.base import clone
 from .._types import Array
 from ..calibration import Calibration, PreparedTest, Procedure, Result
 from ..calibration._base import Against, resamples_for
-from ..calibration._combine import holm, step_down
-from ..calibration._pvalue import TINY
+from ..calibration._combine import step_down
 from ..samples import Rows, Sample
 from ._joint import Joint
 from ._members import Member
@@ -119,13 +118,14 @@ def member_results(result: Result) -> tuple[Sequence[Result], Array]:
 
 
 def _with_members(result: Result) -> Result:
-    members, joint = result.parts(), result.test.statistic
-    if result.pvalue is not None and result.law is None and isinstance(joint, Joint):
-        adjusted = step_down(joint.by_member(result.values, result.values))
+    joint = result.test.statistic
+    assert isinstance(joint, Joint)
+    if result.law is not None:
+        by_column = result.column_pvalues()[1]
+        adjusted = np.array([by_column[columns].min() for columns in joint.columns])
     else:
-        logs = np.array([member.pvalue.log if member.pvalue else 0.0 for member in members])
-        adjusted = np.maximum(np.exp(holm(logs)), TINY)
-    return replace(result, members=tuple(members), adjusted=adjusted)
+        adjusted = step_down(joint.by_member(result.values, result.values))
+    return replace(result, members=tuple(result.parts()), adjusted=adjusted)
 
 
 def _side_by_side(functions: list[Against], data: Sequence[Rows], seed: int) -> Array:

@@ -44,6 +44,8 @@ class Single(Procedure):
         with naming_bad_cells(train, sample):
             state = self.learn(train, seed)
             statistic = self.bind(state, sample)
+        if not isinstance(statistic, Statistic):
+            raise TypeError(f"_bind must return a sk2st.Statistic; got {statistic!r}.")
         if self.n_expected is not None:
             statistic = statistic.expecting(self.n_expected / sample.n_x)
         return self.checked(PreparedTest(statistic, sample, state))

@@ -30,7 +30,7 @@ class BaseTwoSampleTest(BaseTwoSampleEstimator):
     checks, calibrations, groups, pipelines and scans then work without further code.
 
     To learn from labels, write ``_train(sample, rng)`` in place of ``_learn``, and give the test
-    a ``test_size``. To test the rate too, give it an ``n_expected``.
+    a ``test_size`` (else 0.5). To test the rate too, give it an ``n_expected``.
 
     Parameters
     ----------
@@ -200,7 +200,7 @@ class BaseTwoSampleTest(BaseTwoSampleEstimator):
 
     def _bind(self, state: Any, rows: Rows) -> Statistic:
         """Return the statistic on these rows, which may be new ones."""
-        raise NotImplementedError
+        raise NotImplementedError(f"{type(self).__name__} must define _bind(state, rows).")
 
     def _adopt(self, result: Result) -> None:
         """Become the fitted test that a result describes."""

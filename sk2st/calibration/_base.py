@@ -82,7 +82,7 @@ class Procedure(ABC):
         """Return the result on an arranged sample, from ``count`` draws."""
         wanted = sample.features | ({"n_expected"} if self.n_expected else set())
         name = f"{type(self.estimator).__name__} with {calibration.name}"
-        check_support(name, wanted, calibration.supports)
+        check_support(name, wanted, calibration.supports, "Your own calibration needs supports.")
         return calibration.run(self, sample, count, seed)
 
     def apart(self, count: int) -> Iterator[tuple["Procedure", int]]:
@@ -136,7 +136,7 @@ class Calibration(BaseEstimator):
 
     def calibrate(self, test: PreparedTest, n_resamples: int, seed: int) -> Result:
         """Return the p-value of a prepared test, with the draws that it rests on."""
-        raise NotImplementedError
+        raise NotImplementedError(f"{self.name} must define calibrate, which returns a Result.")
 
     def for_score(self) -> "Calibration":
         """Return a calibration that gives the same ``score()``, which needs no small p-value."""

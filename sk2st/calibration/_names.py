@@ -14,5 +14,5 @@ def as_calibration(calibration: str | Calibration) -> Calibration:
     """Return the object that a ``calibration`` parameter stands for."""
     if isinstance(calibration, Calibration):
         return calibration
-    check_option(calibration, "calibration", _NAMED, "an object such as Permutation or Toys")
+    check_option(calibration, "calibration", _NAMED, "an instance such as Permutation()")
     return _NAMED[calibration]()

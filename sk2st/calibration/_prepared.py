@@ -68,10 +68,15 @@ class PreparedTest:
             return np.hstack([part.observed() for part in self.parts])
         if self.sample.weights is None:
             return self.evaluate(self.sample.labels[:, None])
-        return checked(self.statistic.weighted(self.sample)(self.sample.contrast[:, None]))
+        return values_of(self.statistic.weighted(self.sample), self.sample.contrast[:, None])
 
     def evaluate(self, labels: Array) -> Array:
         """Return the values on labellings of shape (rows, B), as (B, width)."""
+        if self.sample.weights is not None:
+            raise ValueError(
+                'Relabelling is no null for weighted rows. Take "sample_weight" out of the '
+                "calibration's supports, or hand such samples to Permutation().calibrate."
+            )
         labels = np.asarray(labels, np.uint8)
         if labels.ndim != 2 or len(labels) != len(self.sample) or labels.max() > 1:
             raise ValueError(
@@ -85,7 +90,8 @@ class PreparedTest:
         for part in self.parts:
             part.require(wanted)
         able = {"sample_weight": self.statistic.takes_weights, LAW: self.statistic.has_law}
-        check_support(self.name, wanted, [f for f in (*FEATURES, LAW) if able.get(f, True)])
+        hook = "Your own Statistic needs of_contrasts for weights, and limit for a law."
+        check_support(self.name, wanted, [f for f in (*FEATURES, LAW) if able.get(f, True)], hook)
 
 
 def columns_of(labels: Array, indices: range) -> Array:
@@ -119,6 +125,17 @@ def evaluate(
     )
 
 
+def values_of(statistic: Statistic, labels: Array) -> Array:
+    """Call a statistic, and check what it returns."""
+    values, shape = statistic(labels), (labels.shape[1], statistic.width)
+    if np.shape(values) != shape:
+        raise ValueError(
+            f"{type(statistic).__name__} must return shape (labellings, width) = {shape}, but "
+            f"returned {np.shape(values)}. Add [:, None] to one value, or set width for several."
+        )
+    return checked(values)
+
+
 def checked(values: Array) -> Array:
     """Return a statistic's values as float64, refusing any that are not finite."""
     if not np.isfinite(values).all():
@@ -130,4 +147,4 @@ def checked(values: Array) -> Array:
 
 
 def _evaluate_batch(statistic: Statistic, draw: Callable[[range], Array], batch: slice) -> Array:
-    return checked(statistic(draw(range(batch.start, batch.stop))))
+    return values_of(statistic, draw(range(batch.start, batch.stop)))

@@ -23,7 +23,7 @@ class Result:
     Attributes
     ----------
     prepared : PreparedTest or None
-        What was tested. None in an estimator's ``result_``, which keeps no rows.
+        What was tested, also read as `test`. None in ``result_``, which keeps no rows.
     values : ndarray of shape (1 + draws, width)
         Row 0 is observed; there may be no others.
     statistics : ndarray of shape (1 + draws,)
@@ -97,15 +97,18 @@ class Result:
     @classmethod
     def from_law(cls, test: PreparedTest | None, values: Array, law: Array, draws: str) -> "Result":
         """Take each column's log p-value from a law, and pay for the columns by Bonferroni."""
+        law = np.ravel(law)
+        if law.shape != values.shape[1:] or not (law <= 1e-9).all():
+            raise ValueError(f"A law must give one log p-value for each column; got {law}.")
         statistics = values.max(axis=1) if _has_one_scale(test) else values[:, np.argmin(law)]
-        return cls(
-            test, values, statistics, PValue.from_log(holm(law).min()), "law", draws, law=law
-        )
+        pvalue = PValue.from_log(holm(law).min())
+        return cls(test, values, statistics, pvalue, "law", draws, law=law)
 
     @property
     def test(self) -> PreparedTest:
         """What was tested, while the result still holds it."""
-        assert self.prepared is not None
+        if self.prepared is None:
+            raise AttributeError("result_ keeps no rows. Read result.test in _describe(result).")
         return self.prepared
 
     @property

@@ -26,11 +26,13 @@ class UnsupportedError(ValueError):
     """Raised for features that do not combine."""
 
 
-def check_support(name: str, wanted: Collection[str], supported: Collection[str]) -> None:
-    """Raise unless the estimator ``name`` supports all that is wanted, and that goes together."""
+def check_support(
+    name: str, wanted: Collection[str], supported: Collection[str], hook: str = ""
+) -> None:
+    """Raise unless ``name`` supports all that is wanted; ``hook`` tells its author how to."""
     for feature, advice in _ADVICE.items():
         if feature in wanted and feature not in supported:
-            raise UnsupportedError(f"{name} does not support {feature}. {advice}")
+            raise UnsupportedError(f"{name} does not support {feature}. {advice} {hook}".strip())
     for first, second in _EXCLUSIVE:
         if first in wanted and second in wanted:
             both = f"{first} together with {second}".replace("strata", "strata or paired groups")
