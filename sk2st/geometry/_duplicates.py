@@ -6,9 +6,9 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
-from .._compiled import compiled
 from .._types import Array
 from ..samples._recurrence import equal_rows
 from ._label_sums import set_sums
@@ -76,10 +76,21 @@ class Sites:
         site. Queries take a site's copies in turn, so that all copies are used alike.
         """
         bounds, members = self._sets
-        # A row reads on from its own place, and so is the last of its copies to be reached.
-        places = np.argsort(members) if own else np.empty(0, np.intp)
-        lines = self.of_row if own else np.arange(len(nearest))
-        return _deal(lines, places, members, bounds, nearest, distances, k)
+        if own:
+            nearest = np.insert(nearest, 0, np.arange(len(self)), axis=1)[self.of_row]
+            distances = np.insert(distances, 0, 0, axis=1)[self.of_row]
+        others = self.copies[nearest]
+        others[:, 0] -= own
+        taken = among_nearest(others, k)
+        site, distances = (np.repeat(a, taken.ravel()).reshape(-1, k) for a in (nearest, distances))
+        is_own = own & (site == nearest[:, :1])
+        keys = np.where(is_own, -1, site).ravel()
+        turns = pd.Series(keys).groupby(keys).cumcount().to_numpy().reshape(-1, k)
+        if own:
+            # A row reads on from its own place, and so is the last of its copies to be reached.
+            places = np.argsort(members) - bounds[self.of_row]
+            turns = np.where(is_own, places[:, None] + 1 + np.arange(k), turns)
+        return members[bounds[site] + turns % self.copies[site]], distances
 
     @cached_property
     def _sets(self) -> tuple[Array, Array]:
@@ -115,26 +126,3 @@ def _as_bytes(data: Any) -> Array:
     data = canonical(data)
     spans = (slice(*ends) for ends in pairwise(data.indptr))
     return np.fromiter((data.indices[s].tobytes() + data.data[s].tobytes() for s in spans), object)
-
-
-@compiled()
-def _deal(
-    lines: Array, places: Array, members: Array, bounds: Array, nearest: Array, gaps: Array, k: int
-) -> tuple[Array, Array]:
-    indices, distances = np.empty((len(lines), k), np.int32), np.zeros((len(lines), k))
-    dealt = np.zeros(len(bounds), np.int64)
-    for query, line in enumerate(lines):
-        filled = 0
-        if len(places):
-            start, size = bounds[line], bounds[line + 1] - bounds[line]
-            filled = min(k, size - 1)
-            for j in range(filled):
-                indices[query, j] = members[start + (places[query] - start + 1 + j) % size]
-        for rank, code in enumerate(nearest[line]):
-            start, size = bounds[code], bounds[code + 1] - bounds[code]
-            for _ in range(min(size, k - filled)):
-                indices[query, filled] = members[start + dealt[code] % size]
-                distances[query, filled] = gaps[line, rank]
-                dealt[code] += 1
-                filled += 1
-    return indices, distances

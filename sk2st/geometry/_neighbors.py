@@ -12,7 +12,6 @@ from sklearn import config_context
 from sklearn.metrics import pairwise_distances
 
 from .._compiled import import_compiled
-from .._parallel import blocks
 from .._parameters import check_option
 from .._random import stream
 from .._types import Array
@@ -178,10 +177,7 @@ def _nn_descent(search: _Search, k: int, seed: int) -> tuple[Array, Array]:
         return found.astype(np.int32), gaps.astype(np.float64)
     found, gaps = index.neighbor_graph
     del index
-    indices, distances = np.empty((len(found), k), np.int32), np.empty((len(found), k))
-    for part in blocks(len(found), 2**14):
-        is_own = found[part] == search.all_queries[part, None]
-        kept = np.argsort(is_own, axis=1, kind="stable")[:, :k]
-        indices[part] = np.take_along_axis(found[part], kept, axis=1)
-        distances[part] = np.take_along_axis(gaps[part], kept, axis=1)
-    return indices, distances
+    # A row is usually among its own neighbours, but not always first.
+    kept = found != search.all_queries[:, None]
+    kept &= kept.cumsum(axis=1, dtype=np.int32) <= k
+    return found[kept].reshape(-1, k).astype(np.int32), gaps[kept].reshape(-1, k).astype(np.float64)
