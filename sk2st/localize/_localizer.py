@@ -106,9 +106,9 @@ class DiscrepancyLocalizer(
         Each row's region, or -1.
     regions_ : dict of columns
         By falling contribution: ``label``, ``n_x``, ``n_y``, ``direction`` (1 where Y is in
-        excess, -1 where X is), ``mass``, ``contribution``, ``persistence``, ``pvalue``,
-        ``rows`` (pooled positions), and the ``columns`` that set it apart, with a
-        ``description``. ``pvalue`` is absent if ``n_resamples=0``.
+        excess, -1 where X is), ``mass``, ``contribution``, ``persistence``, ``rows`` (pooled
+        positions), the ``columns`` that set it apart, with a ``description``, and, unless
+        ``n_resamples=0``, its ``adjusted_pvalue`` (also under ``pvalue``).
     js_divergence_, js_divergence_corrected_ : float
         The Jensen-Shannon divergence in bits, as the mean δ̄ of δ̂; and (δ̄ - b)/(1 - b), with b
         its mean under permutation. The latter can be slightly negative.
@@ -215,8 +215,7 @@ class DiscrepancyLocalizer(
         self._require("sample_")
         other, local = copy(self).set_params(**thresholds), self._state
         doubt = self.result_.withheld if self.n_resamples else None
-        # A scan's trial factor is not a whole number, and rounding it down would lower p-values.
-        callers = Callers(n_trials=cast(int, self.result_.n_trials), doubt=doubt)
+        callers = Callers(n_trials=self.result_.n_trials, doubt=doubt)
         fixed, settings = other.procedure().fixed(local), Settings.of(self, self._seed)
         _life_cycle.fit_arranged(fixed, self._tested, settings, callers)
         return other
@@ -264,6 +263,8 @@ class DiscrepancyLocalizer(
         return PatchEvidence(local, Noise(local), read_thresholds(self).discrepancy)
 
     def _describe(self, result: Result) -> None:
+        if result.pvalue and len(result.values) == 1:
+            raise ValueError("Regions need draws from the null. Use the default calibration.")
         statistic = cast(PatchEvidence, result.test.statistic)
         local, noise = statistic.local, statistic.noise
         height, persistence, level = read_thresholds(self)
@@ -280,7 +281,7 @@ class DiscrepancyLocalizer(
         test = RegionTest(statistic, evidence, result.statistics, result.n_trials, self.pvalue_)
         select = test.significant if explicit else test.refined
         regions, pvalues = select(regions, 1 if level is None else level)
-        self._set_regions(regions, {"pvalue": pvalues})
+        self._set_regions(regions, {"adjusted_pvalue": pvalues, "pvalue": pvalues})
 
     def _set_discrepancy(self, bias: float) -> None:
         local = self._state

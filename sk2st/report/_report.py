@@ -108,7 +108,7 @@ class Report:
     def regions(self) -> dict[str, Any]:
         """The localizer's ``regions_`` if the samples differ, with ``rows`` of the pooled input."""
         if not (self.localizer and self.differs):
-            return {"label": [], "pvalue": []}
+            return {"label": [], "adjusted_pvalue": [], "pvalue": []}
         regions = self.localizer.regions_
         positions, kept = np.sort(self.searched.order), self.searched.reading.kept
         positions = positions if kept is None else kept[positions]

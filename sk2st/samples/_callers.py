@@ -32,7 +32,7 @@ class Callers:
     #: For each stock pipeline, the steps before the estimator and the X and y that they got.
     pipelines: list[tuple[list[Any], Any, Any]] = field(default_factory=list)
     #: How many candidates the enclosing searches chose this one from.
-    n_trials: int = 1
+    n_trials: float = 1
     in_fold: bool = False
     #: Why a second sample would be mistreated, and why the p-value may be wrong.
     refusal: str | None = None

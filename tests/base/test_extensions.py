@@ -47,6 +47,12 @@ def test_a_law_that_is_no_log_pvalue(law):
         sk2st.EnergyTest(calibration=own).fit(X, Y)
 
 
+def test_the_localizer_refuses_a_law():
+    own = make_calibration(lambda test: sk2st.Result.from_law(test, test.observed(), -9, "a law"))
+    with pytest.raises(ValueError, match="Regions need draws"):
+        sk2st.DiscrepancyLocalizer(calibration=own).fit(X, Y)
+
+
 def test_weighted_rows_are_not_relabelled():
     own = make_calibration(lambda t: t.evaluate(t.sample.labels[:, None]), {"sample_weight"})
     with pytest.raises(ValueError, match="no null for weighted rows"):
