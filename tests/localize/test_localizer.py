@@ -171,7 +171,7 @@ def test_moved_rows_are_the_top_region(moved):
     assert top.pop("rows").tolist() == list(range(500, 560))
     assert top == {
         "label": 0, "n_x": 0, "n_y": 60, "direction": 1, "persistence": 1, "pvalue": 0.01,
-        "mass": pytest.approx(0.06), "contribution": pytest.approx(0.06),
+        "adjusted_pvalue": 0.01, "mass": pytest.approx(0.06), "contribution": pytest.approx(0.06),
         "columns": ["pS6"], "description": "pS6 high",
     }  # fmt: skip
     assert "pS6 high" in where.summary()
