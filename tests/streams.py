@@ -52,6 +52,11 @@ LONG_STREAMS = [
 ]  # fmt: skip
 
 
+def six_looks(rng, seed):
+    test = small(seed, bandwidth=1.0)
+    return min(test.partial_fit(*rng.normal(size=(2, 10, 1))).pvalue_ for _ in range(6))
+
+
 def fixed_counts(test, rng):
     for _ in range(15):
         test.partial_fit(*rng.normal(size=(2, 3, 2)))

@@ -1,7 +1,8 @@
 """The life cycle of a test that takes its rows chunk by chunk."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
+from uuid import uuid4
 
 from sklearn.utils.validation import check_is_fitted
 
@@ -19,11 +20,40 @@ from ._repeats import Seen
 from ._vectors import Vectors
 
 
+@dataclass(frozen=True, eq=False)
+class Stream:
+    """All that a test holds of the rows that it has taken."""
+
+    #: What the test makes of them.
+    summary: Any
+    columns: list[Any] | None
+    n_x: int = 0
+    n_y: int = 0
+    seen: Seen = field(default_factory=Seen)
+    #: A mark of each stream whose rows are held, so that no merge counts one twice.
+    sources: frozenset[str] = frozenset()
+    #: Whether they came from ``fit``, so that no more are expected.
+    is_whole: bool = False
+    #: Whether a look at them has spent the whole level.
+    is_spent: bool = False
+
+
 class BaseOnlineTest(BaseTwoSampleEstimator):
     """A test with ``partial_fit``. A chunk that is refused leaves the stream as it was."""
 
     random_state: RandomStateLike
+    stream_: Stream
     _vectors: Vectors
+
+    @property
+    def n_x_(self) -> int:
+        """The number of rows taken from X."""
+        return self.stream_.n_x
+
+    @property
+    def n_y_(self) -> int:
+        """The number of rows taken from Y."""
+        return self.stream_.n_y
 
     def fit(self, X: Any, y: Any = None, *, Y: Any = None, **design: Any) -> Self:
         """Start a new stream with two whole samples.
@@ -53,9 +83,9 @@ class BaseOnlineTest(BaseTwoSampleEstimator):
         Parameters
         ----------
         X, y, Y : array-like, optional
-            As in `fit`. Write ``partial_fit(X)`` or ``partial_fit(Y=Y)`` for one sample. Rows
-            that are recognised as passed before, such as a fixed reference, count once. A vector
-            is one column; pass a single row as ``[row]``.
+            As in `fit`. Write ``partial_fit(X)`` or ``partial_fit(Y=Y)`` for one sample. A
+            chunk that was passed before, such as a fixed reference, counts once, and other
+            copies of rows raise. A vector is one column; pass a single row as ``[row]``.
         classes : array-like of two labels, optional
             Needed only if the first chunk's ``y`` has a single label.
         **design : None
@@ -67,14 +97,15 @@ class BaseOnlineTest(BaseTwoSampleEstimator):
             The test, with the rows added.
         """
         self._refuse(design)
-        if is_first := not self.__sklearn_is_fitted__():
-            forget(self)
-            chunk, callers, vectors = read_chunk(X, y, Y, classes), Callers(), Vectors()
+        if self.__sklearn_is_fitted__():
+            chunk = read_chunk(X, y, Y, self.classes_)
+            vectors = self._vectors.checked([X, y, Y], chunk, self.n_features_in_)
+            self._take(self._conform_chunk(chunk), self._callers, whole=False)
         else:
-            chunk = self._conform_chunk(read_chunk(X, y, Y, self.classes_))
-            callers, vectors = self._callers, self._vectors
-        vectors = vectors.checked([X, y, Y], chunk, is_first)
-        self._take(chunk, callers, whole=False)
+            forget(self)
+            chunk = read_chunk(X, y, Y, classes)
+            vectors = Vectors().checked([X, y, Y], chunk, None)
+            self._take(chunk, Callers(), whole=False)
         self._vectors = vectors
         return self
 
@@ -99,12 +130,12 @@ class BaseOnlineTest(BaseTwoSampleEstimator):
         self._require("pvalue_")
         return self._score
 
-    def _start(self) -> None:
-        """Check the parameters, and set up an empty stream."""
+    def _start(self, chunk: Chunk) -> Any:
+        """Check the parameters, and return the summary of no rows like the chunk's."""
         raise NotImplementedError
 
-    def _absorb(self, chunk: Chunk, whole: bool) -> None:
-        """Add a chunk; ``whole`` if no other is expected."""
+    def _absorb(self, summary: Any, chunk: Chunk, whole: bool) -> Any:
+        """Return a summary with a chunk added; ``whole`` if no other is expected."""
         raise NotImplementedError
 
     def _score_new(self, chunk: Chunk) -> float:
@@ -119,19 +150,32 @@ class BaseOnlineTest(BaseTwoSampleEstimator):
 
     def _take(self, chunk: Chunk, callers: Callers, whole: bool) -> Self:
         if first := not self.__sklearn_is_fitted__():
-            self._seed, self._seen = draw_seed(self.random_state), Seen()
+            self._seed = draw_seed(self.random_state)
             self._callers = Callers(n_trials=callers.n_trials, doubt=callers.objection())
-            self._start()
+            stream = Stream(self._start(chunk), chunk.rows.names)
             self._precedent, self._vectors = chunk.head(), Vectors()
-        fresh, seen = self._seen.sift(chunk.rounded_like(self._precedent))
-        self._absorb(fresh, whole)
+        else:
+            stream = self.stream_
+        if (chunk.sides[0] and not stream.n_x) or (chunk.sides[1] and not stream.n_y):
+            chunk.check_columns(self._precedent, type(self).__name__)
+        fresh, seen = chunk.rounded_like(self._precedent), stream.seen
+        # Copies made by a resampling step do no harm, since it costs the p-value anyway.
+        if not self._callers.doubt:
+            fresh, seen = seen.sift(fresh)
+        n_x, n_y = map(len, fresh.sides)
+        self.stream_ = replace(
+            stream,
+            summary=self._absorb(stream.summary, fresh, whole),
+            n_x=stream.n_x + n_x,
+            n_y=stream.n_y + n_y,
+            seen=seen,
+            sources=stream.sources or frozenset([uuid4().hex]),
+            is_whole=whole,
+        )
         if first:
             self._note_input(chunk.rows, chunk.classes)
-            self._names, self.n_x_, self.n_y_ = name_samples(chunk.classes), 0, 0
-        self._seen = seen
-        self.n_x_ += len(fresh.sides[0])
-        self.n_y_ += len(fresh.sides[1])
-        if first or any(map(len, fresh.sides)):
+            self._names = name_samples(chunk.classes)
+        if n_x or n_y:
             self._report()
         return self
 

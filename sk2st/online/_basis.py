@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from .._memory import batch_length
 from .._parallel import blocks, parallel_map
 from .._types import Array
 from ..calibration import Statistic
@@ -20,7 +21,7 @@ from ..samples._tables import as_table, is_dask
 from ._chunks import Side
 from ._units import Deal, add_rows
 
-_BLOCK_ROWS, _BLOCK_CELLS, _TILE_CELLS = 2**16, 2**23, 2**17
+_BLOCK_ROWS, _TILE_CELLS = 2**16, 2**17
 _FAN_IN = 4
 
 
@@ -102,7 +103,7 @@ def _sum_partition(basis: Basis, deal: Deal, block: Any, like: Side, offset: int
 
 
 def _block_rows(side: Side) -> int:
-    return max(64, min(_BLOCK_ROWS, _BLOCK_CELLS // side.table.shape[1]))
+    return max(64, batch_length(16 * side.table.shape[1], _BLOCK_ROWS))
 
 
 class UnitDiscrepancy(Statistic):

@@ -44,22 +44,22 @@ class Pool:
 
     values: Array
     #: The memory that the ``scores`` of the values came from.
-    judge: Memory
+    scorer: Memory
     scores: Array
 
     @classmethod
-    def of(cls, values: Array, judge: Memory) -> "Pool":
+    def of(cls, values: Array, scorer: Memory) -> "Pool":
         """Score some rows."""
-        return cls(values, judge, judge.consensus(values))
+        return cls(values, scorer, scorer.consensus(values))
 
     def bet_on_ranks(
         self, values: Array, memory: Memory, rng: np.random.Generator
     ) -> tuple[Array, "Pool"]:
         """Bet that new rows rank high; return the log payoffs and the pool with the rows in it."""
-        gained, pool = memory.n_y_seen - self.judge.n_y_seen, self
-        if gained > min(_REFRESH, self.judge.n_y_seen // 4):
+        gained, pool = memory.n_y_seen - self.scorer.n_y_seen, self
+        if gained > min(_REFRESH, self.scorer.n_y_seen // 4):
             pool = Pool.of(self.values, memory)
-        own = pool.judge.consensus(values)
+        own = pool.scorer.consensus(values)
         scores = np.concatenate([pool.scores, own])
         # Each row is ranked among the pool, the new rows before it, and itself.
         sizes = len(pool.scores) + 1 + np.arange(len(own))
@@ -70,4 +70,4 @@ class Pool:
         normal = ndtri(np.clip(quantile, 1e-300, 1 - 1e-16))
         payoffs = normal[:, None, None] * STAKES - STAKES**2 / 2
         kept = rng.permutation(len(scores))[: memory.limit]
-        return payoffs, Pool(np.concatenate([pool.values, values])[kept], pool.judge, scores[kept])
+        return payoffs, Pool(np.concatenate([pool.values, values])[kept], pool.scorer, scores[kept])

@@ -1,18 +1,27 @@
 """One call's rows of each sample, read without pooling or loading them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from pandas.api.types import is_scalar
 
+from .._text import quoted
 from .._types import Array, Table
 from ..samples import Rows
+from ..samples._bookkeeping import bookkeeping
+from ..samples._columns import read_columns
 from ..samples._read import as_lazy_table, check_not_empty, check_sizes, read_arguments
 from ..samples._rounding import tie_rounded
 from ..samples._rows import NotFiniteError
 from ..samples._stacking import matched
 from ..samples._tables import as_array, as_columns, is_dask, is_frame, take_rows
 
+ONE_ROW = (
+    "Pass a single row in a list, as in partial_fit([x], [y]) or partial_fit(Y=[row.to_dict()]), "
+    "or as frame.iloc[[i]]."
+)
 _PRECEDENT_CELLS = 2**12
 
 
@@ -37,6 +46,10 @@ class Side:
             return replace(self, table=self.table[index])
         return replace(self, index=index if self.index is None else self.index[index])
 
+    def emptied(self) -> "Side":
+        """Keep no rows."""
+        return self.only(np.empty(0, np.intp))
+
     def values(self, rows: slice = slice(None)) -> Array:
         """Load some rows as finite float64 numbers."""
         if not len(self):
@@ -44,10 +57,7 @@ class Side:
             width = self.table.shape[1] if is_plain else len(Rows(self.table).sources)
             return np.empty((0, width))
         table = _load(self.table, rows if self.index is None else self.index[rows])
-        try:
-            values = Rows(table).values
-        except NotFiniteError as error:
-            raise error.within("XY"[self.label]) from None
+        values = _as_numbers(Rows(table), "XY"[self.label])
         return values if self.precedent is None else _rounded_like(values, self.precedent)
 
 
@@ -75,6 +85,24 @@ class Chunk(NamedTuple):
         side = self.sides[0] or self.sides[1]
         return side.values(slice(max(64, _PRECEDENT_CELLS // self.rows.n_features))).copy()
 
+    def check_columns(self, precedent: Array, owner: str) -> None:
+        """Refuse a frame with a row counter or a clock, given the first rows of the stream."""
+        side = self.sides[1] or self.sides[0]
+        if not is_frame(side.table) or side.table.shape[1] == 1:
+            return
+        head = side.values(slice(len(precedent)))
+        # A few rows of one sample can be consecutive numbers by chance.
+        if len(head) < 16 and np.array_equal(head, precedent):
+            return
+        values = np.vstack([precedent, head])
+        series = np.split(np.arange(len(values)), [len(precedent)])
+        for column in read_columns(values, names=Rows(side.table).matrix_names):
+            if what := bookkeeping(column, series):
+                raise ValueError(
+                    f"Column {quoted(column.name)} ({what}) would make {owner} tell any two "
+                    "batches apart. Drop it from every chunk."
+                )
+
     def rounded_like(self, precedent: Array) -> "Chunk":
         """Make values equal to earlier ones from which they differ only by rounding."""
         # Rounding gives nothing away in rows that never tie.
@@ -94,6 +122,9 @@ def read_whole(X: Any, y: Any, Y: Any) -> Chunk:
 def read_chunk(X: Any, y: Any, Y: Any, classes: Any) -> Chunk:
     """Read two samples, one sample, or labelled rows whose labels are among ``classes``."""
     given = {"X": X, "y": y, "Y": Y}
+    for name, data in given.items():
+        if isinstance(data, Mapping) and data and all(map(is_scalar, data.values())):
+            raise ValueError(f"{name} is a dict of single values. {ONE_ROW}")
     tables = {name: as_lazy_table(data, name) for name, data in given.items() if data is not None}
     tables = {name: table for name, table in tables.items() if table.shape[0]}
     if not tables:
@@ -115,6 +146,23 @@ def _read_both(X: Any, y: Any, Y: Any, classes: Any = None) -> Chunk:
         return Chunk((Side(X, 0), Side(Y, 1)))
     X, Y = (Side(X, k).only(np.flatnonzero(second == k)) for k in (0, 1))
     return Chunk((X, Y), classes)
+
+
+def _as_numbers(rows: Rows, name: str) -> Array:
+    try:
+        return rows.values
+    except NotFiniteError as error:
+        raise error.within(name) from None
+    except ValueError:
+        # The usual advice is a pipeline, which has no partial_fit.
+        for column in rows.columns:
+            if column.codes is not None or column.kind in ("date", "duration"):
+                raise ValueError(
+                    f"Column {quoted(column.name)} of {name} does not hold numbers, which a stream "
+                    "needs. Fit encoder = sk2st.TableEncoder().fit(other_rows) on rows that are "
+                    "not tested, and pass encoder.transform(chunk) for every chunk of both samples."
+                ) from None
+        raise
 
 
 def _rounded_like(values: Array, precedent: Array) -> Array:

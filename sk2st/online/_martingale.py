@@ -67,7 +67,7 @@ class Martingale:
         self.memory, self.wealth, self.rng = memory, Wealth(level), stream(seed, "bets")
         self.waiting_x = self.waiting_y = memory.x[:0]
         self.pool: Pool | None = None
-        #: The rows of Y that were judged by rank.
+        #: The rows of Y that came after X ran out.
         self.n_ranked = 0
 
     def extended(self, x: Array, y: Array, whole: bool) -> "Martingale":

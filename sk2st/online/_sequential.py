@@ -57,6 +57,8 @@ class SequentialTest(BaseOnlineTest):
         The path of the wealth at up to 4100 points: ``n_rows`` and ``log_wealth``.
     n_x_, n_y_ : int
         The rows taken from each sample.
+    stream_ : object
+        All that is held of them. Its contents are not public.
 
     Examples
     --------
@@ -79,27 +81,26 @@ class SequentialTest(BaseOnlineTest):
         self.memory_size = memory_size
         self.random_state = random_state
 
-    def _start(self) -> None:
+    def _start(self, chunk: Chunk) -> Martingale:
         if check_positive(self.level, "level") >= 1:
             raise ValueError(f"level must be below 1, such as 0.05; got {self.level!r}.")
         check_scalar(self.memory_size, "memory_size", Integral, min_val=2, max_val=_MAX_MEMORY)
-        self._martingale: Martingale | None = None
+        none = chunk.sides[0].emptied().values()
         self._n_batches = 0
         self._alarm: int | None = None
+        level = self.level / self._callers.n_trials
+        return Martingale(Memory(none, none, self.memory_size), level, self._seed)
 
-    def _absorb(self, chunk: Chunk, whole: bool) -> None:
+    def _absorb(self, summary: Martingale, chunk: Chunk, whole: bool) -> Martingale:
         x, y = (side.values() for side in chunk.sides)
-        if self._martingale is None:
-            memory = Memory(x[:0].copy(), y[:0].copy(), self.memory_size)
-            self._martingale = Martingale(memory, self.level / self._callers.n_trials, self._seed)
-        self._martingale = self._martingale.extended(x, y, whole)
+        summary = summary.extended(x, y, whole)
         self._n_batches += bool(len(y))
-        if self._martingale.wealth.crossing is not None and self._alarm is None:
+        if summary.wealth.crossing is not None and self._alarm is None:
             self._alarm = self._n_batches
+        return summary
 
     def _report(self) -> None:
-        assert self._martingale is not None
-        peak, trials = np.array([self._martingale.wealth.peak]), self._callers.n_trials
+        peak, trials = np.array([self.stream_.summary.wealth.peak]), self._callers.n_trials
         withheld = self._callers.doubt or (None if self._n_batches else _NO_DATA)
         if withheld:
             result = Result.uncalibrated(None, peak[None])
@@ -109,15 +110,14 @@ class SequentialTest(BaseOnlineTest):
         self._publish(self._titled(replace(result, n_trials=trials, withheld=withheld)))
 
     def _describe(self, result: Result) -> None:
-        if self._martingale and result.pvalue:
-            wealth = self._martingale.wealth
+        if result.pvalue:
+            wealth = self.stream_.summary.wealth
             self._score = _in_deviations(wealth.logs[-1])
             self.evidence_ = {"n_rows": wealth.rows, "log_wealth": wealth.logs}
             self.stopping_time_, self.stopping_batch_ = wealth.crossing, self._alarm
 
     def _score_new(self, chunk: Chunk) -> float:
-        assert self._martingale is not None
-        martingale = Martingale(self._martingale.memory, self.level, self._seed)
+        martingale = Martingale(self.stream_.summary.memory, self.level, self._seed)
         x, y = (side.values() for side in chunk.sides)
         return _in_deviations(martingale.extended(x, y, whole=True).wealth.logs[-1])
 

@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self, cast
-from uuid import uuid4
 
 import numpy as np
 from sklearn.utils import check_scalar
@@ -20,11 +19,10 @@ from ..base._life_cycle import Settings
 from ..calibration._combine import standardize
 from ..calibration._permutation import permute
 from ..calibration._result import Result
-from ._base import BaseOnlineTest
+from ._base import BaseOnlineTest, Stream
 from ._basis import Basis
 from ._chunks import Chunk
 from ._looks import SPENT, is_only_asked_for, look_factor
-from ._repeats import Seen
 from ._sketch import Sketch
 
 _MAX_FEATURES = 8192
@@ -74,6 +72,8 @@ class StreamingMMDTest(BaseOnlineTest):
         The values of σ and the landmarks.
     n_x_, n_y_ : int
         The rows taken from each sample.
+    stream_ : object
+        All that is held of them, which `merge` reads. Its contents are not public.
     unit_size_ : int
         The rows in each unit that is permuted.
     n_looks_ : int
@@ -91,10 +91,6 @@ class StreamingMMDTest(BaseOnlineTest):
     >>> test.n_y_, test.pvalue_
     (50000, 0.001)
     """
-
-    _sketch: Sketch
-    #: Marks of the streams whose rows are held, so that no merge counts one twice.
-    _sources: frozenset[str]
 
     def __init__(
         self,
@@ -127,24 +123,14 @@ class StreamingMMDTest(BaseOnlineTest):
             The empty test. It can be pickled and sent to any number of workers.
         """
         check_is_fitted(self)
+        empty = Stream(self._sketch.with_basis().emptied(), self.stream_.columns)
         if self._sketch.basis is None:
-            self._sketch, self.n_x_, self.n_y_ = self._sketch.with_basis(), 0, 0
+            self.stream_ = replace(self.stream_, summary=empty.summary, n_x=0, n_y=0)
             self._report()
-        return copy(self).clear()
-
-    def clear(self) -> Self:
-        """Drop all rows, and keep the landmarks.
-
-        Returns
-        -------
-        self : object
-            The empty test.
-        """
-        self._sketch, self._sources, self._seen = self._sketch.emptied(), frozenset(), Seen()
-        self.n_x_ = self.n_y_ = self.n_looks_ = 0
-        self._is_whole = self._is_spent = False
-        self._report()
-        return self
+        spawned = copy(self)
+        spawned.stream_, spawned.n_looks_ = empty, 0
+        # Merging nothing replaces the results that came with the copy.
+        return spawned.merge()
 
     def merge(self, *others: "StreamingMMDTest") -> Self:
         """Add the rows that other tests have taken, leaving those tests as they are.
@@ -160,28 +146,34 @@ class StreamingMMDTest(BaseOnlineTest):
             The test on all the rows.
         """
         check_is_fitted(self)
+        own = self.stream_
         for other in others:
             check_is_fitted(other)
-            if self._sources & other._sources or self._seen.overlaps(other._seen):
+            new = other.stream_
+            if own.sources & new.sources or set(own.seen.chunks) & set(new.seen.chunks):
                 raise ValueError(
                     "These tests hold some of the same rows, and counting them twice would give "
                     "a wrong p-value. Give each row to one test, make the tests by spawn() rather "
                     "than by copying, and merge each once."
                 )
-            shared = "_columns", "n_features_in_", "_names"
-            if any(getattr(self, name) != getattr(other, name) for name in shared):
+            is_alike = own.columns == new.columns and self.n_features_in_ == other.n_features_in_
+            if not (is_alike and np.array_equal(self.classes_, other.classes_)):
                 raise ValueError("These tests differ in columns or labels. Make them by spawn().")
             with workers(self.n_jobs, self.verbose):
-                self._sketch = self._sketch.merged(other._sketch)
-            self._sources |= other._sources
-            self._seen = self._seen.joined(other._seen)
-            self.n_x_ += other.n_x_
-            self.n_y_ += other.n_y_
-            self._is_whole = False
-            self._report()
+                own = replace(
+                    own,
+                    summary=own.summary.merged(new.summary),
+                    n_x=own.n_x + new.n_x,
+                    n_y=own.n_y + new.n_y,
+                    seen=replace(own.seen, chunks=new.seen.chunks + own.seen.chunks),
+                    sources=own.sources | new.sources,
+                    is_whole=False,
+                )
+        self.stream_ = own
+        self._report()
         return self
 
-    def _start(self) -> None:
+    def _start(self, chunk: Chunk) -> Sketch:
         check_option(self.calibration, "calibration", ["permutation", "splitting"])
         check_scalar(self.n_resamples, "n_resamples", Integral, min_val=0)
         count = check_scalar(self.n_components, "n_components", Integral, min_val=1)
@@ -197,15 +189,16 @@ class StreamingMMDTest(BaseOnlineTest):
                 f"n_components times the number of bandwidths may be at most {_MAX_FEATURES}, "
                 "to bound the memory. Lower n_components, or pass fewer values of bandwidth."
             )
-        learn = partial(Basis, bandwidths=bandwidths, count=count)
-        self._sketch = Sketch(learn, count, self._seed)
-        self._sources = frozenset()
-        self.n_looks_, self._is_spent = 0, False
+        self.n_looks_ = 0
+        return Sketch(partial(Basis, bandwidths=bandwidths, count=count), count, self._seed)
 
-    def _absorb(self, chunk: Chunk, whole: bool) -> None:
+    def _absorb(self, summary: Sketch, chunk: Chunk, whole: bool) -> Sketch:
         with workers(self.n_jobs, self.verbose):
-            self._sketch = self._sketch.extended(chunk.sides)
-        self._sources, self._is_whole = self._sources or frozenset([uuid4().hex]), whole
+            return summary.extended(chunk.sides)
+
+    @property
+    def _sketch(self) -> Sketch:
+        return self.stream_.summary
 
     @property
     def bandwidths_(self) -> Array:
@@ -227,9 +220,9 @@ class StreamingMMDTest(BaseOnlineTest):
 
     def _look(self) -> None:
         callers, result = self._callers, Result.uncalibrated(None, np.full((1, 1), np.nan))
-        factor = 1 if self._is_whole else look_factor(self.n_looks_ + 1)
+        factor = 1 if self.stream_.is_whole else look_factor(self.n_looks_ + 1)
         settings, withheld = Settings.of(self, self._seed).planned(
-            replace(callers, doubt=callers.doubt or (SPENT if self._is_spent else None))
+            replace(callers, doubt=callers.doubt or (SPENT if self.stream_.is_spent else None))
         )
         if self.n_x_ and self.n_y_:
             # More draws keep the floor where it was.
@@ -247,7 +240,8 @@ class StreamingMMDTest(BaseOnlineTest):
     def _describe(self, result: Result) -> None:
         if result.pvalue is None:
             return
-        self.n_looks_, self._is_spent = self.n_looks_ + 1, self._is_whole
+        self.n_looks_ += 1
+        self.stream_ = replace(self.stream_, is_spent=self.stream_.is_whole)
         local, adjusted = result.column_pvalues()
         best = np.lexsort((-standardize(result.values, result.values)[0], local))[0]
         self.bandwidth_, self.statistic_ = (

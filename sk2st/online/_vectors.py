@@ -8,13 +8,10 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from .._types import Array
-from ._chunks import Chunk
+from ._chunks import ONE_ROW, Chunk
 
 _LEAST_ROWS = 32
-_AMBIGUOUS = (
-    "A vector is read as one column, but {}. For a single row, write partial_fit([x], [y]). For "
-    "one column, write partial_fit(x[:, None], y[:, None])."
-)
+_AMBIGUOUS = "A vector is read as one column, but {}. Pass one column as x[:, None]. " + ONE_ROW
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +23,11 @@ class Vectors:
     agreement: float = 0.0
     count: int = 0
 
-    def checked(self, given: list[Any], chunk: Chunk, is_first: bool) -> "Vectors":
-        """Refuse vectors that may be rows, and return the record with these added."""
+    def checked(self, given: list[Any], chunk: Chunk, n_features: int | None) -> "Vectors":
+        """Refuse vectors that may be rows, and return the record with these added.
+
+        ``n_features`` is that of the earlier chunks, if there were any.
+        """
         given = [data for data in given if data is not None and np.size(data)]
         if chunk.rows.n_features > 1 or any(np.ndim(data) != 1 for data in given):
             return self
@@ -36,7 +36,9 @@ class Vectors:
             isinstance(data, pd.Series) and data.index.inferred_type == "string" for data in given
         ):
             raise ValueError(_AMBIGUOUS.format("this one is indexed by names, as a row is"))
-        if is_first and len({*map(len, sides)}) == 1 and len(sides[0]) < _LEAST_ROWS:
+        if n_features and n_features > 1:
+            raise ValueError(_AMBIGUOUS.format(f"this stream has {n_features}"))
+        if not n_features and len({*map(len, sides)}) == 1 and len(sides[0]) < _LEAST_ROWS:
             raise ValueError(_AMBIGUOUS.format(f"one of {len(sides[0])} values could be a row"))
         ranks, agreement, count = dict(self.ranks), self.agreement, self.count
         for side in sides:

@@ -11,7 +11,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline as stock_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from sk2st import SequentialTest, StreamingMMDTest, make_pipeline, pool
+from sk2st import SequentialTest, StreamingMMDTest, TableEncoder, make_pipeline, pool
 
 
 @pytest.fixture(params=[SequentialTest, StreamingMMDTest])
@@ -78,25 +78,68 @@ def test_a_reused_buffer_is_not_kept(new, samples):
     assert test.partial_fit(Y=buffer).score() == new().partial_fit(X).partial_fit(Y=Y).score()
 
 
-def test_rows_that_come_again_count_once(new):
-    rng = np.random.default_rng(0)
-    reference, fixed, sampled = rng.integers(5, size=(200, 2)), new(), new()
-    for _ in range(3):
-        fixed.partial_fit(reference, rng.integers(5, size=(50, 2)))
-    assert (fixed.n_x_, fixed.n_y_) == (200, 150)
-    reference, draws = rng.normal(size=(200, 2)), [rng.permutation(200)[:80] for _ in range(3)]
-    for draw in draws:
-        sampled.partial_fit(reference[draw], batch := rng.normal(size=(50, 2)))
+def test_chunks_that_come_again_count_once(new):
+    rng, test = np.random.default_rng(0), new()
+    references = rng.integers(5, size=(2, 200, 2))
+    for day in range(5):
+        test.partial_fit(references[day % 2], batch := rng.integers(5, size=(50, 2)))
     with pytest.warns(UserWarning, match="passed before"):
-        sampled.partial_fit(Y=batch)
-    assert (sampled.n_x_, sampled.n_y_) == (len(np.unique(draws)), 150)
+        test.partial_fit(Y=batch)
+    assert (test.n_x_, test.n_y_) == (400, 250)
 
 
-def test_chunks_that_are_equal_by_chance_all_count(new):
+@pytest.mark.parametrize(
+    "draw",
+    [lambda rng: rng.random(60) < 0.01, lambda rng: np.sort(rng.random(60) < 0.5)],
+    ids=["rare", "sorted"],
+)
+def test_chunks_that_are_equal_by_chance_all_count(new, draw):
     rng, test = np.random.default_rng(0), new()
     for _ in range(30):
-        test.partial_fit(rng.random(60) < 0.01, Y=rng.random(60) < 0.01)
-    assert (test.n_x_, test.n_y_) == (1800, 1800)
+        test.partial_fit(draw(rng), Y=draw(rng))
+    # A different chunk ends any run that still waits.
+    assert (test.partial_fit(np.ones((1, 1))).n_x_, test.n_y_) == (1801, 1800)
+
+
+@pytest.mark.parametrize(("width", "share"), [(1, 1), (3, 1), (3, 0.1)])
+def test_continuous_rows_copied_within_a_chunk_raise(new, width, share):
+    X, Y = np.split(np.random.default_rng(0).normal(size=(1100, width)), [1000])
+    test = new().partial_fit(X)
+    with pytest.raises(ValueError, match="Rows of Y recur"):
+        test.partial_fit(Y=np.repeat(Y, 1 + (np.arange(100) < 100 * share), axis=0))
+    assert test.partial_fit(Y=Y).n_y_ == 100
+
+
+@pytest.mark.parametrize(
+    "change",
+    [lambda Y: np.maximum(Y, 0), lambda Y: Y.round(1) / np.pi, lambda Y: 0 * Y],
+    ids=["spike", "rounded", "stuck"],
+)
+@pytest.mark.parametrize("width", [1, 3])
+def test_ties_that_appear_in_one_sample_are_a_difference(new, change, width):
+    X, *batches = np.random.default_rng(0).normal(size=(4, 400, width))
+    test = new().partial_fit(X)
+    for batch in batches:
+        test.partial_fit(Y=change(batch))
+    assert test.n_y_ == 1200
+    assert test.pvalue_ <= 0.002
+
+
+def test_detailed_rows_that_both_samples_have_all_count(new):
+    rng, test = np.random.default_rng(0), new()
+    items = rng.normal(size=(500, 8))
+    test.partial_fit(rng.choice(items, 2000))
+    for _ in range(10):
+        test.partial_fit(Y=rng.choice(items, 100))
+    assert (test.n_x_, test.n_y_) == (2000, 1000)
+
+
+@pytest.mark.parametrize("digits", [0, 12])
+def test_a_sliding_window_raises(new, digits):
+    X, Y = np.random.default_rng(0).normal(size=(2, 200, 2)).round(digits)
+    test = new().partial_fit(X, Y[:100])
+    with pytest.raises(ValueError, match="only the new rows"):
+        test.partial_fit(Y=Y[50:150])
 
 
 def test_one_value_in_two_precisions(new):
@@ -145,12 +188,17 @@ def test_a_subsampled_reference_raises_where_it_cannot_be_sifted(cls, n_rows, di
         test.partial_fit(rng.permutation(X)[:size], later)
 
 
-def test_small_subsamples_of_a_reference_count_once():
-    rng = np.random.default_rng(0)
-    X, test = rng.normal(size=(100, 2)), SequentialTest(random_state=0)
-    for _ in range(20):
-        test.partial_fit(rng.permutation(X)[:30], rng.normal(size=(30, 2)))
-    assert test.n_x_ <= 100
+@pytest.mark.parametrize(("size", "n_calls"), [(30, 5), (1, 150)])
+def test_small_subsamples_of_a_reference_raise(new, size, n_calls):
+    rng, test = np.random.default_rng(0), new()
+    X = rng.normal(size=(100, 2))
+
+    def feed():
+        for _ in range(n_calls):
+            test.partial_fit(rng.permutation(X)[:size], rng.normal(size=(size, 2)))
+
+    with pytest.raises(ValueError, match="Rows of X recur"):
+        feed()
 
 
 def test_no_pvalue_before_any_row_of_the_data():
@@ -183,6 +231,37 @@ def test_single_rows_as_vectors_are_refused(new, width):
 
     with pytest.raises(ValueError, match=r"partial_fit\(\[x\], \[y\]\)"):
         feed()
+
+
+@pytest.mark.parametrize("form", [lambda row: row, pd.Series.to_dict, pd.Series.to_numpy])
+def test_a_bare_row_is_told_how_to_be_passed(new, samples, form):
+    X, Y = (pd.DataFrame(sample, columns=["a", "b"]) for sample in samples)
+    test = new().partial_fit(X)
+    with pytest.raises(ValueError, match=r"partial_fit\(Y=\[row.to_dict\(\)\]\)"):
+        test.partial_fit(Y=form(Y.iloc[0]))
+    assert test.partial_fit(Y=[Y.iloc[0].to_dict()]).partial_fit(Y=Y.iloc[[1]]).n_y_ == 2
+
+
+def test_text_is_encoded_by_an_encoder_fitted_on_other_rows(new):
+    rng = np.random.default_rng(0)
+    other, X, Y = (
+        pd.DataFrame({"size": rng.normal(size=150), "kind": rng.choice([*kinds], 150)})
+        for kinds in ("abc", "abc", "a")
+    )
+    with pytest.raises(ValueError, match=r"'kind' of X .* encoder.transform\(chunk\)"):
+        new().partial_fit(X)
+    encoder = TableEncoder().fit(other)
+    test = new().partial_fit(encoder.transform(X))
+    assert test.partial_fit(Y=encoder.transform(Y)).pvalue_ <= 0.001
+
+
+@pytest.mark.parametrize(("name", "start", "step"), [("Unnamed: 0", 0, 1), ("time", 1.7e9, 60)])
+def test_a_row_counter_or_a_clock_is_refused(new, samples, name, start, step):
+    Z = pd.DataFrame(np.vstack(samples)).assign(**{name: start + step * np.arange(240)})
+    with pytest.raises(ValueError, match=f"Column '{name}'"):
+        new().partial_fit(Z[:120]).partial_fit(Y=Z[120:])
+    with pytest.raises(ValueError, match=f"Column '{name}'"):
+        new().fit(Z[:120], Z[120:])
 
 
 def test_long_vectors_are_batches_of_one_column(new):

@@ -13,7 +13,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sk2st import MMDTest, StreamingMMDTest
 from sk2st.online._units import MAX_UNITS, Deal, Tally, layout, repack, unit_size
 from tests.rates import assert_level, assert_power
-from tests.streams import LONG_STREAMS, small
+from tests.streams import LONG_STREAMS, six_looks, small
 
 
 def exact_mmd(X, Y, sigma):
@@ -144,6 +144,19 @@ def test_the_looks_together_spend_at_most_the_level():
         spent += 1 / test.n_trials_
     assert test.n_looks_ == 6
     assert 0.95 < spent < 1
+
+
+def test_level_over_six_looks():
+    assert_level(six_looks, trials=300)
+
+
+def test_a_spawned_test_shares_no_result_or_look():
+    X, Y = np.random.default_rng(0).normal(size=(2, 2, 5000, 2))
+    test = small().fit(X[0], Y[0] + 1)
+    pvalue, part = test.pvalue_, pickle.loads(pickle.dumps(test.spawn()))
+    assert (part.n_x_, part.n_looks_, "No p-value" in part.summary()) == (0, 0, True)
+    assert part.partial_fit(X[1], Y[1]).n_trials_ == 1.25
+    assert (test.pvalue_, test.n_looks_, test.n_x_) == (pvalue, 1, 5000)
 
 
 def test_the_look_after_fit_spends_it_all():

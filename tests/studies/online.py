@@ -4,14 +4,13 @@ python -m tests.studies.online [--trials N] [sequential] [stopping] [monitoring]
 """
 
 import argparse
-import warnings
 
 import numpy as np
 
 from sk2st import MMDTest, SequentialTest, StreamingMMDTest
 from sk2st.calibration._pvalue import clopper_pearson
 from tests.rates import rejections
-from tests.streams import LONG_STREAMS, SHORT_STREAMS, small, stopping_time
+from tests.streams import LONG_STREAMS, SHORT_STREAMS, six_looks, small, stopping_time
 
 
 def show(*cells):
@@ -78,11 +77,6 @@ def streaming(trials):
 
     def make(seed):
         return small(seed, bandwidth=[0.3, 2])
-
-    def six_looks(rng, seed):
-        test = small(seed, bandwidth=1.0, n_resamples=199)
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            return min(test.partial_fit(*rng.normal(size=(2, 10))).pvalue_ for _ in range(6))
 
     def shifted(cls):
         def pvalue(rng, seed):
