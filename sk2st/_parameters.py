@@ -21,10 +21,18 @@ def check_positive(value: object, name: str, also: str = "") -> float:
 
 
 def check_share(value: object, name: str) -> float:
-    """Return the share of rows to test."""
+    """Return a share or a probability as a float."""
     if not (isinstance(value, Real) and 0 < float(value) < 1):
         raise ValueError(
-            f"{name} is the share of rows that is tested, and must lie strictly between 0 and "
-            f"1; got {value!r}."
+            f"{name} is a share, and must lie strictly between 0 and 1; got {value!r}."
         )
     return float(value)
+
+
+def check_size(value: float, name: str, most: float, n_rows: int) -> None:
+    """Raise if a size that the user chose exceeds ``most``. Only defaults shrink to fit."""
+    if value > most:
+        raise ValueError(
+            f"{name}={value} is too large for {n_rows:,} rows, which allow at most {most:g}. "
+            "Lower it, or leave it at its default."
+        )

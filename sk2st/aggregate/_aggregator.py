@@ -1,7 +1,7 @@
 """A scan over tests or hyperparameters that is itself a test."""
 
 import math
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,14 +9,14 @@ from sklearn.utils import Tags
 
 from .._parameters import check_option
 from .._text import aligned
-from .._types import RandomStateLike
 from ..base import BaseTwoSampleTest
-from ..calibration import Calibration, Procedure, Result
+from ..calibration import Procedure, Result
 from ._members import Member, list_members, named_tests
 from ._portfolio._test import portfolio
 from ._scan import Scan, member_results
 
 
+@dataclass(eq=False, repr=False)
 class MultiTestAggregator(BaseTwoSampleTest):
     """Run several tests on the same labellings, and pay for having looked more than once.
 
@@ -72,22 +72,10 @@ class MultiTestAggregator(BaseTwoSampleTest):
     ({'bandwidth': 0.03}, 0.001)
     """
 
-    def __init__(
-        self,
-        tests: Any = None,
-        param_grid: Any = None,
-        *,
-        combine: str = "auto",
-        calibration: str | Calibration = "permutation",
-        n_resamples: int = 999,
-        random_state: RandomStateLike = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        super().__init__(calibration, n_resamples, random_state, n_jobs, verbose)
-        self.tests = tests
-        self.param_grid = param_grid
-        self.combine = combine
+    tests: Any = None
+    param_grid: Any = None
+    _: KW_ONLY
+    combine: str = "auto"
 
     def procedure(self) -> Procedure:
         """Return the members' procedures as one."""

@@ -120,7 +120,9 @@ def member_results(result: Result) -> tuple[Sequence[Result], Array]:
 def _with_members(result: Result) -> Result:
     joint = result.test.statistic
     assert isinstance(joint, Joint)
-    if result.law is not None:
+    if result.pvalue is None:
+        adjusted = np.ones(len(joint.columns))
+    elif result.law is not None:
         by_column = result.column_pvalues()[1]
         adjusted = np.array([by_column[columns].min() for columns in joint.columns])
     else:

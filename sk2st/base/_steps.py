@@ -1,13 +1,13 @@
 """The transformers before a test, fitted so that they favour neither sample."""
 
-from numbers import Real
 from typing import Any, NoReturn
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
-from sklearn.utils import check_scalar, get_tags
+from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
+from .._parameters import check_share
 from .._random import stream
 from .._types import Array, Table
 from ..calibration._fingerprints import digest_table
@@ -84,9 +84,7 @@ class FitOnReference(BaseEstimator):
 
     def fit_part(self, sample: Sample, given: Sample, rng: np.random.Generator) -> Sample:
         """Fit on part of X, and return the rest; ``given`` is the pipeline's own input."""
-        check_scalar(
-            self.train_size, "train_size", Real, min_val=0, max_val=1, include_boundaries="neither"
-        )
+        check_share(self.train_size, "train_size")
         unit, label, stratum = sample.units()
         units = np.flatnonzero(label == 0)
         # Evenly spaced picks along shuffled strata give each stratum its share.

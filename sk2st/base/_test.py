@@ -1,6 +1,6 @@
 """The base class of tests on two whole samples."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
@@ -22,6 +22,7 @@ from ._results import forget
 from ._summary import describe_sizes
 
 
+@dataclass(init=False, eq=False, repr=False, kw_only=True)
 class BaseTwoSampleTest(BaseTwoSampleEstimator):
     """Base class of all tests, and the way to add your own.
 
@@ -87,6 +88,13 @@ class BaseTwoSampleTest(BaseTwoSampleEstimator):
     >>> MeanTest(random_state=0).fit(X, Y + 1).pvalue_
     0.001
     """
+
+    # A subclass that is a dataclass inherits these as keywords.
+    calibration: str | Calibration = "permutation"
+    n_resamples: int = 999
+    random_state: RandomStateLike = None
+    n_jobs: int | None = None
+    verbose: int = 0
 
     def __init__(
         self,

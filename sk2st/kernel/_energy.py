@@ -1,12 +1,13 @@
 """The energy distance."""
 
-from .._types import RandomStateLike
-from ..calibration import Calibration
+from dataclasses import KW_ONLY, dataclass
+
 from ..geometry._kernels import Distance, Kernel
 from ..samples import Rows
 from ._base import BaseKernelTest
 
 
+@dataclass(eq=False, repr=False)
 class EnergyTest(BaseKernelTest):
     """Energy distance: 2 E‖X - Y‖ - E‖X - X′‖ - E‖Y - Y′‖, averaged over all pairs of rows.
 
@@ -39,18 +40,8 @@ class EnergyTest(BaseKernelTest):
 
     unbiased = False
 
-    def __init__(
-        self,
-        *,
-        n_components: int | str | None = "auto",
-        calibration: str | Calibration = "permutation",
-        n_resamples: int = 999,
-        random_state: RandomStateLike = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        super().__init__(calibration, n_resamples, random_state, n_jobs, verbose)
-        self.n_components = n_components
+    _: KW_ONLY
+    n_components: int | str | None = "auto"
 
     def _kernel(self, rows: Rows) -> Kernel:
         return Distance()

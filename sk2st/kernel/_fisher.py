@@ -1,13 +1,14 @@
 """The kernel Fisher discriminant test."""
 
 from copy import copy
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
 from .._parameters import check_positive
-from .._types import Array, RandomStateLike
+from .._types import Array
 from ..base import BaseTwoSampleTest
-from ..calibration import Calibration, Result, Statistic
+from ..calibration import Result, Statistic
 from ..calibration._asymptotic import require_rows
 from ..calibration._laws import binomial_deviance, log_chi2_mixture, unless_skewed
 from ..geometry._label_sums import column_sums
@@ -21,6 +22,7 @@ _LEAST_DEFAULT_LANDMARKS = 256
 _MIN_ROWS_FOR_LAW = 20
 
 
+@dataclass(eq=False, repr=False)
 class KernelFisherTest(BaseTwoSampleTest):
     """The difference of two kernel mean embeddings, whitened by their pooled covariance.
 
@@ -62,22 +64,10 @@ class KernelFisherTest(BaseTwoSampleTest):
     0.001
     """
 
-    def __init__(
-        self,
-        *,
-        bandwidth: float | str = "median",
-        alpha: float = 1e-3,
-        n_components: int | str | None = "auto",
-        calibration: str | Calibration = "permutation",
-        n_resamples: int = 999,
-        random_state: RandomStateLike = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        super().__init__(calibration, n_resamples, random_state, n_jobs, verbose)
-        self.bandwidth = bandwidth
-        self.alpha = alpha
-        self.n_components = n_components
+    _: KW_ONLY
+    bandwidth: float | str = "median"
+    alpha: float = 1e-3
+    n_components: int | str | None = "auto"
 
     def _learn(self, rows: Rows, rng: np.random.Generator) -> Embedding:
         check_positive(self.alpha, "alpha")

@@ -1,6 +1,7 @@
 """The maximum mean discrepancy."""
 
 from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from numbers import Integral, Real
 from typing import Any
@@ -8,8 +9,8 @@ from typing import Any
 from sklearn.utils import check_scalar
 
 from .._parameters import check_option, check_positive
-from .._types import Array, RandomStateLike
-from ..calibration import Calibration, Result
+from .._types import Array
+from ..calibration import Result
 from ..geometry._kernels import Custom, Exponential, Kernel, polynomial
 from ..geometry._pairs import typical_distance
 from ..samples import Rows
@@ -17,6 +18,7 @@ from ._base import BaseKernelTest
 from ._discrepancy import numeric_rows
 
 
+@dataclass(eq=False, repr=False)
 class MMDTest(BaseKernelTest):
     """Maximum mean discrepancy: the squared distance between two kernel mean embeddings.
 
@@ -69,30 +71,14 @@ class MMDTest(BaseKernelTest):
     array([ True, False])
     """
 
-    def __init__(
-        self,
-        kernel: str | Callable[[Array, Array], Array] = "gaussian",
-        *,
-        bandwidth: float | str = "median",
-        unbiased: bool = True,
-        n_components: int | str | None = "auto",
-        degree: int = 3,
-        gamma: float | None = None,
-        coef0: float = 1.0,
-        calibration: str | Calibration = "permutation",
-        n_resamples: int = 999,
-        random_state: RandomStateLike = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        super().__init__(calibration, n_resamples, random_state, n_jobs, verbose)
-        self.kernel = kernel
-        self.bandwidth = bandwidth
-        self.unbiased = unbiased
-        self.n_components = n_components
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
+    kernel: str | Callable[[Array, Array], Array] = "gaussian"
+    _: KW_ONLY
+    bandwidth: float | str = "median"
+    unbiased: bool = True
+    n_components: int | str | None = "auto"
+    degree: int = 3
+    gamma: float | None = None
+    coef0: float = 1.0
 
     def _kernel(self, rows: Rows) -> Kernel:
         if self.unbiased not in (True, False):

@@ -1,7 +1,7 @@
 """The classifier two-sample test."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from numbers import Integral, Real
 from typing import Any
@@ -11,11 +11,11 @@ from sklearn.base import clone
 
 from .._parameters import check_option
 from .._random import stream
-from .._types import Array, RandomStateLike
+from .._types import Array
 from ..base import BaseTwoSampleTest
 from ..base._chain import inner_procedure
 from ..base._procedure import Single, bind_blind, naming_bad_cells
-from ..calibration import Calibration, PreparedTest, Procedure, Result, Statistic
+from ..calibration import PreparedTest, Procedure, Result, Statistic
 from ..samples import Rows, Sample
 from ._metrics import METRICS
 from ._modes import Recipe, Trained, held_out, in_sequence, retrained
@@ -23,6 +23,7 @@ from ._modes import Recipe, Trained, held_out, in_sequence, retrained
 Mode = Callable[[Recipe, Sample, int], PreparedTest]
 
 
+@dataclass(eq=False, repr=False)
 class ClassifierTest(BaseTwoSampleTest):
     """Train a classifier to tell the samples apart, and test whether it can.
 
@@ -91,24 +92,11 @@ class ClassifierTest(BaseTwoSampleTest):
     (0.001, (600,), 400)
     """
 
-    def __init__(
-        self,
-        classifier: Any = None,
-        *,
-        statistic: str | BaseTwoSampleTest = "auc",
-        cv: Any = 0.5,
-        repeat_cv: bool = False,
-        calibration: str | Calibration = "permutation",
-        n_resamples: int = 999,
-        random_state: RandomStateLike = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        super().__init__(calibration, n_resamples, random_state, n_jobs, verbose)
-        self.classifier = classifier
-        self.statistic = statistic
-        self.cv = cv
-        self.repeat_cv = repeat_cv
+    classifier: Any = None
+    _: KW_ONLY
+    statistic: str | BaseTwoSampleTest = "auc"
+    cv: Any = 0.5
+    repeat_cv: bool = False
 
     def log_ratio(self, X: Any) -> Array:
         """Score new rows with ``classifier_``, on the scale of ``scores_``.

@@ -1,6 +1,7 @@
 """Embeddings learned by contrast."""
 
 from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any, Self
 
@@ -30,6 +31,7 @@ _SWAPPED_SHARE = 0.3
 _NOISE = 0.2
 
 
+@dataclass(eq=False, repr=False)
 class ContrastiveEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """A few coordinates in which rows that should count as alike are close.
 
@@ -87,28 +89,16 @@ class ContrastiveEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
     0.001
     """
 
-    def __init__(
-        self,
-        n_components: int = 8,
-        *,
-        loss: str = "simclr",
-        augment: Callable[[Array, np.random.Generator], Array] | None = None,
-        temperature: float = 0.2,
-        hidden_layer_sizes: tuple[int, ...] = (128, 128),
-        max_iter: int = 500,
-        learning_rate: float = 0.01,
-        batch_size: int = 128,
-        random_state: RandomStateLike = None,
-    ) -> None:
-        self.n_components = n_components
-        self.loss = loss
-        self.augment = augment
-        self.temperature = temperature
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.max_iter = max_iter
-        self.learning_rate = learning_rate
-        self.batch_size = batch_size
-        self.random_state = random_state
+    n_components: int = 8
+    _: KW_ONLY
+    loss: str = "simclr"
+    augment: Callable[[Array, np.random.Generator], Array] | None = None
+    temperature: float = 0.2
+    hidden_layer_sizes: tuple[int, ...] = (128, 128)
+    max_iter: int = 500
+    learning_rate: float = 0.01
+    batch_size: int = 128
+    random_state: RandomStateLike = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Train the network.

@@ -1,5 +1,6 @@
 """MMD with a kernel that is learned for power."""
 
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -9,9 +10,9 @@ from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.utils import check_scalar
 
 from .._parallel import blocks
-from .._types import Array, RandomStateLike
+from .._types import Array
 from ..base import BaseTwoSampleTest
-from ..calibration import Calibration, Result, Statistic
+from ..calibration import Result, Statistic
 from ..geometry._pairs import typical_distance
 from ..kernel import MMDTest
 from ..samples import Rows, Sample
@@ -34,6 +35,7 @@ _WIDTHS = 2.0 ** np.arange(1, -7.5, -0.5)
 _WITNESS_ROWS = 1024
 
 
+@dataclass(eq=False, repr=False)
 class DeepKernelTest(BaseTwoSampleTest):
     """MMD with a kernel that a neural network learns from part of the rows.
 
@@ -83,28 +85,13 @@ class DeepKernelTest(BaseTwoSampleTest):
     0.001
     """
 
-    def __init__(
-        self,
-        hidden_layer_sizes: tuple[int, ...] = (32, 32, 32),
-        *,
-        n_components: int = 16,
-        test_size: float = 0.5,
-        max_iter: int = 100,
-        learning_rate: float = 0.003,
-        batch_size: int = 256,
-        calibration: str | Calibration = "permutation",
-        n_resamples: int = 999,
-        random_state: RandomStateLike = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        super().__init__(calibration, n_resamples, random_state, n_jobs, verbose)
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.n_components = n_components
-        self.test_size = test_size
-        self.max_iter = max_iter
-        self.learning_rate = learning_rate
-        self.batch_size = batch_size
+    hidden_layer_sizes: tuple[int, ...] = (32, 32, 32)
+    _: KW_ONLY
+    n_components: int = 16
+    test_size: float = 0.5
+    max_iter: int = 100
+    learning_rate: float = 0.003
+    batch_size: int = 256
 
     def _train(self, sample: Sample, rng: np.random.Generator) -> "_Learned":
         check_training(self)

@@ -11,8 +11,8 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .._estimators import seeded_clone
 from .._parallel import parallel_map
+from .._parameters import check_size
 from .._random import stream
-from .._sizes import check_size
 from .._types import Array
 from ..calibration import PreparedTest, Procedure, Statistic
 from ..calibration._statistic import Derived

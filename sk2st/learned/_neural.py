@@ -1,5 +1,6 @@
 """The likelihood-ratio test with a neural network."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -7,9 +8,9 @@ from scipy import sparse
 from scipy.special import expit
 
 from .._parameters import check_positive
-from .._types import Array, RandomStateLike
+from .._types import Array
 from ..base import BaseTwoSampleTest
-from ..calibration import Calibration, Result, Statistic
+from ..calibration import Result, Statistic
 from ..samples import Rows
 from ._networks import (
     Tensor,
@@ -38,6 +39,7 @@ class Training(NamedTuple):
     clip: float
 
 
+@dataclass(eq=False, repr=False)
 class NeuralNPLMTest(BaseTwoSampleTest):
     """The new physics learning machine, with a small neural network for the log ratio.
 
@@ -89,26 +91,12 @@ class NeuralNPLMTest(BaseTwoSampleTest):
     array([False,  True])
     """
 
-    def __init__(
-        self,
-        hidden_layer_sizes: tuple[int, ...] = (4,),
-        *,
-        weight_clip: float = 9.0,
-        n_expected: float | None = None,
-        max_iter: int = 200,
-        learning_rate: float = 0.1,
-        calibration: str | Calibration = "permutation",
-        n_resamples: int = 999,
-        random_state: RandomStateLike = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        super().__init__(calibration, n_resamples, random_state, n_jobs, verbose)
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.weight_clip = weight_clip
-        self.n_expected = n_expected
-        self.max_iter = max_iter
-        self.learning_rate = learning_rate
+    hidden_layer_sizes: tuple[int, ...] = (4,)
+    _: KW_ONLY
+    weight_clip: float = 9.0
+    n_expected: float | None = None
+    max_iter: int = 200
+    learning_rate: float = 0.1
 
     def log_ratio(self, X: Any) -> Array:
         """Evaluate the learned log ratio of Y's density to the expected one.

@@ -1,16 +1,16 @@
 """The New Physics Learning Machine: a likelihood-ratio test against a fitted alternative."""
 
 import math
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Any, cast
 
 from .._memory import MAX_BYTES
 from .._parameters import check_positive
-from .._types import Array, RandomStateLike
+from .._types import Array
 from ..base import BaseTwoSampleTest
 from ..base._procedure import Single
-from ..calibration import Calibration, Procedure, Result, Statistic
+from ..calibration import Procedure, Result, Statistic
 from ..geometry._nystrom import choose_landmarks
 from ..kernel._base import check_landmarks
 from ..kernel._mmd import choose_bandwidth
@@ -19,6 +19,7 @@ from ._nplm_basis import GaussianBasis
 from ._nplm_statistics import AgainstReference, LikelihoodRatio
 
 
+@dataclass(eq=False, repr=False)
 class NPLMTest(BaseTwoSampleTest):
     """Fit the log density ratio f as a sum of Gaussians, and test the likelihood that it gains.
 
@@ -76,24 +77,11 @@ class NPLMTest(BaseTwoSampleTest):
     array([False,  True])
     """
 
-    def __init__(
-        self,
-        bandwidth: float | str = "auto",
-        *,
-        n_components: int | str = "auto",
-        alpha: float = 1e-6,
-        n_expected: float | None = None,
-        calibration: str | Calibration = "permutation",
-        n_resamples: int = 999,
-        random_state: RandomStateLike = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        super().__init__(calibration, n_resamples, random_state, n_jobs, verbose)
-        self.bandwidth = bandwidth
-        self.n_components = n_components
-        self.alpha = alpha
-        self.n_expected = n_expected
+    bandwidth: float | str = "auto"
+    _: KW_ONLY
+    n_components: int | str = "auto"
+    alpha: float = 1e-6
+    n_expected: float | None = None
 
     def log_ratio(self, X: Any) -> Array:
         """Evaluate the fitted log of Y's density over X's.

@@ -1,14 +1,15 @@
 """The principal difference test."""
 
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils import check_scalar
 
-from .._types import Array, RandomStateLike
+from .._types import Array
 from ..base import BaseTwoSampleTest
-from ..calibration import Calibration, Result, Statistic
+from ..calibration import Result, Statistic
 from ..geometry._rounding import rounding_errors
 from ..samples import Rows, Sample
 from ..univariate._wasserstein import Wasserstein
@@ -25,6 +26,7 @@ class Projection(NamedTuple):
     heights: Array
 
 
+@dataclass(eq=False, repr=False)
 class PrincipalDifferenceTest(BaseTwoSampleTest):
     """Find the sparse direction along which the samples differ most, and test along it.
 
@@ -70,22 +72,10 @@ class PrincipalDifferenceTest(BaseTwoSampleTest):
     (0.001, 7)
     """
 
-    def __init__(
-        self,
-        alpha: float = 1.5,
-        *,
-        test_size: float = 0.5,
-        max_iter: int = 30,
-        calibration: str | Calibration = "permutation",
-        n_resamples: int = 999,
-        random_state: RandomStateLike = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        super().__init__(calibration, n_resamples, random_state, n_jobs, verbose)
-        self.alpha = alpha
-        self.test_size = test_size
-        self.max_iter = max_iter
+    alpha: float = 1.5
+    _: KW_ONLY
+    test_size: float = 0.5
+    max_iter: int = 30
 
     def project(self, X: Any) -> Array:
         """Project rows on ``direction_``.

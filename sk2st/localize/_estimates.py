@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from .._memory import check_memory
+from .._parameters import check_size
 from .._random import stream
-from .._sizes import check_size
 from .._types import Array
 from ..calibration._strata import chances
 from ..geometry._duplicates import Search, Sites, distinct_rows

@@ -1,6 +1,7 @@
 """Where two samples differ."""
 
 from copy import copy
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self, cast
 
 import numpy as np
@@ -9,11 +10,11 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from .._parallel import workers
 from .._parameters import check_option
 from .._text import as_lines
-from .._types import Array, RandomStateLike
+from .._types import Array
 from ..base import BaseTwoSampleTest, _life_cycle
 from ..base._life_cycle import Settings
 from ..base._procedure import Single
-from ..calibration import Calibration, Procedure, Result
+from ..calibration import Procedure, Result
 from ..geometry._neighbors import Metric
 from ..samples import Sample, pool
 from ..samples._callers import Callers
@@ -41,6 +42,7 @@ class _PooledOutput:
         return self.fit(X, y, Y=Y, **design).labels_.copy()
 
 
+@dataclass(eq=False, repr=False)
 class DiscrepancyLocalizer(
     _PooledOutput, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseTwoSampleTest
 ):
@@ -138,36 +140,17 @@ class DiscrepancyLocalizer(
 
     _n_features_out = 1
 
-    def __init__(
-        self,
-        n_neighbors: int | str = "auto",
-        *,
-        n_graph_neighbors: int | str = "auto",
-        min_discrepancy: float | str = "auto",
-        min_persistence: float | str = "auto",
-        level: float | str = "auto",
-        balance: str = "reweight",
-        n_repeats: int = 11,
-        regressor: Any = None,
-        metric: Metric = "euclidean",
-        algorithm: str = "auto",
-        calibration: str | Calibration = "permutation",
-        n_resamples: int = 999,
-        random_state: RandomStateLike = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        super().__init__(calibration, n_resamples, random_state, n_jobs, verbose)
-        self.n_neighbors = n_neighbors
-        self.n_graph_neighbors = n_graph_neighbors
-        self.min_discrepancy = min_discrepancy
-        self.min_persistence = min_persistence
-        self.level = level
-        self.balance = balance
-        self.n_repeats = n_repeats
-        self.regressor = regressor
-        self.metric = metric
-        self.algorithm = algorithm
+    n_neighbors: int | str = "auto"
+    _: KW_ONLY
+    n_graph_neighbors: int | str = "auto"
+    min_discrepancy: float | str = "auto"
+    min_persistence: float | str = "auto"
+    level: float | str = "auto"
+    balance: str = "reweight"
+    n_repeats: int = 11
+    regressor: Any = None
+    metric: Metric = "euclidean"
+    algorithm: str = "auto"
 
     def procedure(self) -> Procedure:
         """Return the procedure, whose statistic is the strongest patch's evidence."""

@@ -1,6 +1,6 @@
 """The cross-entropy test of Roca et al. (2023) for t-SNE and UMAP embeddings."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral, Real
 from typing import Any, NoReturn, cast
 
@@ -9,14 +9,12 @@ from scipy import sparse
 from sklearn.utils import check_array, check_scalar
 
 from .._estimators import seeded_clone
-from .._parameters import check_option, check_positive
+from .._parameters import check_option, check_positive, check_size
 from .._random import stream
-from .._sizes import check_size
-from .._types import Array, RandomStateLike
+from .._types import Array
 from ..base import BaseTwoSampleTest
 from ..base._procedure import Single
 from ..calibration import Procedure, Statistic
-from ..calibration._base import Calibration
 from ..calibration._result import Result
 from ..geometry._duplicates import distinct_rows
 from ..geometry._neighbors import nearest_neighbors
@@ -38,6 +36,7 @@ class _Layout:
     entropies: Array
 
 
+@dataclass(eq=False, repr=False)
 class CrossEntropyTest(BaseTwoSampleTest):
     """Compare two samples by how well one shared t-SNE or UMAP embedding keeps their neighbours.
 
@@ -90,28 +89,13 @@ class CrossEntropyTest(BaseTwoSampleTest):
     0.001
     """
 
-    def __init__(
-        self,
-        embedding: Any = None,
-        *,
-        method: str = "tsne",
-        perplexity: float = _PERPLEXITY,
-        n_neighbors: int = _N_NEIGHBORS,
-        a: float = 1.577,
-        b: float = 0.895,
-        calibration: str | Calibration = "permutation",
-        n_resamples: int = 999,
-        random_state: RandomStateLike = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        super().__init__(calibration, n_resamples, random_state, n_jobs, verbose)
-        self.embedding = embedding
-        self.method = method
-        self.perplexity = perplexity
-        self.n_neighbors = n_neighbors
-        self.a = a
-        self.b = b
+    embedding: Any = None
+    _: KW_ONLY
+    method: str = "tsne"
+    perplexity: float = _PERPLEXITY
+    n_neighbors: int = _N_NEIGHBORS
+    a: float = 1.577
+    b: float = 0.895
 
     def procedure(self) -> Procedure:
         """Return the procedure, which lays out the pooled rows."""

@@ -1,6 +1,7 @@
 """The nearest-neighbour test of Schilling and Henze."""
 
 import math
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from numbers import Integral
 
@@ -8,14 +9,12 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from .._memory import check_memory
-from .._parameters import check_option
+from .._parameters import check_option, check_size
 from .._random import draw_seed
-from .._sizes import check_size
-from .._types import Array, RandomStateLike
+from .._types import Array
 from ..base import BaseTwoSampleTest
 from ..calibration import Statistic
 from ..calibration._asymptotic import require_rows
-from ..calibration._base import Calibration
 from ..calibration._laws import log_chi2
 from ..calibration._result import Result
 from ..calibration._strata import Recentred
@@ -29,6 +28,7 @@ _MIN_ROWS_FOR_LAW = 100
 _SKEW_MARGIN = 1.3
 
 
+@dataclass(eq=False, repr=False)
 class NearestNeighborTest(BaseTwoSampleTest):
     """The share of each row's nearest neighbours that come from its own sample.
 
@@ -70,24 +70,11 @@ class NearestNeighborTest(BaseTwoSampleTest):
     0.001
     """
 
-    def __init__(
-        self,
-        n_neighbors: int | str = "auto",
-        *,
-        balanced: bool = False,
-        metric: Metric = "euclidean",
-        algorithm: str = "auto",
-        calibration: str | Calibration = "permutation",
-        n_resamples: int = 999,
-        random_state: RandomStateLike = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        super().__init__(calibration, n_resamples, random_state, n_jobs, verbose)
-        self.n_neighbors = n_neighbors
-        self.balanced = balanced
-        self.metric = metric
-        self.algorithm = algorithm
+    n_neighbors: int | str = "auto"
+    _: KW_ONLY
+    balanced: bool = False
+    metric: Metric = "euclidean"
+    algorithm: str = "auto"
 
     def _learn(self, rows: Rows, rng: np.random.Generator) -> tuple[int, int]:
         if self.balanced not in (True, False):

@@ -1,17 +1,19 @@
 """The dendrogram of several samples under the cross-entropy test."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
-import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 from scipy.cluster.hierarchy import dendrogram
 
 from .._types import Array
 from ..multivariate import CrossEntropyTable
+from ._display import Display
 
 
-class DendrogramDisplay:
+@dataclass(eq=False, repr=False)
+class DendrogramDisplay(Display):
     """Samples joined in the order of the distances between their cross entropies.
 
     Parameters
@@ -40,9 +42,8 @@ class DendrogramDisplay:
     ['tight', 'a', 'c']
     """
 
-    def __init__(self, linkage: Array, names: Sequence[Any]) -> None:
-        self.linkage = linkage
-        self.names = names
+    linkage: Array
+    names: Sequence[Any]
 
     @classmethod
     def from_table(cls, table: CrossEntropyTable, *, ax: Axes | None = None) -> Self:
@@ -62,21 +63,7 @@ class DendrogramDisplay:
         """
         return cls(table.linkage, table.names).plot(ax)
 
-    def plot(self, ax: Axes | None = None) -> Self:
-        """Draw the display.
-
-        Parameters
-        ----------
-        ax : matplotlib Axes, optional
-            Where to draw; by default a new figure.
-
-        Returns
-        -------
-        DendrogramDisplay
-            This display.
-        """
-        self.ax_ = ax = ax or plt.subplots(layout="constrained")[1]
-        self.figure_ = ax.figure
+    def _draw(self, ax: Axes) -> None:
         tree = dendrogram(self.linkage, no_plot=True)
         self.leaves_ = [self.names[leaf] for leaf in tree["leaves"]]
         for places, distances in zip(tree["icoord"], tree["dcoord"], strict=True):
@@ -85,4 +72,3 @@ class DendrogramDisplay:
         end = 10 * len(self.leaves_)
         ax.set_yticks(range(5, end, 10), map(str, self.leaves_), parse_math=False)
         ax.set(xlabel="Kolmogorov-Smirnov distance", xlim=(0, None), ylim=(end, 0))
-        return self

@@ -1,9 +1,9 @@
 """The discrepancy of an image's blocks, drawn over it."""
 
 import math
+from dataclasses import dataclass
 from typing import Any, Self
 
-import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
@@ -11,12 +11,14 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize
 
 from .._types import Array
 from ..datasets import image_blocks
+from ._display import Display
 from ._localizer import add_colorbar, fitted_localizer
 
 _RED = LinearSegmentedColormap.from_list("discrepancy", [(1, 0, 0, 0), (1, 0, 0, 1)])
 
 
-class DiscrepancyImageDisplay:
+@dataclass(eq=False, repr=False)
+class DiscrepancyImageDisplay(Display):
     """An image in grey that turns red where its blocks have a high δ̂.
 
     Parameters
@@ -44,9 +46,8 @@ class DiscrepancyImageDisplay:
     (35, 53)
     """
 
-    def __init__(self, image: Array, discrepancy: Array) -> None:
-        self.image = image
-        self.discrepancy = discrepancy
+    image: Array
+    discrepancy: Array
 
     @classmethod
     def from_estimator(cls, localizer: Any, image: Any, **options: Any) -> Self:
@@ -58,8 +59,10 @@ class DiscrepancyImageDisplay:
             Fitted on rows from `sk2st.datasets.image_blocks`.
         image : array-like
             One of the images that it was fitted on, or another with the same channels.
-        **options
-            Passed to `plot`.
+        ax : matplotlib Axes, optional
+            Where to draw; by default a new figure.
+        colorbar : bool, default=True
+            Whether to show the scale of the discrepancy.
 
         Returns
         -------
@@ -78,26 +81,9 @@ class DiscrepancyImageDisplay:
         discrepancy = np.asarray(localizer.transform(image_blocks(image, size)))
         return cls(image, discrepancy.reshape(height - size + 1, width - size + 1)).plot(**options)
 
-    def plot(self, ax: Axes | None = None, *, colorbar: bool = True) -> Self:
-        """Draw the display.
-
-        Parameters
-        ----------
-        ax : matplotlib Axes, optional
-            Where to draw; by default a new figure.
-        colorbar : bool, default=True
-            Whether to show the scale of the discrepancy.
-
-        Returns
-        -------
-        DiscrepancyImageDisplay
-            This display.
-        """
-        self.ax_ = ax = ax or plt.subplots(layout="constrained")[1]
-        self.figure_ = ax.figure
+    def _draw(self, ax: Axes, *, colorbar: bool = True) -> None:
         ax.imshow(np.atleast_3d(self.image)[..., :3].mean(axis=2), cmap="gray")
         self.overlay_ = ax.imshow(self.discrepancy, cmap=_RED, vmin=0, vmax=1)
         ax.set_axis_off()
         if colorbar:
             add_colorbar(ax, ScalarMappable(Normalize(0, 1), _RED), "discrepancy (bits)")
-        return self

@@ -1,8 +1,8 @@
 """The pooled rows in the plane, coloured by what the localizer found."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
-import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from scipy import sparse
@@ -12,10 +12,12 @@ from .._parameters import check_option
 from .._text import printable
 from .._types import Array
 from ..samples import Sample
+from ._display import Display
 from ._localizer import BALANCE, MOST_NUMBERED, add_colorbar, fitted_localizer, region_colors
 
 
-class DiscrepancyMapDisplay:
+@dataclass(eq=False, repr=False)
+class DiscrepancyMapDisplay(Display):
     """A scatter plot of both samples, coloured by δ̂, by region or by sample.
 
     Parameters
@@ -48,22 +50,13 @@ class DiscrepancyMapDisplay:
     'principal component 1'
     """
 
-    def __init__(
-        self,
-        coordinates: Array,
-        signed_discrepancy: Array,
-        *,
-        labels: Array | None = None,
-        samples: Array | None = None,
-        names: tuple[str, str] = ("X", "Y"),
-        axis_names: tuple[str, str] = ("", ""),
-    ) -> None:
-        self.coordinates = coordinates
-        self.signed_discrepancy = signed_discrepancy
-        self.labels = labels
-        self.samples = samples
-        self.names = names
-        self.axis_names = axis_names
+    coordinates: Array
+    signed_discrepancy: Array
+    _: KW_ONLY
+    labels: Array | None = None
+    samples: Array | None = None
+    names: tuple[str, str] = ("X", "Y")
+    axis_names: tuple[str, str] = ("", "")
 
     @classmethod
     def from_estimator(cls, localizer: Any, coordinates: Any = None, **options: Any) -> Self:
@@ -77,8 +70,14 @@ class DiscrepancyMapDisplay:
             Your own, such as an embedding, for the pooled rows in input order. By default they
             are the columns, or the first two principal components of more than two. One
             coordinate is drawn against the signed δ̂.
-        **options
-            Passed to `plot`.
+        ax : matplotlib Axes, optional
+            Where to draw; by default a new figure.
+        color : {"discrepancy", "region", "sample"}, default="discrepancy"
+            What the colours show.
+        colorbar : bool, default=True
+            Whether to show the scale of the discrepancy.
+        **look
+            Passed to matplotlib's ``scatter``.
 
         Returns
         -------
@@ -108,37 +107,13 @@ class DiscrepancyMapDisplay:
             axis_names=(names[0], names[1]),
         ).plot(**options)
 
-    def plot(
-        self,
-        ax: Axes | None = None,
-        *,
-        color: str = "discrepancy",
-        colorbar: bool = True,
-        **look: Any,
-    ) -> Self:
-        """Draw the display.
-
-        Parameters
-        ----------
-        ax : matplotlib Axes, optional
-            Where to draw; by default a new figure.
-        color : {"discrepancy", "region", "sample"}, default="discrepancy"
-            What the colours show.
-        colorbar : bool, default=True
-            Whether to show the scale of the discrepancy.
-        **look
-            Passed to matplotlib's ``scatter``.
-
-        Returns
-        -------
-        DiscrepancyMapDisplay
-            This display.
-        """
+    def _draw(
+        self, ax: Axes, *, color: str = "discrepancy", colorbar: bool = True, **look: Any
+    ) -> None:
         known = {"discrepancy": self.signed_discrepancy, "region": self.labels}
         known = {name: v for name, v in (known | {"sample": self.samples}).items() if v is not None}
         check_option(color, "color", known)
-        self.ax_ = ax = ax or plt.subplots(layout="constrained")[1]
-        self.figure_, values = ax.figure, np.asarray(known[color])
+        values = np.asarray(known[color])
         # In input order, Y would hide X.
         order = np.random.default_rng(0).permutation(len(values))
         on_top = {"discrepancy": np.abs(values), "region": values >= 0, "sample": 0 * values}[color]
@@ -161,7 +136,6 @@ class DiscrepancyMapDisplay:
             add_colorbar(ax, self.scatter_, "{} ←  discrepancy  → {}".format(*self.names))
         ax.set_xlabel(self.axis_names[0], parse_math=False)
         ax.set_ylabel(self.axis_names[1], parse_math=False)
-        return self
 
     def _number_regions(self, labels: Array) -> None:
         disc = {"boxstyle": "circle", "facecolor": "white", "alpha": 0.85}

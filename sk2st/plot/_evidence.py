@@ -1,16 +1,17 @@
 """The evidence of a sequential test, row by row."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
-import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 
 from .._types import Array
-from ._fitted import fitted_step
+from ._display import Display, fitted_step
 
 
-class EvidenceDisplay:
+@dataclass(eq=False, repr=False)
+class EvidenceDisplay(Display):
     """The wealth of a `SequentialTest` against the rows bet on, and the line where it rejects.
 
     Parameters
@@ -42,13 +43,11 @@ class EvidenceDisplay:
     'rows bet on'
     """
 
-    def __init__(
-        self, n_rows: Array, log_wealth: Array, *, level: float, stopping_time: int | None = None
-    ) -> None:
-        self.n_rows = n_rows
-        self.log_wealth = log_wealth
-        self.level = level
-        self.stopping_time = stopping_time
+    n_rows: Array
+    log_wealth: Array
+    _: KW_ONLY
+    level: float
+    stopping_time: int | None = None
 
     @classmethod
     def from_estimator(cls, test: Any, *, ax: Axes | None = None) -> Self:
@@ -70,21 +69,8 @@ class EvidenceDisplay:
         level = test.level / test.n_trials_
         return cls(**test.evidence_, level=level, stopping_time=test.stopping_time_).plot(ax)
 
-    def plot(self, ax: Axes | None = None) -> Self:
-        """Draw the display.
-
-        Parameters
-        ----------
-        ax : matplotlib Axes, optional
-            Where to draw; by default a new figure.
-
-        Returns
-        -------
-        EvidenceDisplay
-            This display.
-        """
-        self.ax_ = ax = ax or plt.subplots(layout="constrained")[1]
-        self.figure_, self.stop_ = ax.figure, None
+    def _draw(self, ax: Axes) -> None:
+        self.stop_ = None
         (self.line_,) = ax.plot(self.n_rows, np.asarray(self.log_wealth) / np.log(10))
         label = f"p = {self.level:.3g}"
         self.threshold_ = ax.axhline(-np.log10(self.level), color="0.4", ls="--", label=label)
@@ -93,4 +79,3 @@ class EvidenceDisplay:
             self.stop_ = ax.axvline(self.stopping_time, color="C3", label=label)
         ax.set(xlabel="rows bet on", ylabel="evidence (log₁₀ of the wealth)")
         ax.legend(loc="best", framealpha=1)
-        return self

@@ -11,7 +11,7 @@ from matplotlib.colors import to_rgba
 
 from .._types import Array
 from ..localize import DiscrepancyLocalizer
-from ._fitted import fitted_step
+from ._display import fitted_step
 
 #: Blue where X is in excess and red where Y is, through a grey that shows on white.
 BALANCE = colormaps["coolwarm"]

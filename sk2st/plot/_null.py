@@ -1,16 +1,17 @@
 """The null distribution of a test, with the observed value."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
-import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 
 from .._types import Array
-from ._fitted import fitted_step
+from ._display import Display, fitted_step
 
 
-class NullDistributionDisplay:
+@dataclass(eq=False, repr=False)
+class NullDistributionDisplay(Display):
     """A histogram of the statistic under the null, and a line at the observed value.
 
     Parameters
@@ -40,20 +41,12 @@ class NullDistributionDisplay:
     'EnergyTest'
     """
 
-    def __init__(
-        self,
-        null_distribution: Array,
-        *,
-        statistic: float,
-        pvalue: float,
-        zscore: float,
-        name: str | None = None,
-    ) -> None:
-        self.null_distribution = null_distribution
-        self.statistic = statistic
-        self.pvalue = pvalue
-        self.zscore = zscore
-        self.name = name
+    null_distribution: Array
+    _: KW_ONLY
+    statistic: float
+    pvalue: float
+    zscore: float
+    name: str | None = None
 
     @classmethod
     def from_estimator(cls, test: Any, *, name: str | None = None, **options: Any) -> Self:
@@ -65,8 +58,10 @@ class NullDistributionDisplay:
             Its calibration must have drawn from the null.
         name : str, optional
             The title; by default the test's class.
-        **options
-            Passed to `plot`.
+        ax : matplotlib Axes, optional
+            Where to draw; by default a new figure.
+        bins : int or array-like, default=30
+            The bins of the histogram.
 
         Returns
         -------
@@ -82,23 +77,7 @@ class NullDistributionDisplay:
         name = name or type(test).__name__
         return cls(test.null_distribution_, name=name, **observed).plot(**options)
 
-    def plot(self, ax: Axes | None = None, *, bins: Any = 30) -> Self:
-        """Draw the display.
-
-        Parameters
-        ----------
-        ax : matplotlib Axes, optional
-            Where to draw; by default a new figure.
-        bins : int or array-like, default=30
-            The bins of the histogram.
-
-        Returns
-        -------
-        NullDistributionDisplay
-            This display.
-        """
-        self.ax_ = ax = ax or plt.subplots(layout="constrained")[1]
-        self.figure_ = ax.figure
+    def _draw(self, ax: Axes, *, bins: Any = 30) -> None:
         null = np.asarray(self.null_distribution)
         # Draws that differ only by rounding would leave no room for bins.
         margin = 0 if np.ptp(null) > 1e-9 * abs(null).max() else abs(null).max() / 10 or 0.5
@@ -112,4 +91,3 @@ class NullDistributionDisplay:
         ax.margins(y=0.25)
         ax.set_title(self.name or "", parse_math=False)
         ax.legend(loc="upper center", framealpha=1)
-        return self

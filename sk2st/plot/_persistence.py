@@ -1,16 +1,18 @@
 """The persistence diagram of the discrepancy."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
-import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 
 from .._types import Array
+from ._display import Display
 from ._localizer import MOST_NUMBERED, fitted_localizer, region_colors
 
 
-class PersistenceDiagramDisplay:
+@dataclass(eq=False, repr=False)
+class PersistenceDiagramDisplay(Display):
     """Each peak of δ̂ against the saddle at which it meets a higher one, with both thresholds.
 
     Peaks to the right of the dashed line are high enough, and those under the dotted line are
@@ -42,13 +44,11 @@ class PersistenceDiagramDisplay:
     [0.3, 0.3]
     """
 
-    def __init__(
-        self, diagram: Array, labels: Array, *, min_discrepancy: float, min_persistence: float
-    ) -> None:
-        self.diagram = diagram
-        self.labels = labels
-        self.min_discrepancy = min_discrepancy
-        self.min_persistence = min_persistence
+    diagram: Array
+    labels: Array
+    _: KW_ONLY
+    min_discrepancy: float
+    min_persistence: float
 
     @classmethod
     def from_estimator(cls, localizer: Any, *, ax: Axes | None = None) -> Self:
@@ -74,21 +74,8 @@ class PersistenceDiagramDisplay:
             min_persistence=localizer.min_persistence_,
         ).plot(ax)
 
-    def plot(self, ax: Axes | None = None) -> Self:
-        """Draw the display.
-
-        Parameters
-        ----------
-        ax : matplotlib Axes, optional
-            Where to draw; by default a new figure.
-
-        Returns
-        -------
-        PersistenceDiagramDisplay
-            This display.
-        """
-        self.ax_ = ax = ax or plt.subplots(layout="constrained")[1]
-        self.figure_, labels = ax.figure, np.asarray(self.labels)
+    def _draw(self, ax: Axes) -> None:
+        labels = np.asarray(self.labels)
         height, persistence = self.min_discrepancy, min(self.min_persistence, 2)
         ax.plot([0, 1], [0, 1], color="0.6", linewidth=1)
         self.discrepancy_line_ = ax.axvline(
@@ -105,7 +92,6 @@ class PersistenceDiagramDisplay:
         ax.set(xlim=(-0.03, 1.05), ylim=(-0.05, 1.05))
         ax.set(xlabel="discrepancy at the peak", ylabel="discrepancy at the saddle")
         ax.legend(handles=[self.discrepancy_line_, self.persistence_line_], loc="upper left")
-        return self
 
     def _top_peaks(self) -> dict[tuple[float, float], list[str]]:
         """Gather the regions' numbers at their most persistent peaks, which often coincide."""

@@ -1,17 +1,19 @@
 """Power against the threshold of significance."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, Self
 
-import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 
 from ..power import PowerCurve, RejectionRate, estimate_power, zscore_to_pvalue
 from ..power._trials import Sizes
+from ._display import Display
 
 
-class PowerCurveDisplay:
+@dataclass(eq=False, repr=False)
+class PowerCurveDisplay(Display):
     """The power of some tests against Z_α, with Clopper-Pearson bands and the line of chance.
 
     Parameters
@@ -36,8 +38,7 @@ class PowerCurveDisplay:
     ['EnergyTest']
     """
 
-    def __init__(self, curves: Mapping[Any, PowerCurve]) -> None:
-        self.curves = curves
+    curves: Mapping[Any, PowerCurve]
 
     @classmethod
     def from_rates(cls, rates: Mapping[Any, RejectionRate], *, ax: Axes | None = None) -> Self:
@@ -90,21 +91,8 @@ class PowerCurveDisplay:
         rate = estimate_power(test, reference, data, n_rows, **options)
         return cls.from_rates({name or type(test).__name__: rate}, ax=ax)
 
-    def plot(self, ax: Axes | None = None) -> Self:
-        """Draw the display.
-
-        Parameters
-        ----------
-        ax : matplotlib Axes, optional
-            Where to draw, beside any curves that are there; by default a new figure.
-
-        Returns
-        -------
-        PowerCurveDisplay
-            This display.
-        """
-        self.ax_ = ax = ax or plt.subplots(layout="constrained")[1]
-        self.figure_, self.lines_, self.bands_ = ax.figure, [], []
+    def _draw(self, ax: Axes) -> None:
+        self.lines_, self.bands_ = [], []
         if not ax.lines:
             zscores = np.linspace(0, 5, 101)
             ax.plot(zscores, zscore_to_pvalue(zscores), ":", color="0.4", label="chance")
@@ -118,4 +106,3 @@ class PowerCurveDisplay:
         ax.set(xlabel=r"threshold $Z_\alpha$", ylabel="power", xlim=(0, reach or 1), ylim=(0, 1.02))
         for text in ax.legend(handles=list(ax.lines)).get_texts():
             text.set_parse_math(False)
-        return self

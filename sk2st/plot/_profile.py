@@ -1,14 +1,15 @@
 """The discrepancy profile: the divergence, region by region."""
 
 from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
-import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 
+from ._display import Display
 from ._localizer import BALANCE, MOST_NUMBERED, add_colorbar, fitted_localizer
 
 _NUMBER: dict[str, Any] = {
@@ -18,7 +19,8 @@ _NUMBER: dict[str, Any] = {
 }
 
 
-class DiscrepancyProfileDisplay:
+@dataclass(eq=False, repr=False)
+class DiscrepancyProfileDisplay(Display):
     """One bar for each region: its width is the mass, its area the contribution.
 
     A bar's colour is the balance of the two samples in it. The area under the dashed line is the
@@ -52,18 +54,11 @@ class DiscrepancyProfileDisplay:
     4
     """
 
-    def __init__(
-        self,
-        regions: Mapping[str, Any],
-        *,
-        divergence: float,
-        sizes: tuple[int, int],
-        names: tuple[str, str] = ("X", "Y"),
-    ) -> None:
-        self.regions = regions
-        self.divergence = divergence
-        self.sizes = sizes
-        self.names = names
+    regions: Mapping[str, Any]
+    _: KW_ONLY
+    divergence: float
+    sizes: tuple[int, int]
+    names: tuple[str, str] = ("X", "Y")
 
     @classmethod
     def from_estimator(cls, localizer: Any, **options: Any) -> Self:
@@ -73,8 +68,10 @@ class DiscrepancyProfileDisplay:
         ----------
         localizer : fitted DiscrepancyLocalizer, or a pipeline that ends in one
             The regions to draw.
-        **options
-            Passed to `plot`.
+        ax : matplotlib Axes, optional
+            Where to draw; by default a new figure.
+        colorbar : bool, default=True
+            Whether to show the scale of the balance.
 
         Returns
         -------
@@ -87,23 +84,8 @@ class DiscrepancyProfileDisplay:
         display = cls(localizer.regions_, divergence=divergence, sizes=sizes, names=sample.names)
         return display.plot(**options)
 
-    def plot(self, ax: Axes | None = None, *, colorbar: bool = True) -> Self:
-        """Draw the display.
-
-        Parameters
-        ----------
-        ax : matplotlib Axes, optional
-            Where to draw; by default a new figure.
-        colorbar : bool, default=True
-            Whether to show the scale of the balance.
-
-        Returns
-        -------
-        DiscrepancyProfileDisplay
-            This display.
-        """
-        self.ax_ = ax = ax or plt.subplots(layout="constrained")[1]
-        self.figure_, regions = ax.figure, self.regions
+    def _draw(self, ax: Axes, *, colorbar: bool = True) -> None:
+        regions = self.regions
         widths = np.asarray(regions["mass"])
         starts, heights = np.cumsum(widths) - widths, regions["contribution"] / widths
         x, y = np.divide(regions["n_x"], self.sizes[0]), np.divide(regions["n_y"], self.sizes[1])
@@ -122,4 +104,3 @@ class DiscrepancyProfileDisplay:
         ax.legend(handles=[self.line_], loc="upper right", frameon=False, borderaxespad=0.1)
         if colorbar:
             add_colorbar(ax, ScalarMappable(Normalize(0, 1), BALANCE), f"share of {self.names[1]}")
-        return self

@@ -1,17 +1,18 @@
 """The local and global p-values of a scan."""
 
 from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
-import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 
 from ..aggregate import MultiTestAggregator
-from ._fitted import fitted_step
+from ._display import Display, fitted_step
 
 
-class ScanDisplay:
+@dataclass(eq=False, repr=False)
+class ScanDisplay(Display):
     """Each member's p-value before and after the trial factor, beside the global p-value.
 
     Parameters
@@ -39,9 +40,9 @@ class ScanDisplay:
     'bandwidth'
     """
 
-    def __init__(self, results: Mapping[str, Any], *, pvalue: float) -> None:
-        self.results = results
-        self.pvalue = pvalue
+    results: Mapping[str, Any]
+    _: KW_ONLY
+    pvalue: float
 
     @classmethod
     def from_estimator(cls, scan: Any, **options: Any) -> Self:
@@ -51,8 +52,10 @@ class ScanDisplay:
         ----------
         scan : fitted MultiTestAggregator, or a pipeline that ends in one
             The scan.
-        **options
-            Passed to `plot`.
+        ax : matplotlib Axes, optional
+            Where to draw; by default a new figure.
+        param : str, optional
+            A numeric parameter of the grid to draw against. By default members are listed.
 
         Returns
         -------
@@ -62,27 +65,14 @@ class ScanDisplay:
         scan = fitted_step(scan, MultiTestAggregator)
         return cls(scan.results_, pvalue=scan.pvalue_).plot(**options)
 
-    def plot(self, ax: Axes | None = None, *, param: str | None = None) -> Self:
-        """Draw the display.
+    def _size(self, **options: Any) -> tuple[float, float] | None:
+        listed = 7.5, max(3.2, 1.5 + 0.22 * len(self.results["name"]))
+        return None if options.get("param") else listed
 
-        Parameters
-        ----------
-        ax : matplotlib Axes, optional
-            Where to draw; by default a new figure.
-        param : str, optional
-            A numeric parameter of the grid to draw against. By default members are listed.
-
-        Returns
-        -------
-        ScanDisplay
-            This display.
-        """
+    def _draw(self, ax: Axes, *, param: str | None = None) -> None:
         names = self.results["name"]
         places = np.arange(len(names)) if param is None else self._values_of(param)
-        height = max(3.2, 1.5 + 0.22 * len(names)) if param is None else None
-        size = None if height is None else (7.5, height)
-        self.ax_ = ax = ax or plt.subplots(figsize=size, layout="constrained")[1]
-        self.figure_, order = ax.figure, np.argsort(places)
+        order = np.argsort(places)
         joined = "-" if param and len(set(places)) == len(places) else ""
 
         def draw(kind: str, style: str, **look: Any) -> Any:
@@ -101,7 +91,6 @@ class ScanDisplay:
             ax.set(xscale="log", xlabel="p-value", xlim=limits, ylim=(len(names) - 0.5, -0.5))
             ax.set_yticks(places, names, parse_math=False)
         ax.legend()
-        return self
 
     def _values_of(self, param: str) -> Any:
         values = np.asarray(self.results.get(f"param_{param}", [None]))

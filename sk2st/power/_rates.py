@@ -1,11 +1,11 @@
 """How often a test rejects: its type I error, its power, and power against the level."""
 
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._parameters import check_share
 from .._types import Array, RandomStateLike
 from ..calibration._pvalue import clopper_pearson
 from ._trials import Experiment, Sizes, Trials
@@ -214,12 +214,6 @@ def type_one_error(test: Any, reference: Any, n_rows: Sizes, **options: Any) -> 
     True
     """
     return estimate_power(test, reference, None, n_rows, **options)
-
-
-def check_share(value: object, name: str) -> None:
-    """Raise unless a value lies strictly between 0 and 1."""
-    if not (isinstance(value, Real) and 0 < float(value) < 1):
-        raise ValueError(f"{name} must lie strictly between 0 and 1; got {value!r}.")
 
 
 def out_of_reach(rate: RejectionRate) -> str:

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from .._parameters import check_share
 from .._text import aligned
 from .._types import Array, RandomStateLike
 from ._deformations import DEFORMATIONS
-from ._rates import RejectionRate, check_share, out_of_reach
+from ._rates import RejectionRate, out_of_reach
 from ._trials import Experiment, Sizes, Trials
 
 _NULL = "none"

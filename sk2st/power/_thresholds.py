@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_scalar
 
-from .._parameters import check_positive
+from .._parameters import check_positive, check_share
 from .._types import RandomStateLike
 from ._deformations import Deformation, largest_size
-from ._rates import RejectionRate, check_share, out_of_reach
+from ._rates import RejectionRate, out_of_reach
 from ._trials import Experiment, Sizes, Trials
 
 _BISECTIONS = 3

@@ -1,13 +1,14 @@
 """Whether two tables differ, by how much, in which columns, and where."""
 
 from dataclasses import replace
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.utils import check_scalar
 
 from .._parallel import workers
+from .._parameters import check_share
 from .._random import draw_seed, stream
 from .._types import Array, RandomStateLike
 from ..aggregate import MultiTestAggregator
@@ -84,7 +85,7 @@ def compare(
     >>> report.pvalue, report.differing_columns
     (0.001, ['x2'])
     """
-    check_scalar(level, "level", Real, min_val=0, max_val=1, include_boundaries="neither")
+    check_share(level, "level")
     check_scalar(n_resamples, "n_resamples", Integral, min_val=1)
     seed = draw_seed(random_state)
     design = {"sample_weight": sample_weight, "groups": groups, "strata": strata}

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_scalar
 
-from .._parameters import check_option
-from .._sizes import check_size
+from .._parameters import check_option, check_size
 from .._text import quoted
 from .._types import Array
 from ..samples import Rows

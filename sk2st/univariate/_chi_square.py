@@ -1,19 +1,21 @@
 """The χ² tests of binned counts."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.utils import Tags
 
 from .._parameters import check_option
-from .._types import Array, RandomStateLike
-from ..calibration import Calibration, Statistic
+from .._types import Array
+from ..calibration import Statistic
 from ..samples import Rows
 from ._base import BaseUnivariateTest
 from ._binning import DEFAULT_BINS, Cuts, assign_bins, learn_cuts, read_bins
 from ._counts import TERMS, Contingency
 
 
+@dataclass(eq=False, repr=False)
 class ChiSquareTest(BaseUnivariateTest):
     """Compare the counts of two samples in bins or categories, column by column.
 
@@ -39,10 +41,8 @@ class ChiSquareTest(BaseUnivariateTest):
 
     Attributes
     ----------
-    results_ : dict of columns
-        For each ``column``: its ``statistic``, ``local_pvalue`` and ``adjusted_pvalue``.
-    feature_statistics_, feature_local_pvalues_, feature_pvalues_ : ndarray of shape (n_features,)
-        Those three as arrays. The last is adjusted for having tested all the columns.
+    results_, feature_statistics_, feature_local_pvalues_, feature_pvalues_
+        For each column, as in `KolmogorovSmirnovTest`.
 
     Examples
     --------
@@ -54,20 +54,9 @@ class ChiSquareTest(BaseUnivariateTest):
     (26.67, 0.001)
     """
 
-    def __init__(
-        self,
-        statistic: str = "pearson",
-        *,
-        bins: Any = DEFAULT_BINS,
-        calibration: str | Calibration = "permutation",
-        n_resamples: int = 999,
-        random_state: RandomStateLike = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        super().__init__(calibration, n_resamples, random_state, n_jobs, verbose)
-        self.statistic = statistic
-        self.bins = bins
+    statistic: str = "pearson"
+    _: KW_ONLY
+    bins: Any = DEFAULT_BINS
 
     def _learn(self, rows: Rows, rng: np.random.Generator) -> list[Cuts]:
         check_option(self.statistic, "statistic", TERMS)

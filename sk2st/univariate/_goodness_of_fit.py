@@ -1,6 +1,6 @@
 """One sample against a model."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
 from typing import Any, Self, cast
 
@@ -31,6 +31,7 @@ from ._one_sample import (
 )
 
 
+@dataclass(eq=False, repr=False)
 class GoodnessOfFitTest(BaseTest):
     """Test whether one sample comes from a model.
 
@@ -86,28 +87,16 @@ class GoodnessOfFitTest(BaseTest):
     True
     """
 
-    def __init__(
-        self,
-        test: Any,
-        model: Any,
-        *,
-        estimate: Any = None,
-        n_reference: int | None = None,
-        calibration: str | Calibration | None = None,
-        n_resamples: int | None = None,
-        random_state: RandomStateLike = None,
-        n_jobs: int | None = None,
-        verbose: int | None = None,
-    ) -> None:
-        self.test = test
-        self.model = model
-        self.estimate = estimate
-        self.n_reference = n_reference
-        self.calibration = calibration
-        self.n_resamples = n_resamples
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    test: Any
+    model: Any
+    _: KW_ONLY
+    estimate: Any = None
+    n_reference: int | None = None
+    calibration: str | Calibration | None = None
+    n_resamples: int | None = None
+    random_state: RandomStateLike = None
+    n_jobs: int | None = None
+    verbose: int | None = None
 
     def fit(self, X: Any, y: None = None) -> Self:
         """Test a sample against the model.

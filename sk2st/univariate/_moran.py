@@ -39,10 +39,8 @@ class MoranTest(BaseUnivariateTest):
 
     Attributes
     ----------
-    results_ : dict of columns
-        For each ``column``: its ``statistic``, ``local_pvalue`` and ``adjusted_pvalue``.
-    feature_statistics_, feature_local_pvalues_, feature_pvalues_ : ndarray of shape (n_features,)
-        Those three as arrays. The last is adjusted for having tested all the columns.
+    results_, feature_statistics_, feature_local_pvalues_, feature_pvalues_
+        For each column, as in `KolmogorovSmirnovTest`.
 
     Examples
     --------

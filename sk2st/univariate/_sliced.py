@@ -1,5 +1,6 @@
 """One-dimensional tests on random projections."""
 
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -10,10 +11,10 @@ from sklearn.utils import check_scalar
 
 from .._memory import check_memory
 from .._parameters import check_option
-from .._types import Array, RandomStateLike
+from .._types import Array
 from ..base import BaseTwoSampleTest
 from ..base._chain import inner_procedure
-from ..calibration import Calibration, PreparedTest, Procedure, Result, Statistic
+from ..calibration import PreparedTest, Procedure, Result, Statistic
 from ..calibration._strata import within_strata
 from ..geometry._rounding import rounding_errors
 from ..samples import Rows, Sample
@@ -41,6 +42,7 @@ class Slices(NamedTuple):
         return Rows(np.einsum("ij,jk->ik", rows.matrix - self.origin, columns))
 
 
+@dataclass(eq=False, repr=False)
 class SlicedTest(BaseTwoSampleTest):
     """Run a one-dimensional test along random directions, and take the mean or the maximum.
 
@@ -82,22 +84,10 @@ class SlicedTest(BaseTwoSampleTest):
     (0.001, (2,))
     """
 
-    def __init__(
-        self,
-        test: BaseUnivariateTest | None = None,
-        n_projections: int = 100,
-        *,
-        combine: str = "mean",
-        calibration: str | Calibration = "permutation",
-        n_resamples: int = 999,
-        random_state: RandomStateLike = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        super().__init__(calibration, n_resamples, random_state, n_jobs, verbose)
-        self.test = test
-        self.n_projections = n_projections
-        self.combine = combine
+    test: BaseUnivariateTest | None = None
+    n_projections: int = 100
+    _: KW_ONLY
+    combine: str = "mean"
 
     def _inner(self) -> Procedure:
         test = WassersteinTest() if self.test is None else self.test
