@@ -83,9 +83,9 @@ class BaseOnlineTest(BaseTwoSampleEstimator):
         Parameters
         ----------
         X, y, Y : array-like, optional
-            As in `fit`. Write ``partial_fit(X)`` or ``partial_fit(Y=Y)`` for one sample. A
-            chunk that was passed before, such as a fixed reference, counts once, and other
-            copies of rows raise. A vector is one column; pass a single row as ``[row]``.
+            As in `fit`. Write ``partial_fit(X)`` or ``partial_fit(Y=Y)`` for one sample. Rows
+            that were passed before, such as a fixed reference, count once, or raise if they
+            cannot be picked out. A vector is one column; pass a single row as ``[row]``.
         classes : array-like of two labels, optional
             Needed only if the first chunk's ``y`` has a single label.
         **design : None

@@ -1,6 +1,6 @@
 """Rows that are passed again, which would be false evidence if they were counted again.
 
-What recurs beyond chance counts once if it is a whole chunk, and raises otherwise.
+What recurs beyond chance counts once where it can be picked out, and raises otherwise.
 """
 
 import math
@@ -81,6 +81,27 @@ class Recent:
 
 
 @dataclass(frozen=True, eq=False)
+class Untied:
+    """Each sample's rows while none tie by nature, so that any row seen before is a copy."""
+
+    hashes: tuple[Array, ...] = (np.empty(0, np.uint64),) * 2
+    #: How many pairs of rows could have tied.
+    n_pairs: int = 0
+
+    def extended(self, k: int, hashes: Array) -> tuple["Untied | None", Array]:
+        """Add rows to sample ``k``; return None if they tie, and which of them are new."""
+        new, other = np.ones(len(hashes), bool), self.hashes[1 - k]
+        if len(np.unique(hashes)) < len(hashes) or np.isin(other, hashes).any():
+            return None, new
+        n_pairs = self.n_pairs + math.comb(len(hashes), 2) + len(hashes) * len(other)
+        # Fewer than 50 rows can be all distinct even in coarse data.
+        if n_pairs >= math.comb(50, 2):
+            new = ~np.isin(hashes, self.hashes[k])
+        own = np.append(self.hashes[k], hashes[new])[-8 * _MAX_ROWS :]
+        return Untied((other, own) if k else (own, other), n_pairs), new
+
+
+@dataclass(frozen=True, eq=False)
 class Run:
     """A chunk of X and its immediate repeats, which wait until they can be told from chance."""
 
@@ -112,11 +133,13 @@ class Seen:
     recent: tuple[Recent, ...] = (Recent(), Recent())
     #: The last chunk of X, if it was not so varied.
     run: Run | None = None
+    untied: Untied | None = Untied()
 
     def sift(self, chunk: Chunk) -> tuple[Chunk, "Seen"]:
         """Return the part of a chunk that is new, and the record with it added."""
         most = _MAX_CELLS // chunk.rows.n_features
         fresh, chunks, recent, run = [*chunk.sides], self.chunks, [*self.recent], self.run
+        untied = self.untied
         for side in filter(len, chunk.sides):
             k, values = side.label, side.values(slice(np.clip(most, 64, _MAX_ROWS)))
             if len(values) == len(side):
@@ -131,6 +154,12 @@ class Seen:
                 if key in self.chunks:
                     fresh[k] = side.emptied()
                     continue
+            if untied:
+                untied, is_new = untied.extended(k, hashes)
+                if len(values) == len(side) and not is_new.all():
+                    values, hashes, is_varied = values[is_new], hashes[is_new], True
+                    fresh[k] = side = Side(values, k)
+                    logs = _improbability(hashes) if len(side) else logs
             if k == 0:
                 new = None
                 if not is_varied and 1 < len(side) <= most:
@@ -144,10 +173,8 @@ class Seen:
             if own.has_copies(other):
                 raise ValueError(f"{_REPEATED.format(name)} {_OR_DIFFERENT}")
         if len(fresh[1]) < len(chunk.sides[1]):
-            warnings.warn(
-                "This chunk of Y was passed before, and is not counted again.", stacklevel=4
-            )
-        return Chunk((fresh[0], fresh[1]), chunk.classes), Seen(chunks, (*recent,), run)
+            warnings.warn("Rows of Y were passed before, and are not counted again.", stacklevel=4)
+        return Chunk((fresh[0], fresh[1]), chunk.classes), Seen(chunks, (*recent,), run, untied)
 
 
 def _improbability(hashes: Array) -> Array:

@@ -1,13 +1,13 @@
 """A test that may be read after every row."""
 
 import math
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
 
 import numpy as np
 from sklearn.utils import check_scalar
 
-from .._parameters import check_positive
+from .._parameters import check_share
 from .._types import RandomStateLike
 from ..calibration import Result
 from ._base import BaseOnlineTest
@@ -19,6 +19,7 @@ _MAX_MEMORY = 100_000
 _NO_DATA = "No row of Y has come; pass them as partial_fit(Y=Y)."
 
 
+@dataclass(eq=False, repr=False)
 class SequentialTest(BaseOnlineTest):
     """A nearest-neighbour martingale test, whose p-value is valid whenever one stops.
 
@@ -74,16 +75,13 @@ class SequentialTest(BaseOnlineTest):
     15
     """
 
-    def __init__(
-        self, *, level: float = 0.05, memory_size: int = 2048, random_state: RandomStateLike = None
-    ) -> None:
-        self.level = level
-        self.memory_size = memory_size
-        self.random_state = random_state
+    _: KW_ONLY
+    level: float = 0.05
+    memory_size: int = 2048
+    random_state: RandomStateLike = None
 
     def _start(self, chunk: Chunk) -> Martingale:
-        if check_positive(self.level, "level") >= 1:
-            raise ValueError(f"level must be below 1, such as 0.05; got {self.level!r}.")
+        check_share(self.level, "level")
         check_scalar(self.memory_size, "memory_size", Integral, min_val=2, max_val=_MAX_MEMORY)
         none = chunk.sides[0].emptied().values()
         self._n_batches = 0

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self, cast
@@ -33,6 +33,7 @@ _RESULTS = {
 }  # fmt: skip
 
 
+@dataclass(eq=False, repr=False)
 class StreamingMMDTest(BaseOnlineTest):
     """A Gaussian-kernel MMD test at several bandwidths, for more rows than fit in memory.
 
@@ -92,24 +93,14 @@ class StreamingMMDTest(BaseOnlineTest):
     (50000, 0.001)
     """
 
-    def __init__(
-        self,
-        bandwidth: str | float | Sequence[float] = "auto",
-        *,
-        n_components: int = 128,
-        calibration: str = "permutation",
-        n_resamples: int = 999,
-        random_state: RandomStateLike = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        self.bandwidth = bandwidth
-        self.n_components = n_components
-        self.calibration = calibration
-        self.n_resamples = n_resamples
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    bandwidth: str | float | Sequence[float] = "auto"
+    _: KW_ONLY
+    n_components: int = 128
+    calibration: str = "permutation"
+    n_resamples: int = 999
+    random_state: RandomStateLike = None
+    n_jobs: int | None = None
+    verbose: int = 0
 
     def spawn(self) -> Self:
         """Return a test with this one's landmarks and no rows, to fill elsewhere and `merge`.
@@ -244,10 +235,8 @@ class StreamingMMDTest(BaseOnlineTest):
         self.stream_ = replace(self.stream_, is_spent=self.stream_.is_whole)
         local, adjusted = result.column_pvalues()
         best = np.lexsort((-standardize(result.values, result.values)[0], local))[0]
-        self.bandwidth_, self.statistic_ = (
-            float(self.bandwidths_[best]),
-            float(result.values[0, best]),
-        )
+        self.bandwidth_ = float(self.bandwidths_[best])
+        self.statistic_ = float(result.values[0, best])
         self.null_distribution_ = result.values[1:, best]
         self.result_ = replace(self.result_, statistics=result.values[:, best])
         self.results_ = {

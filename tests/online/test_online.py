@@ -134,9 +134,19 @@ def test_detailed_rows_that_both_samples_have_all_count(new):
     assert (test.n_x_, test.n_y_) == (2000, 1000)
 
 
-@pytest.mark.parametrize("digits", [0, 12])
-def test_a_sliding_window_raises(new, digits):
-    X, Y = np.random.default_rng(0).normal(size=(2, 200, 2)).round(digits)
+def test_continuous_rows_that_come_again_count_once(new):
+    rng, test = np.random.default_rng(0), new()
+    X, Y = rng.normal(size=(2, 200, 2))
+    draws = [rng.permutation(200)[:80] for _ in range(3)]
+    test.partial_fit(X[draws[0]], Y[:100])
+    for start, draw in zip((50, 100), draws[1:], strict=True):
+        with pytest.warns(UserWarning, match="passed before"):
+            test.partial_fit(X[draw], Y[start : start + 100])
+    assert (test.n_x_, test.n_y_) == (len(np.unique(draws)), 200)
+
+
+def test_a_sliding_window_of_tied_rows_raises(new):
+    X, Y = np.random.default_rng(0).normal(size=(2, 200, 2)).round()
     test = new().partial_fit(X, Y[:100])
     with pytest.raises(ValueError, match="only the new rows"):
         test.partial_fit(Y=Y[50:150])
@@ -188,17 +198,14 @@ def test_a_subsampled_reference_raises_where_it_cannot_be_sifted(cls, n_rows, di
         test.partial_fit(rng.permutation(X)[:size], later)
 
 
-@pytest.mark.parametrize(("size", "n_calls"), [(30, 5), (1, 150)])
-def test_small_subsamples_of_a_reference_raise(new, size, n_calls):
+@pytest.mark.parametrize(("size", "n_calls"), [(30, 20), (1, 300)])
+def test_small_subsamples_of_a_reference_count_once(new, size, n_calls):
     rng, test = np.random.default_rng(0), new()
     X = rng.normal(size=(100, 2))
-
-    def feed():
-        for _ in range(n_calls):
-            test.partial_fit(rng.permutation(X)[:size], rng.normal(size=(size, 2)))
-
-    with pytest.raises(ValueError, match="Rows of X recur"):
-        feed()
+    for _ in range(n_calls):
+        test.partial_fit(rng.permutation(X)[:size], rng.normal(size=(size, 2)))
+    # Until there are 50 rows, a repeat may be chance.
+    assert test.n_x_ <= 100 + 10 * (size == 1)
 
 
 def test_no_pvalue_before_any_row_of_the_data():
