@@ -74,7 +74,7 @@ class Scan(Procedure):
 
     def calibrate(self, calibration: Calibration, sample: Sample, count: int, seed: int) -> Result:
         if self.labellings:
-            return _with_members(super().calibrate(calibration, sample, count, seed))
+            return super().calibrate(calibration, sample, count, seed)
         n_sets = len(self.sharing)
         members: dict[int, Result] = {}
         results, adjusted = [], np.ones(len(self.members))
@@ -82,10 +82,9 @@ class Scan(Procedure):
             procedure = self._of_set(indices)
             result = procedure.calibrate(calibration, sample, resamples_for(count, n_sets), seed)
             results.append(result)
-            is_lone = len(indices) == 1
-            members |= dict(zip(indices, [result] if is_lone else result.members, strict=True))
-            if result.pvalue:
-                adjusted[indices] = result.pvalue.value if is_lone else result.adjusted
+            lone = [result], result.pvalue.value if result.pvalue else 1
+            own, adjusted[indices] = member_results(result) if indices[1:] else lone
+            members |= dict(zip(indices, own, strict=True))
         parts = tuple(members[index] for index in range(len(members)))
         best = min(results, key=lambda result: result.pvalue.log if result.pvalue else 0)
         state = self._state([part.test for part in parts])
@@ -113,21 +112,16 @@ class Scan(Procedure):
 
 def member_results(result: Result) -> tuple[Sequence[Result], Array]:
     """Return each member's own result, and its p-value adjusted for the others."""
-    result = result if result.members else _with_members(result)
-    return result.members, result.adjusted
-
-
-def _with_members(result: Result) -> Result:
+    if result.members:
+        return result.members, result.adjusted
     joint = result.test.statistic
     assert isinstance(joint, Joint)
     if result.pvalue is None:
-        adjusted = np.ones(len(joint.columns))
-    elif result.law is not None:
-        by_column = result.column_pvalues()[1]
-        adjusted = np.array([by_column[columns].min() for columns in joint.columns])
-    else:
-        adjusted = step_down(joint.by_member(result.values, result.values))
-    return replace(result, members=tuple(result.parts()), adjusted=adjusted)
+        return result.parts(), np.ones(len(joint.columns))
+    if result.law is None:
+        return result.parts(), step_down(joint.by_member(result.values, result.values))
+    by_column = result.column_pvalues()[1]
+    return result.parts(), np.array([by_column[columns].min() for columns in joint.columns])
 
 
 def _side_by_side(functions: list[Against], data: Sequence[Rows], seed: int) -> Array:

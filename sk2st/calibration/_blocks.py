@@ -66,6 +66,10 @@ def autocorrelation_time(series: list[Array]) -> float:
                 sums = view[: n_lags // width * width].reshape(-1, width).sum(axis=1)
                 falling = np.minimum.accumulate(sums)
                 longest = max(longest, 2 * falling[falling > 0].sum() / view[0] - 1)
+                # Such a dependence adds little to the sum, but a block must still span it.
+                near, far = view[: max(width // 4, 1)].sum(), view[max(width // 4, 1) : width].sum()
+                if far > 3 * (2 * near - view[0]) * math.sqrt(0.75 * width / n_lags):
+                    longest = max(longest, 0.8 * width)
     return longest
 
 

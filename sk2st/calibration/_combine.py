@@ -42,6 +42,8 @@ def ranks(values: Array, reference: Array) -> Array:
 
 def standardize(values: Array, reference: Array) -> Array:
     """Express values in the reference's standard deviations; 0 where the reference is constant."""
+    # Reductions down narrow columns are several times quicker in this layout.
+    values, reference = np.asfortranarray(values), np.asfortranarray(reference)
     low, span = reference.min(axis=0), np.ptp(reference, axis=0)
     # Mapping to [0, 1] first keeps squares of very small or large values in range.
     span = np.where(span > 0, span, np.inf)

@@ -1,7 +1,7 @@
 """Far-tail permutation p-values by adaptive multilevel splitting."""
 
 import math
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from numbers import Integral, Real
 
@@ -25,6 +25,7 @@ _PATIENCE = 4
 _ACCEPTANCE = 0.35
 
 
+@dataclass(eq=False, repr=False)
 class Splitting(Permutation):
     """Estimate permutation p-values far below 1 / n_resamples, for any test.
 
@@ -64,18 +65,11 @@ class Splitting(Permutation):
 
     supports = frozenset({"groups", "strata"})
 
-    def __init__(
-        self,
-        n_labellings: int = 1024,
-        *,
-        n_sweeps: int = 12,
-        min_pvalue: float = 1e-15,
-        block_size: int | str | None = None,
-    ) -> None:
-        super().__init__(block_size)
-        self.n_labellings = n_labellings
-        self.n_sweeps = n_sweeps
-        self.min_pvalue = min_pvalue
+    n_labellings: int = 1024
+    _: KW_ONLY
+    n_sweeps: int = 12
+    min_pvalue: float = 1e-15
+    block_size: int | str | None = None
 
     def for_score(self) -> Permutation:
         """Return the plain permutations, from which the score comes."""

@@ -16,15 +16,8 @@ from .._parameters import check_option, check_positive
 from .._random import draw_seed, stream
 from .._types import Array, RandomStateLike
 from ..samples._device import is_foreign, on_host
-from ._networks import (
-    Tensor,
-    as_tensor,
-    check_training,
-    forward,
-    initial_weights,
-    minimize,
-    predict,
-)
+from . import _networks as networks
+from ._networks import Tensor, as_tensor
 from ._scaling import Scaling
 
 _SWAPPED_SHARE = 0.3
@@ -123,13 +116,15 @@ class ContrastiveEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         def loss(weights: list[Tensor]) -> Tensor:
             rows = rng.choice(len(X), min(len(X), self.batch_size), replace=False)
             views = as_tensor(np.vstack([self._view(X, rows, scaling, rng) for _ in range(2)]))
-            embedded = forward(weights, views, lambda values: values.relu())
+            embedded = networks.forward(weights, views, lambda values: values.relu())
             value = contrastive_loss(embedded, np.tile(classes[rows], 2), self.temperature)
             curve.append(value.item())
             return value
 
-        start = initial_weights([X.shape[1], *self.hidden_layer_sizes, self.n_components], rng)
-        self._weights = minimize(loss, start, self.max_iter, self.learning_rate)
+        start = networks.initial_weights(
+            [X.shape[1], *self.hidden_layer_sizes, self.n_components], rng
+        )
+        self._weights = networks.minimize(loss, start, self.max_iter, self.learning_rate)
         self._scaling, self._n_features_out = scaling, self.n_components
         self.loss_curve_, self.n_iter_ = np.array(curve), self.max_iter
         return self
@@ -149,10 +144,12 @@ class ContrastiveEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         """
         check_is_fitted(self, "loss_curve_")
         X = validate_data(self, _from_device(X), dtype=np.float64, reset=False)
-        return normalize(predict(self._weights, self._scaling(X), lambda h: np.maximum(h, 0)))
+        return normalize(
+            networks.predict(self._weights, self._scaling(X), lambda h: np.maximum(h, 0))
+        )
 
     def _check_parameters(self) -> None:
-        check_training(self)
+        networks.check_training(self)
         check_scalar(self.n_components, "n_components", Integral, min_val=1)
         check_scalar(self.batch_size, "batch_size", Integral, min_val=2)
         check_option(self.loss, "loss", ["simclr", "supervised"])

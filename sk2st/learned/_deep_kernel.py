@@ -17,16 +17,8 @@ from ..geometry._pairs import typical_distance
 from ..kernel import MMDTest
 from ..samples import Rows, Sample
 from ..samples._device import on_host
-from ._networks import (
-    Tensor,
-    as_tensor,
-    check_training,
-    forward,
-    initial_weights,
-    minimize,
-    predict,
-    reproducible,
-)
+from . import _networks as networks
+from ._networks import Tensor, as_tensor
 from ._one_sided import OneSided
 from ._scaling import Scaling
 
@@ -94,7 +86,7 @@ class DeepKernelTest(BaseTwoSampleTest):
     batch_size: int = 256
 
     def _train(self, sample: Sample, rng: np.random.Generator) -> "_Learned":
-        check_training(self)
+        networks.check_training(self)
         check_scalar(self.n_components, "n_components", Integral, min_val=1)
         check_scalar(self.batch_size, "batch_size", Integral, min_val=2)
         scaling = Scaling(sample.rows.values)
@@ -105,10 +97,12 @@ class DeepKernelTest(BaseTwoSampleTest):
         def batch() -> Tensor:
             return as_tensor(np.vstack([rng.choice(A, size, replace=False) for A in (X, Y)]))
 
-        network = initial_weights([Z.shape[1], *self.hidden_layer_sizes, self.n_components], rng)
-        s_phi = 2 * typical_distance(predict(network, Z[:256], _softplus)) ** 2
+        network = networks.initial_weights(
+            [Z.shape[1], *self.hidden_layer_sizes, self.n_components], rng
+        )
+        s_phi = 2 * typical_distance(networks.predict(network, Z[:256], _softplus)) ** 2
         s_q = _best_scale(Z, [batch() for _ in range(min(4, len(Z) // (2 * size)))])
-        *network, scalars = minimize(
+        *network, scalars = networks.minimize(
             lambda weights: -_criterion(_gram(weights, batch())),
             [*network, np.array([-np.log(s_phi), -np.log(s_q), 0])],
             self.max_iter,
@@ -146,7 +140,7 @@ class DeepKernel:
     def embed(self, values: Array) -> Array:
         """Return the rows (φ(x)/√s_φ, x/√s_q)."""
         Z, (deep, plain) = self.scaling(values), np.sqrt(self.rates)
-        return np.hstack([deep * predict(self.network, Z, _softplus), plain * Z])
+        return np.hstack([deep * networks.predict(self.network, Z, _softplus), plain * Z])
 
     def of_embedded(self, A: Array, B: Array) -> Array:
         """Return the kernel matrix of embedded rows."""
@@ -180,7 +174,7 @@ def _gram(weights: list[Tensor], rows: Tensor) -> Tensor:
     from torch.nn.functional import softplus
 
     *network, (deep, plain, odds) = weights
-    features, epsilon = forward(network, rows, softplus), odds.sigmoid()
+    features, epsilon = networks.forward(network, rows, softplus), odds.sigmoid()
     mixture = (1 - epsilon) * _gaussian(features - features.mean(dim=0), deep.exp()) + epsilon
     return mixture * _gaussian(rows, plain.exp())
 
@@ -197,6 +191,6 @@ def _criterion(gram: Tensor) -> Tensor:
 def _best_scale(Z: Array, batches: list[Tensor]) -> float:
     """Return the best s_q for a plain Gaussian kernel: gradients vanish far from it."""
     scales = 2 * (typical_distance(Z[:256]) * _WIDTHS) ** 2
-    with reproducible():
+    with networks.reproducible():
         merits = [sum(_criterion(_gaussian(A, 1 / s)).item() for A in batches) for s in scales]
     return float(scales[np.argmax(merits)])

@@ -32,14 +32,10 @@ def check_training(estimator: Any) -> None:
     check_scalar(estimator.max_iter, "max_iter", Integral, min_val=1)
     check_positive(estimator.learning_rate, "learning_rate")
     sizes = estimator.hidden_layer_sizes
-    if not (
-        isinstance(sizes, tuple | list)
-        and all(isinstance(n, Integral) and int(n) > 0 for n in sizes)
-    ):
-        raise ValueError(
-            f"hidden_layer_sizes must be a tuple of positive integers, such as (32, 32); got "
-            f"{sizes!r}."
-        )
+    if not isinstance(sizes, tuple | list):
+        raise ValueError(f"hidden_layer_sizes must be a tuple, such as (32, 32); got {sizes!r}.")
+    for size in sizes:
+        check_scalar(size, "Each of hidden_layer_sizes", Integral, min_val=1)
 
 
 def initial_weights(sizes: Sequence[int], rng: np.random.Generator) -> list[Array]:

@@ -12,15 +12,8 @@ from .._types import Array
 from ..base import BaseTwoSampleTest
 from ..calibration import Result, Statistic
 from ..samples import Rows
-from ._networks import (
-    Tensor,
-    as_tensor,
-    check_training,
-    initial_weights,
-    minimize,
-    predict,
-    reproducible,
-)
+from . import _networks as networks
+from ._networks import Tensor, as_tensor
 from ._scaling import Scaling
 
 # Beyond it a reference row's cost is prohibitive anyway, and squared gradients would overflow.
@@ -116,9 +109,9 @@ class NeuralNPLMTest(BaseTwoSampleTest):
         return self._predict(rows)
 
     def _learn(self, rows: Rows, rng: np.random.Generator) -> Training:
-        check_training(self)
+        networks.check_training(self)
         clip = check_positive(self.weight_clip, "weight_clip")
-        start = initial_weights([rows.matrix.shape[1], *self.hidden_layer_sizes, 1], rng)
+        start = networks.initial_weights([rows.matrix.shape[1], *self.hidden_layer_sizes, 1], rng)
         # Training starts from the null, f = 0.
         start = [*(array.clip(-clip, clip) for array in start[:-2]), 0 * start[-2], 0 * start[-1]]
         return Training(Scaling(rows.values), start, self.max_iter, self.learning_rate, clip)
@@ -134,7 +127,7 @@ class NeuralNPLMTest(BaseTwoSampleTest):
 
     def _predict(self, rows: Rows) -> Array:
         weights = [a for layer in zip(self.coefs_, self.intercepts_, strict=True) for a in layer]
-        return predict(weights, self._state.scaling(rows.values), expit)[:, 0]
+        return networks.predict(weights, self._state.scaling(rows.values), expit)[:, 0]
 
 
 class NeuralRatio(Statistic):
@@ -176,10 +169,10 @@ class NeuralRatio(Statistic):
 
         _, start, max_iter, learning_rate, clip = self.training
         copies = [np.broadcast_to(array, (len(in_y), *array.shape)) for array in start]
-        trained = minimize(
+        trained = networks.minimize(
             lambda weights: terms(weights).sum(), copies, max_iter, learning_rate, clip
         )
-        with reproducible():
+        with networks.reproducible():
             losses = (terms(list(map(as_tensor, trained))) - expected).double().sum(dim=1).numpy()
         # f = 0 is a candidate too.
         return np.maximum(-2 * losses, 0), trained

@@ -11,22 +11,10 @@ from ._blend import Blend
 
 
 class Scorer:
-    """A fitted copy of a classifier.
+    """A fitted copy of a user's classifier, or of `Blend`, which gets checked numbers."""
 
-    Parameters
-    ----------
-    classifier : classifier or None
-        A user's classifier gets the rows as they were given. None is `Blend`, on checked numbers.
-    rows, labels
-        What it is trained on.
-    seed : int
-        For every ``random_state`` within it that is None.
-
-    Attributes
-    ----------
-    threshold : float
-        The score at which the classifier's own prediction changes.
-    """
+    #: The score at which the classifier's own prediction changes.
+    threshold: float
 
     def __init__(self, classifier: Any, rows: Rows, labels: Array, seed: int) -> None:
         self.model = seeded_clone(

@@ -112,8 +112,9 @@ class LocalEstimates:
         self.signed = signed_discrepancy(self.shares, self.expected(self.prior)[:, 0])
 
     def expected(self, priors: Array | float) -> Array:
-        """Return the shares that the strata explain, as (sites, priors)."""
-        return np.clip(self.offsets[:, None] + priors, ROUNDING / 2, 1 - ROUNDING / 2)
+        """Return the shares that the strata explain, as (sites or 1, priors)."""
+        offsets = self.offsets if self.offsets.any() else self.offsets[:1]
+        return np.clip(offsets[:, None] + priors, ROUNDING / 2, 1 - ROUNDING / 2)
 
     @cached_property
     def landscape(self) -> Landscape:

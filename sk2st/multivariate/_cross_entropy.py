@@ -14,8 +14,7 @@ from .._random import stream
 from .._types import Array
 from ..base import BaseTwoSampleTest
 from ..base._procedure import Single
-from ..calibration import Procedure, Statistic
-from ..calibration._result import Result
+from ..calibration import Procedure, Result, Statistic
 from ..geometry._duplicates import distinct_rows
 from ..geometry._neighbors import nearest_neighbors
 from ..samples import Rows, Sample, pool

@@ -13,10 +13,9 @@ from .._parameters import check_option, check_size
 from .._random import draw_seed
 from .._types import Array
 from ..base import BaseTwoSampleTest
-from ..calibration import Statistic
+from ..calibration import Result, Statistic
 from ..calibration._asymptotic import require_rows
 from ..calibration._laws import log_chi2
-from ..calibration._result import Result
 from ..calibration._strata import Recentred
 from ..geometry._label_sums import column_sums
 from ..geometry._neighbors import Metric, nearest_neighbors

@@ -38,12 +38,8 @@ class Basis:
         # Features are differences between landmarks. With one far from all rows, they also see
         # mass that moves to where the first rows of the stream never were.
         far = self.landmarks.max(axis=0) + 10 * self.bandwidths.max()
-        self.maps = [
-            Nystrom(
-                exponential_kernel(values, sigma, False), np.vstack([self.landmarks, far]), Device()
-            )
-            for sigma in bandwidths
-        ]
+        kernels = (exponential_kernel(values, sigma, False) for sigma in bandwidths)
+        self.maps = [Nystrom(k, np.vstack([self.landmarks, far]), Device()) for k in kernels]
         self.width = len(self.maps) * len(self.maps[0].landmarks)
 
     def __eq__(self, other: object) -> bool:
@@ -84,11 +80,10 @@ class Basis:
         table = side.table.rechunk({1: -1})
         basis, shared = (delayed(item, traverse=False) for item in (self, deal))
         starts = np.cumsum([0, *table.chunks[0]]).tolist()
+        parts = zip(table.to_delayed().ravel(), pairwise(starts), strict=True)
         tasks = [
             delayed(_sum_partition)(basis, shared, block, replace(side, table=None), start)
-            for block, (start, stop) in zip(
-                table.to_delayed().ravel(), pairwise(starts), strict=True
-            )
+            for block, (start, stop) in parts
             if stop > start
         ]
         while len(tasks) > 1:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._random import stream
 from .._types import Array
-from ..calibration._prepared import PreparedTest
+from ..calibration import PreparedTest
 from ..samples import Rows, Sample
 from ._basis import Basis, UnitDiscrepancy
 from ._chunks import Side

@@ -16,9 +16,9 @@ from .._parallel import workers
 from .._parameters import check_option, check_positive
 from .._types import Array, RandomStateLike
 from ..base._life_cycle import Settings
+from ..calibration import Result
 from ..calibration._combine import standardize
 from ..calibration._permutation import permute
-from ..calibration._result import Result
 from ._base import BaseOnlineTest, Stream
 from ._basis import Basis
 from ._chunks import Chunk

@@ -9,8 +9,8 @@ from .._types import Array
 from ..aggregate._portfolio._feature_sums import Batch, Histogram, Measure, likelihood
 from ..aggregate._portfolio._lenses import OfViews
 from ..aggregate._portfolio._views import Views
+from ..calibration import PreparedTest
 from ..calibration._permutation import permute
-from ..calibration._prepared import PreparedTest
 from ..samples import Sample
 from ._changes import column_divergence, describe_change
 

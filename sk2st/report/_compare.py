@@ -15,7 +15,7 @@ from ..aggregate import MultiTestAggregator
 from ..aggregate._portfolio._views import Views
 from ..base import _life_cycle
 from ..base._life_cycle import Settings
-from ..calibration._base import Calibration
+from ..calibration import Calibration
 from ..calibration._names import as_calibration
 from ..samples import Sample
 from ..samples._callers import Callers

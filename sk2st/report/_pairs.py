@@ -10,8 +10,8 @@ from ..aggregate._portfolio._feature_sums import Batch, Features, Measure
 from ..aggregate._portfolio._lenses import OfViews
 from ..aggregate._portfolio._pairs import ColumnPairs, choose_pairs
 from ..aggregate._portfolio._views import Views, mid_quantiles, normal_scores
+from ..calibration import PreparedTest
 from ..calibration._permutation import permute
-from ..calibration._prepared import PreparedTest
 from ..samples import Sample
 from ..samples._encoding import output_name
 

@@ -115,16 +115,14 @@ def compare_many(
         raise ValueError("candidates must be a non-empty dict or list of samples.")
     named = by_name(candidates)
     check_scalar(n_resamples, "n_resamples", Integral, min_val=1)
-    procedure = procedure_of(
-        make_pipeline(TableEncoder(), MMDTest()) if test is None else clone(test)
-    )
+    test = make_pipeline(TableEncoder(), MMDTest()) if test is None else test
+    procedure = procedure_of(clone(test))
     seed, n_resamples = draw_seed(random_state), resamples_for(n_resamples, len(named))
     with workers(n_jobs, verbose):
         fixed = _learned_once(procedure, read_several(reference, *named.values(), seed=seed), seed)
         measure = partial(_measure, fixed, reference, n_resamples, seed)
-        statistic, margin, log_p = np.array(
-            [*parallel_map(measure, [*named.values()], "candidates")]
-        ).T
+        measured = list(parallel_map(measure, [*named.values()], "candidates"))
+    statistic, margin, log_p = np.transpose(measured)
     order = np.argsort(statistic, kind="stable")
     columns = {"statistic": statistic, "low": statistic - margin, "high": statistic + margin}
     columns |= pvalue_columns(log_p)

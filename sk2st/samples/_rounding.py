@@ -21,7 +21,7 @@ def tie_rounded(values: Array, labels: Array) -> dict[int, Array]:
     step = max(1, len(values) // (512 + 8 * math.isqrt(len(values))))
     rare = np.flatnonzero(labels == (labels.mean() < 0.5))
     rows = np.union1d(np.arange(0, len(values), step), rare[:: max(1, len(rare) // 256)])
-    some = values[rows].astype(np.float64)
+    some = values[rows].astype(np.float64, copy=False)
     with np.errstate(invalid="ignore", over="ignore"):
         was_float32 = _was_float32(some, labels[rows])
         suspects = (was_float32[0] != was_float32[1]) | _has_near_ties(some)
@@ -53,11 +53,13 @@ def _tied(column: Array, labels: Array) -> Array:
 
 def _was_float32(values: Array, labels: Array) -> Array:
     """Tell for each sample and column whether it has float32's digits, and no more or fewer."""
-    beyond = np.abs(_to_bits(values, _FLOAT32_BITS) - values) > 0
-    if beyond[labels == 0].any(axis=0).all() and beyond[labels == 1].any(axis=0).all():
+    # A few rows settle most tables.
+    heads = (values[np.flatnonzero(labels == k)[:8]] for k in (0, 1))
+    if all(_has_more_bits(head, _FLOAT32_BITS).any(axis=0).all() for head in heads):
         return np.zeros((2, values.shape[1]), bool)
+    beyond = _has_more_bits(values, _FLOAT32_BITS)
     is_count = _is_whole(values) & ~(np.abs(values) > 2**_FLOAT32_BITS)
-    uses_all = (np.abs(_to_bits(values, 16) - values) > 0) & ~is_count
+    uses_all = _has_more_bits(values, 16) & ~is_count
     return np.array(
         [uses_all[labels == k].any(axis=0) & ~beyond[labels == k].any(axis=0) for k in (0, 1)]
     )
@@ -74,11 +76,11 @@ def _was_saved_as_float32(values: Array, labels: Array) -> bool:
 
 def _has_near_ties(values: Array) -> Array:
     """Tell for each column whether a value that recurs has another within rounding of it."""
-    ordered = np.sort(values.T)
-    gaps = np.diff(ordered)
-    is_tie = gaps == 0
+    ordered = np.sort(np.ascontiguousarray(values.T))
+    is_tie = ordered[:, 1:] == ordered[:, :-1]
     if not is_tie.any():
-        return np.zeros(len(gaps), bool)
+        return np.zeros(len(ordered), bool)
+    gaps = np.diff(ordered)
     largest = np.abs(np.nan_to_num(ordered, posinf=0, neginf=0)).max(axis=1)
     is_near = (gaps > 0) & (gaps <= (_FLOAT32_ERROR * largest)[:, None])
     return ((is_near[:, 1:] & is_tie[:, :-1]) | (is_near[:, :-1] & is_tie[:, 1:])).any(axis=1)
@@ -88,6 +90,10 @@ def _to_bits(values: Array, bits: int) -> Array:
     """Round as a shorter float would, but with no overflow or underflow."""
     fractions, exponents = np.frexp(values)
     return np.ldexp(np.rint(fractions * 2**bits), exponents - bits)
+
+
+def _has_more_bits(values: Array, bits: int) -> Array:
+    return np.abs(_to_bits(values, bits) - values) > 0
 
 
 def _is_whole(values: Array) -> Array:

@@ -10,11 +10,7 @@ import numpy as np
 from .._text import quoted
 from .._types import Array
 from ._columns import spell
-from ._parsing import (
-    MISSING_MARKS,
-    as_date,
-    as_number,
-)
+from ._parsing import MISSING_MARKS, as_date, as_number
 
 
 def meaning(level: Any) -> Hashable:

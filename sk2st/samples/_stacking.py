@@ -49,8 +49,9 @@ def stack(X: Table, Y: Table) -> tuple[Table, Notes]:
     pairs = enumerate(zip(x.dtypes, y.dtypes, strict=True))
     retyped = {j: _concat(x.iloc[:, j], y.iloc[:, j]) for j, (a, b) in pairs if a != b}
     same = [j for j in range(x.shape[1]) if j not in retyped]
-    parts = [pd.concat([x.iloc[:, same], y.iloc[:, same]], ignore_index=True), *retyped.values()]
-    frame = pd.concat(parts, axis=1).iloc[:, np.argsort([*same, *retyped])]
+    frame = pd.concat([t.iloc[:, same] if retyped else t for t in (x, y)], ignore_index=True)
+    if retyped:
+        frame = pd.concat([frame, *retyped.values()], axis=1).iloc[:, np.argsort([*same, *retyped])]
     rewritten, notes = rewrite(frame, labels, set(retyped))
     if not is_frame(like):
         return with_columns(frame, rewritten).to_numpy(), notes

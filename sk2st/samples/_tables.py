@@ -35,7 +35,8 @@ def as_table(data: Any, name: str) -> Table:
     if sparse.issparse(data):
         return sparse.csr_array(data)
     data = _with_named_columns(data.compute() if is_dask(data) else data, name)
-    framed = nw.from_native(data, allow_series=True, pass_through=True)
+    is_array = isinstance(data, np.ndarray)
+    framed = None if is_array else nw.from_native(data, allow_series=True, pass_through=True)
     if isinstance(framed, nw.LazyFrame):
         framed = framed.collect()
     if isinstance(framed, nw.DataFrame | nw.Series):
@@ -114,11 +115,13 @@ def check_densifiable(table: Table) -> None:
 
 def column_names(table: Table) -> list[Any] | None:
     """Return a frame's column names; arrays have none."""
-    return nw.from_native(table).columns if is_frame(table) else None
+    return list(table.columns) if is_frame(table) else None
 
 
 def take_rows(table: Table, index: Array) -> Table:
     """Select rows by position."""
+    if isinstance(table, pd.DataFrame):
+        return table.take(index).reset_index(drop=True)
     if not is_frame(table):
         return table.take(index, axis=0) if isinstance(table, np.ndarray) else table[index]
     return nw.maybe_reset_index(nw.from_native(table)[index]).to_native()

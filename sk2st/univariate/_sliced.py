@@ -108,14 +108,11 @@ class SlicedTest(BaseTwoSampleTest):
         # edges refer to the plain projections.
         has_edges = isinstance(test, ChiSquareTest) and np.ndim(test.bins) > 0
         plain = has_edges or sparse.issparse(rows.matrix)
-        slices = Slices(
-            directions, np.zeros(rows.matrix.shape[1]) if plain else rows.matrix[0].copy()
-        )
+        slices = Slices(directions, 0 * directions[0] if plain else rows.matrix[0].copy())
         if not isinstance(test, ChiSquareTest):
             return slices
-        return slices._replace(
-            inner=procedure.prepare(Sample.unlabelled(slices.project(rows)), 0).state
-        )
+        projected = Sample.unlabelled(slices.project(rows))
+        return slices._replace(inner=procedure.prepare(projected, 0).state)
 
     def _bind(self, state: Slices, rows: Rows) -> Statistic:
         projected = Sample.unlabelled(state.project(rows))

@@ -13,15 +13,7 @@ from ._views import Views
 
 @dataclass(eq=False, repr=False)
 class LensTest(BaseTwoSampleTest):
-    """One member of the default portfolio, which takes any table as it is.
-
-    Parameters
-    ----------
-    lens : str, default="shift"
-        "shift", "spread", "shape", "tails", "dependence", "structure" or "clusters".
-    calibration, n_resamples, random_state, n_jobs, verbose
-        As in `BaseTwoSampleTest`.
-    """
+    """One member of the default portfolio, which takes any table as it is."""
 
     lens: str = "shift"
 
