@@ -27,7 +27,8 @@ class Permutation(Calibration):
     ----------
     block_size : int, "auto" or None, default=None
         For rows in time order: move this many consecutive rows together. "auto" takes five
-        times the longest autocorrelation time among the columns and their magnitudes.
+        times the longest autocorrelation time among the columns and their magnitudes, or more
+        if a weak correlation lasts long.
 
     Examples
     --------

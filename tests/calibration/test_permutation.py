@@ -117,6 +117,14 @@ def autoregressive(rng, shape, coefficient=0.95):
     return lfilter([1], [1, -coefficient], rng.normal(size=shape))[..., 200:]
 
 
+def test_blocks_span_a_weak_dependence_that_lasts_long():
+    rng = np.random.default_rng(0)
+    noise = rng.normal(size=(5000, 1))
+    days = noise + np.repeat(rng.normal(0, 0.3, (100, 1)), 50, axis=0)
+    # A block is five of these, and must hold more than two days.
+    assert autocorrelation_time([days]) > 20 > 2 > autocorrelation_time([noise])
+
+
 def test_autocorrelation_time():
     series = autoregressive(np.random.default_rng(0), (2, 50_000), 0.9)
     assert autocorrelation_time(list(series[..., None])) == pytest.approx(1.9 / 0.1, rel=0.15)
