@@ -13,7 +13,8 @@ from ..samples import Sample
 from ..samples._encoding import encode_rows
 from ..samples._read_design import crossed
 
-_TIMES_PER_BLOCK = 5
+#: A block spans this many autocorrelation times, and this many of the longest correlated lag.
+_SPANS = np.array([5, 4])
 
 
 def in_blocks(sample: Sample, block_size: int | str) -> Sample:
@@ -27,11 +28,8 @@ def in_blocks(sample: Sample, block_size: int | str) -> Sample:
     if block_size == "auto":
         values = encode_rows(sample.rows)
         # Sample by sample, since only one of them may be in time order.
-        time = max(
-            autocorrelation_time([values[rows] for rows in series if labels[rows[0]] == label])
-            for label in (0, 1)
-        )
-        block_size = math.ceil(_TIMES_PER_BLOCK * time)
+        by_sample = ([values[rows] for rows in series if labels[rows[0]] == k] for k in (0, 1))
+        block_size = math.ceil((_SPANS * [*map(time_scales, by_sample)]).max())
     if not (isinstance(block_size, Integral) and int(block_size) >= 1):
         raise ValueError(
             f'block_size must be a positive integer, "auto" or None; got {block_size!r}.'
@@ -44,10 +42,10 @@ def in_blocks(sample: Sample, block_size: int | str) -> Sample:
     return replace(sample, groups=groups)
 
 
-def autocorrelation_time(series: list[Array]) -> float:
-    """Return the longest integrated autocorrelation time of any column, or of its magnitude."""
+def time_scales(series: list[Array]) -> tuple[float, int]:
+    """Return the longest integrated autocorrelation time, and correlated lag, of any column."""
     n_lags = max(map(len, series)) // 2 * 2
-    longest = 1.0
+    longest, reach = 1.0, 0
     for column in range(series[0].shape[1]):
         covariance = np.zeros((n_lags, 2))
         for values in series:
@@ -69,8 +67,8 @@ def autocorrelation_time(series: list[Array]) -> float:
                 # Such a dependence adds little to the sum, but a block must still span it.
                 near, far = view[: max(width // 4, 1)].sum(), view[max(width // 4, 1) : width].sum()
                 if far > 3 * (2 * near - view[0]) * math.sqrt(0.75 * width / n_lags):
-                    longest = max(longest, 0.8 * width)
-    return longest
+                    reach = max(reach, width)
+    return longest, reach
 
 
 def follows_position(ranks: Array) -> bool:

@@ -166,7 +166,7 @@ def test_frames_and_text(three):
         (make_pipeline(stock.make_union(FitOnReference(PCA(5))), mmd()), "a step of its own"),
         (on_reference(SequentialTest()), "an online test"),
         (on_reference(NPLMTest(n_expected=60)), "does not support n_expected"),
-        (on_reference(mmd(), train_size=1), "train_size == 1"),
+        (on_reference(mmd(), train_size=1), "train_size is a share"),
         (on_reference(mmd(), train_size=0.99), "leaves too little"),
     ],
 )

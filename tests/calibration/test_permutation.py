@@ -9,7 +9,7 @@ from scipy.signal import lfilter
 from scipy.stats import binomtest, chisquare, norm
 
 from sk2st import EnergyTest, KolmogorovSmirnovTest, MMDTest, MultiTestAggregator, Permutation
-from sk2st.calibration._blocks import autocorrelation_time
+from sk2st.calibration._blocks import time_scales
 from sk2st.samples._read import read_sample
 from tests.rates import assert_level, assert_power
 
@@ -121,13 +121,12 @@ def test_blocks_span_a_weak_dependence_that_lasts_long():
     rng = np.random.default_rng(0)
     noise = rng.normal(size=(5000, 1))
     days = noise + np.repeat(rng.normal(0, 0.3, (100, 1)), 50, axis=0)
-    # A block is five of these, and must hold more than two days.
-    assert autocorrelation_time([days]) > 20 > 2 > autocorrelation_time([noise])
+    assert (time_scales([days])[1], time_scales([noise])[1]) == (32, 0)
 
 
 def test_autocorrelation_time():
     series = autoregressive(np.random.default_rng(0), (2, 50_000), 0.9)
-    assert autocorrelation_time(list(series[..., None])) == pytest.approx(1.9 / 0.1, rel=0.15)
+    assert time_scales(list(series[..., None]))[0] == pytest.approx(1.9 / 0.1, rel=0.15)
 
 
 def test_blocks():

@@ -192,7 +192,7 @@ def test_sensitivity_table_shows_what_a_test_misses():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: type_one_error(QUICK, norm(), 10, level=5), "level must lie"),
+        (lambda: type_one_error(QUICK, norm(), 10, level=5), "level is a share"),
         (lambda: type_one_error(QUICK, norm(), 1), "n_rows"),
         (lambda: type_one_error(QUICK, norm(), 10, n_trials=0), "n_trials"),
         (lambda: type_one_error(StandardScaler(), norm(), 10), "Expected a two-sample test"),
