@@ -1,7 +1,6 @@
 """Comparing within strata when the two samples mix them differently."""
 
 from dataclasses import replace
-from typing import Protocol, runtime_checkable
 
 import numpy as np
 from scipy import sparse
@@ -11,14 +10,6 @@ from .._memory import batch_length
 from .._types import Array
 from ..samples import Sample
 from ._statistic import Derived, Statistic
-
-
-@runtime_checkable
-class Stratifiable(Protocol):
-    """A statistic that takes no event weights, but has a form of its own for strata."""
-
-    def stratified(self, sample: Sample) -> Statistic:
-        """Return a statistic of labels that compares the samples within their strata."""
 
 
 def within_strata(statistic: Statistic, sample: Sample) -> Statistic:
@@ -33,7 +24,7 @@ def within_strata(statistic: Statistic, sample: Sample) -> Statistic:
     stand_in = replace(sample, labels=sample.exchange().draw(0, range(1))[:, 0]).balanced()
     if stand_in.weights is None:
         return statistic
-    if isinstance(statistic, Stratifiable):
+    if hasattr(statistic, "stratified"):
         return statistic.stratified(stand_in)
     if statistic.takes_weights:
         return Reweighted(statistic.weighted(stand_in), stand_in)
