@@ -155,7 +155,6 @@ def _project(sample: Sample) -> tuple[Array, list[str]]:
     is_constant = (rows.matrix.max(axis=0) - rows.matrix.min(axis=0)).sum() == 0
     # Dense rows are centred first, because PCA's covariance cancels far from the origin.
     matrix = rows.matrix if sparse.issparse(rows.matrix) else rows.matrix - rows.matrix[0]
-    plane = (
-        np.zeros((len(rows), 2)) if is_constant else PCA(2, random_state=0).fit_transform(matrix)
-    )
+    pca = PCA(2, random_state=0).set_output(transform="default")
+    plane = np.zeros((len(rows), 2)) if is_constant else pca.fit_transform(matrix)
     return sample.in_input_order(plane), ["principal component 1", "principal component 2"]

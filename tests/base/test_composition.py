@@ -199,7 +199,9 @@ def test_our_pipeline_takes_frames_with_text():
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"kind": rng.choice([*"ab"], 80), "size": rng.normal(size=80)})
     Y = pd.DataFrame({"size": rng.normal(size=80), "kind": rng.choice([*"bc"], 80)})
-    encode = make_column_transformer((OneHotEncoder(), ["kind"]), remainder="passthrough")
+    encode = make_column_transformer(
+        (OneHotEncoder(sparse_output=False), ["kind"]), remainder="passthrough"
+    )
     pipeline = make_pipeline(encode, mmd()).fit(X, Y)
     assert pipeline.pvalue_ == 0.01
     assert pipeline.score(Y, X) > 3

@@ -159,7 +159,9 @@ def test_frames_are_matched_by_name_and_pass_through_the_steps():
 
     rng = np.random.default_rng(0)
     X, Y = frame(200, rng), frame(80, rng, (0.95, 0.05))
-    encoder = make_column_transformer((OneHotEncoder(), ["kind"]), remainder="passthrough")
+    encoder = make_column_transformer(
+        (OneHotEncoder(sparse_output=False), ["kind"]), remainder="passthrough"
+    )
     nulls = []
     for sampler in frame, lambda n, rng: frame(n, rng)[["x", "kind"]]:
         test = EnergyTest(calibration=Toys(sampler), n_resamples=19, random_state=0)

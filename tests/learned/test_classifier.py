@@ -266,7 +266,7 @@ def test_a_pipeline_gets_the_raw_frame(library):
         library.DataFrame({"colour": rng.choice(["red", "blue"], 100, p=p), "x": [np.nan] * 100})
         for p in ([0.2, 0.8], [0.8, 0.2])
     )
-    columns = make_column_transformer((OneHotEncoder(), ["colour"]))
+    columns = make_column_transformer((OneHotEncoder(sparse_output=False), ["colour"]))
     test = ClassifierTest(make_pipeline(columns, LogisticRegression()), random_state=0)
     assert test.fit(X, Y).pvalue_ == 0.001
     with pytest.raises(ValueError, match="'colour'"):

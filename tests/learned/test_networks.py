@@ -207,6 +207,7 @@ def test_simclr_ignores_what_the_augmentation_changes(torch):
     Z = np.random.default_rng(0).normal(size=(400, 3))
     before = Z.copy()
     embedding = ContrastiveEmbedding(3, augment=scramble_last, max_iter=100, random_state=0).fit(Z)
+    embedding.set_output(transform="default")
     moved = [
         abs(embedding.transform(Z + step) - embedding.transform(Z)).mean() for step in np.eye(3)
     ]

@@ -217,7 +217,7 @@ def test_a_slight_change_in_a_common_value_is_found():
     x, y = (rng.normal(size=4000) * (rng.random(4000) < share) for share in (0.2, 0.26))
     where = localize(x, y)
     assert where.predict([0.0])[0] >= 0
-    assert where.transform([0.0])[0, 0] < 0.01
+    assert np.asarray(where.transform([0.0]))[0, 0] < 0.01
 
 
 def test_the_table_agrees_with_the_rows():
@@ -343,7 +343,7 @@ def test_a_copy_has_no_discrepancy(moved):
 def test_sizes_shrink_to_fit():
     where = localize([0.0, 1], [2.0, 3, 4])
     assert (where.n_neighbors_, where.n_graph_neighbors_) == (2, 2)
-    assert localize([0.0, 1, 2], [3.0, 4, 5]).transform([[-1]]) == 1
+    assert np.asarray(localize([0.0, 1, 2], [3.0, 4, 5]).transform([[-1]])) == 1
 
 
 def test_a_constant_column_that_differs_is_two_regions():

@@ -62,7 +62,7 @@ def test_units_change_nothing(scale, offset):
 
 def test_wild_outliers_keep_their_order_and_spare_the_bulk():
     values = np.r_[NUMBER, -np.inf, 1e3, 1e9, np.inf]
-    encoded = TableEncoder().fit_transform(values[:, None])[:, 0]
+    encoded = np.asarray(TableEncoder().fit_transform(values[:, None]))[:, 0]
     np.testing.assert_array_equal(np.argsort(encoded), np.argsort(values))
     assert encoded[:N].std() > 0.3
 
