@@ -56,9 +56,8 @@ def _own_points(
     if not (addressed := addressed - test.get_params().keys()):
         return points
     others = {key for key in addressed if not key.startswith(f"{name}__")}
-    own = [
-        {k.removeprefix(f"{name}__"): v for k, v in p.items() if k not in others} for p in points
-    ]
+    short = {key: key.partition("__")[2] for key in addressed}
+    own = [{short.get(k, k): v for k, v in p.items() if k not in others} for p in points]
     return list({(*point, *map(id, point.values())): point for point in own}.values())
 
 

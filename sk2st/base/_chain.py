@@ -53,6 +53,10 @@ class Chain(Procedure):
         steps, transformed = self._transformed(sample, seed)
         return _wrap(steps, self.test.prepare(transformed, seed), sample)
 
+    def learn_only(self, sample: Sample, seed: int) -> PreparedTest:
+        steps, transformed = self._transformed(sample, seed)
+        return _wrap(steps, self.test.learn_only(transformed, seed), sample)
+
     def fixed(self, state: Any) -> "Chain":
         return Chain(self.estimator, state[0], self.test.fixed(state[1]), are_fitted=True)
 

@@ -61,7 +61,7 @@ def fit_arranged(
             # Usually only `score` is called on a fold, and on other rows.
             outside = replace(callers, in_fold=False)
             finish = partial(fit_arranged, procedure, sample, settings, outside)
-            result = Result.deferred(procedure.prepare(sample, seed), finish)
+            result = Result.deferred(procedure.learn_only(sample, seed), finish)
         else:
             plan, withheld = settings.planned(callers)
             result = procedure.calibrate(plan.calibration, sample, plan.n_resamples, seed)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._random import stream
+from .._types import Array
 from ..calibration import PreparedTest, Procedure, Result, Statistic
 from ..calibration._base import Against
 from ..calibration._strata import evenly_mixed
@@ -36,19 +37,23 @@ class Single(Procedure):
     def labellings(self) -> Hashable:
         return self.test_size, self.n_expected
 
-    def prepare(self, sample: Sample, seed: int) -> PreparedTest:
+    def learn_only(self, sample: Sample, seed: int) -> PreparedTest:
         train = sample = replace(sample, n_expected=self.n_expected)
         if self.test_size is not None:
             train, sample = sample.split(self.test_size, stream(seed, "split"))
             train = evenly_mixed(train)
-        with naming_bad_cells(train, sample):
-            state = self.learn(train, seed)
-            statistic = self.bind(state, sample)
+        with naming_bad_cells(train):
+            return PreparedTest(_Unbound(), sample, self.learn(train, seed))
+
+    def prepare(self, sample: Sample, seed: int) -> PreparedTest:
+        test = self.learn_only(sample, seed)
+        with naming_bad_cells(test.sample):
+            statistic = self.bind(test.state, test.sample)
         if not isinstance(statistic, Statistic):
             raise TypeError(f"_bind must return a sk2st.Statistic; got {statistic!r}.")
         if self.n_expected is not None:
             statistic = statistic.expecting(self.n_expected / sample.n_x)
-        return self.checked(PreparedTest(statistic, sample, state))
+        return self.checked(replace(test, statistic=statistic))
 
     def checked(self, test: PreparedTest) -> PreparedTest:
         """Give a prepared test its name, and refuse a design that it does not support."""
@@ -67,15 +72,19 @@ class Single(Procedure):
         return (self.against_reference or super().against)(state, reference)
 
 
+class _Unbound(Statistic):
+    def __call__(self, labels: Array) -> Array:
+        raise NotImplementedError
+
+
 @contextmanager
-def naming_bad_cells(*samples: Sample) -> Iterator[None]:
+def naming_bad_cells(sample: Sample) -> Iterator[None]:
     """Say in which sample a NaN is, which its rows do not know."""
     try:
         yield
     except NotFiniteError as error:
-        owner = next((sample for sample in samples if sample.rows is error.rows), None)
-        if owner is not None:
-            raise error.within("XY"[owner.labels[error.row]]) from None
+        if sample.rows is error.rows:
+            raise error.within("XY"[sample.labels[error.row]]) from None
         raise
 
 

@@ -64,6 +64,10 @@ class Procedure(ABC):
     def prepare(self, sample: Sample, seed: int) -> PreparedTest:
         """Learn from a sample, and bind the statistic to the rows that are tested."""
 
+    def learn_only(self, sample: Sample, seed: int) -> PreparedTest:
+        """Do as `prepare` does, for a fit whose statistic will not be evaluated."""
+        return self.prepare(sample, seed)
+
     @abstractmethod
     def fixed(self, state: Any) -> "Procedure":
         """Return the procedure that uses what was learned, and tests all rows."""

@@ -202,3 +202,5 @@ class _Classify(Single):
 
     def prepare(self, sample: Sample, seed: int) -> PreparedTest:
         return self.checked(self.mode(self.learn(sample, seed), sample, seed))
+
+    learn_only = prepare

@@ -127,3 +127,11 @@ def test_level(kind, rule):
 def test_bad_parameters(samples, params, message):
     with pytest.raises((TypeError, ValueError), match=message):
         MultiTestAggregator(**params).fit(*samples)
+
+
+def test_a_member_may_share_its_name_with_one_of_its_steps(samples):
+    tests = [("pca", make_pipeline(PCA(), MMDTest()))]
+    grid = {"pca__n_components": [1, 2], "pca__mmdtest__bandwidth": [1.0]}
+    scan = MultiTestAggregator(tests, grid, n_resamples=19).fit(*samples)
+    assert scan.results_["param_pca__n_components"] == [1, 2]
+    assert scan.results_["param_mmdtest__bandwidth"] == [1.0, 1.0]
