@@ -101,13 +101,24 @@ def test_chunks_that_are_equal_by_chance_all_count(new, draw):
     assert (test.partial_fit(np.ones((1, 1))).n_x_, test.n_y_) == (1801, 1800)
 
 
-@pytest.mark.parametrize(("width", "share"), [(1, 1), (3, 1), (3, 0.1)])
-def test_continuous_rows_copied_within_a_chunk_raise(new, width, share):
-    X, Y = np.split(np.random.default_rng(0).normal(size=(1100, width)), [1000])
-    test = new().partial_fit(X)
-    with pytest.raises(ValueError, match="Rows of Y recur"):
-        test.partial_fit(Y=np.repeat(Y, 1 + (np.arange(100) < 100 * share), axis=0))
-    assert test.partial_fit(Y=Y).n_y_ == 100
+def test_samples_that_share_none_of_their_tied_rows_differ(new):
+    rng, test = np.random.default_rng(0), new()
+    old_items, new_items = rng.normal(size=(2, 100, 8))
+    test.partial_fit(rng.choice(old_items, 2000))
+    for _ in range(10):
+        test.partial_fit(Y=rng.choice(new_items, 100))
+    assert test.n_y_ == 1000
+    assert test.pvalue_ <= 0.002
+
+
+@pytest.mark.parametrize("by", [0, 1])
+def test_discrete_chunks_that_are_sorted_by_a_column_all_count(new, by):
+    rng, test = np.random.default_rng(0), new()
+    for _ in range(10):
+        # The first 20 levels are the same in every chunk, and the rest vary in number.
+        level = np.r_[np.arange(20), np.sort(rng.integers(20, 25, 300))]
+        test.partial_fit(Y=np.roll(np.c_[level, level % 2], by, axis=1))
+    assert test.n_y_ == 3200
 
 
 @pytest.mark.parametrize(
