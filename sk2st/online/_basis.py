@@ -53,14 +53,8 @@ class Basis:
         """Return each unit's sum of similarities to the landmarks, in one pass over the rows."""
         if is_dask(side.table):
             return self._sum_with_dask(side, deal)
-        parts = blocks(len(side), _block_rows(side))
         work = partial(self.sum_block, side, deal, 0)
-        return reduce(iadd, parallel_map(work, parts, "blocks", require="sharedmem"))
-
-    def features(self, means: Array) -> list[Array]:
-        """Turn rows of mean similarities into features, for each bandwidth."""
-        parts = np.split(means, len(self.maps), axis=1)
-        return [part @ own.whitening for part, own in zip(parts, self.maps, strict=True)]
+        return reduce(iadd, parallel_map(work, _blocks(side), "blocks", require="sharedmem"))
 
     def sum_block(self, side: Side, deal: Deal, offset: int, rows: slice) -> Array:
         """Return each unit's sum over some rows of a side that starts at ``offset``."""
@@ -93,12 +87,11 @@ class Basis:
 
 def _sum_partition(basis: Basis, deal: Deal, block: Any, like: Side, offset: int) -> Array:
     side = replace(like, table=as_table(block, "XY"[like.label]))
-    parts = blocks(len(side), _block_rows(side))
-    return reduce(iadd, (basis.sum_block(side, deal, offset, rows) for rows in parts))
+    return reduce(iadd, (basis.sum_block(side, deal, offset, rows) for rows in _blocks(side)))
 
 
-def _block_rows(side: Side) -> int:
-    return max(64, batch_length(16 * side.table.shape[1], _BLOCK_ROWS))
+def _blocks(side: Side) -> list[slice]:
+    return blocks(len(side), max(64, batch_length(16 * side.table.shape[1], _BLOCK_ROWS)))
 
 
 class UnitDiscrepancy(Statistic):
@@ -108,7 +101,8 @@ class UnitDiscrepancy(Statistic):
 
     def __init__(self, basis: Basis, means: Array) -> None:
         # Subtracting a row, unlike a mean, leaves equal rows exactly zero.
-        self.features = basis.features(means - means[0])
+        parts = np.split(means - means[0], len(basis.maps), axis=1)
+        self.features = [part @ own.whitening for part, own in zip(parts, basis.maps, strict=True)]
         self.width = len(self.features)
         variances = np.array([features.var(axis=0).sum() for features in self.features])
         # The similarities were rounded to float32.

@@ -56,15 +56,10 @@ class Sketch:
         taken = [side.only(rows) for side, rows in zip(sides, spent, strict=True)]
         return self._summed(self._learned(taken), sides, spent)
 
-    def with_basis(self) -> "Sketch":
-        """Fix the basis now, spending the waiting rows on it if there is none yet."""
-        if self.basis is not None:
-            return self
-        return replace(self, basis=self._learned(self.waiting), waiting=())
-
     def emptied(self) -> "Sketch":
-        """Return a sketch of no rows with the same basis."""
-        return replace(self, tallies=(), waiting=())
+        """Return a sketch of no rows with the same basis, or with one from the waiting rows."""
+        basis = self.basis or self._learned(self.waiting)
+        return replace(self, basis=basis, tallies=(), waiting=())
 
     def merged(self, other: "Sketch") -> "Sketch":
         """Join the sketch of other rows."""

@@ -12,12 +12,13 @@ import numpy as np
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
+from .._memory import check_memory
 from .._parallel import workers
 from .._parameters import check_option, check_positive
 from .._types import Array, RandomStateLike
 from ..base._life_cycle import Settings
 from ..calibration import Result
-from ..calibration._combine import standardize
+from ..calibration._combine import merge_ties, standardize
 from ..calibration._permutation import permute
 from ._base import BaseOnlineTest, Stream
 from ._basis import Basis
@@ -25,7 +26,6 @@ from ._chunks import Chunk
 from ._looks import SPENT, is_only_asked_for, look_factor
 from ._sketch import Sketch
 
-_MAX_FEATURES = 8192
 # What is computed on reading, and forgotten when rows are added.
 _RESULTS = {
     "statistic_", "pvalue_", "log_pvalue_", "zscore_", "pvalue_interval_", "min_pvalue_",
@@ -114,7 +114,7 @@ class StreamingMMDTest(BaseOnlineTest):
             The empty test. It can be pickled and sent to any number of workers.
         """
         check_is_fitted(self)
-        empty = Stream(self._sketch.with_basis().emptied(), self.stream_.columns)
+        empty = Stream(self._sketch.emptied(), self.stream_.columns)
         if self._sketch.basis is None:
             self.stream_ = replace(self.stream_, summary=empty.summary, n_x=0, n_y=0)
             self._report()
@@ -175,11 +175,12 @@ class StreamingMMDTest(BaseOnlineTest):
             bandwidths = [
                 b if b == "median" else check_positive(b, "bandwidth", accepted) for b in listed
             ]
-        if count * len(bandwidths or Basis.MEDIAN_MULTIPLES) > _MAX_FEATURES:
-            raise ValueError(
-                f"n_components times the number of bandwidths may be at most {_MAX_FEATURES}, "
-                "to bound the memory. Lower n_components, or pass fewer values of bandwidth."
-            )
+        # Each feature has a row of its kernel's matrices, and a sum in each of many units.
+        check_memory(
+            8 * count * len(bandwidths or Basis.MEDIAN_MULTIPLES) * (5 * count + 2**14),
+            "StreamingMMDTest's features",
+            "Lower n_components, or pass fewer values of bandwidth.",
+        )
         self.n_looks_ = 0
         return Sketch(partial(Basis, bandwidths=bandwidths, count=count), count, self._seed)
 
@@ -234,7 +235,9 @@ class StreamingMMDTest(BaseOnlineTest):
         self.n_looks_ += 1
         self.stream_ = replace(self.stream_, is_spent=self.stream_.is_whole)
         local, adjusted = result.column_pvalues()
-        best = np.lexsort((-standardize(result.values, result.values)[0], local))[0]
+        # On one-hot rows all bandwidths are equally good, and rounding must not choose one.
+        merged, _ = merge_ties(result.values, result.values, result.test.statistic.tolerance)
+        best = np.lexsort((-standardize(merged, merged)[0].round(6), local))[0]
         self.bandwidth_ = float(self.bandwidths_[best])
         self.statistic_ = float(result.values[0, best])
         self.null_distribution_ = result.values[1:, best]
@@ -248,7 +251,7 @@ class StreamingMMDTest(BaseOnlineTest):
 
     def _score_new(self, chunk: Chunk) -> float:
         with workers(self.n_jobs, self.verbose):
-            sketch = self._sketch.with_basis().emptied().extended(chunk.sides)
+            sketch = self._sketch.emptied().extended(chunk.sides)
             return permute(sketch.settled.prepared(), self.n_resamples or 999, self._seed).score()
 
     def _details(self) -> list[str]:

@@ -65,6 +65,17 @@ def test_level(feed):
     assert_level(lambda rng, seed: feed(small(seed, bandwidth=[0.3, 2]), rng).pvalue_, trials=80)
 
 
+@pytest.mark.parametrize(
+    "draw_levels", [lambda rng: rng.integers(8, size=100), lambda _: range(100)]
+)
+def test_rounding_does_not_choose_among_equally_good_bandwidths(draw_levels):
+    # Between one-hot rows there is one distance, so all bandwidths give the same test.
+    for seed in range(5):
+        Z = np.eye(100)[draw_levels(np.random.default_rng(seed))]
+        test = StreamingMMDTest(random_state=seed).fit(Z[:50], Z[50:])
+        assert test.bandwidth_ == test.bandwidths_[0]
+
+
 def test_sorted_rows_cost_no_power():
     def pvalue(rng, seed):
         # The means are 5 standard errors apart.
