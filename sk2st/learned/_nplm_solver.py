@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._compiled import compiled
 from .._types import Array, DeviceArray
 from ..samples._device import Device
 
@@ -75,7 +76,7 @@ def fit_all(
     coefficients = 2 * units * solution
     moved = blocks[0].put(coefficients, device)
     curved = _total((_beyond_linear(block, moved, device) for block in blocks), device)
-    t = 2 * (_dot(excess, coefficients) - curved)
+    t = 2 * (np.vecdot(excess, coefficients) - curved)
     # One reference row among the data makes e^f huge and t negative, though the samples differ
     # grossly. The deviance cannot fall so, and is otherwise about half of t or less.
     return Fits(coefficients, np.maximum(t, 2 * gain))
@@ -92,20 +93,13 @@ class _Loss(NamedTuple):
 
     def __call__(self, points: Array) -> tuple[Array, Array]:
         """Return each fit's value and gradient."""
-        device, xp = self.device, self.device.xp
-        coefficients = points * self.units
+        device, coefficients = self.device, points * self.units
         moved = self.blocks[0].put(coefficients, device)
-        value = device.put(_dot(self.penalty / 2 * coefficients - self.excess, coefficients))
+        value = device.put(np.vecdot(self.penalty / 2 * coefficients - self.excess, coefficients))
         gradient = device.put(self.penalty * coefficients - self.excess)
         for block in self.blocks:
-            u, mass = block.values(moved), xp.abs(block.weights)
-            slope = xp.tanh(u)
-            # log cosh u = |u| - log(1 + |tanh u|), which cannot overflow.
-            u = device.consume(xp.abs, u)
-            u -= device.consume(xp.log1p, xp.abs(slope))
-            u *= mass
-            slope *= mass
-            value += xp.sum(u, axis=1)
+            total, slope = _log_cosh(block.values(moved), block.weights, device)
+            value += total
             gradient += block.sums(slope)
         return device.get(value), device.get(gradient) * self.units
 
@@ -115,6 +109,42 @@ class _Loss(NamedTuple):
         arrays = self.excess[fits], self.penalty[fits], self.units[fits]
         kept = [block.select(moved, self.device) for block in self.blocks]
         return _Loss(kept, *arrays, self.device)
+
+
+def _log_cosh(u: DeviceArray, weights: DeviceArray, device: Device) -> tuple[DeviceArray, ...]:
+    """Return each fit's Σ |s| log cosh u, and its slope in each u, which is overwritten."""
+    xp = device.xp
+    if device.library == "numpy" and u.dtype == np.float64:
+        return _log_cosh_in_place(u, np.broadcast_to(weights, u.shape)), u
+    slope, mass = xp.tanh(u), xp.abs(weights)
+    # log cosh u = |u| - log(1 + |tanh u|), which cannot overflow.
+    u = device.consume(xp.abs, u)
+    u -= device.consume(xp.log1p, xp.abs(slope))
+    u *= mass
+    slope *= mass
+    return xp.sum(u, axis=1), slope
+
+
+@compiled(error_model="numpy")
+def _log_cosh_in_place(u: Array, weights: Array) -> Array:
+    """Do the same from one exponential, since float64 can spare the digits that cancel."""
+    totals, means = np.zeros(len(u)), np.empty(u.shape[1])
+    for fit in range(len(u)):
+        own, signed = u[fit], weights[fit]
+        # cosh u = e^|u| × mean. The exponentials are quicker in a loop of their own.
+        for row in range(len(own)):
+            means[row] = (1 + np.exp(-2 * abs(own[row]))) / 2
+        # A sample's rows have one weight, so one logarithm serves for a product of many means.
+        for start in range(0, len(own), 1000):
+            linear, of_x, of_y, weight = 0.0, 1.0, 1.0, 0.0
+            for row in range(start, min(start + 1000, len(own))):
+                mean, mass, is_y = means[row], abs(signed[row]), signed[row] > 0
+                linear += mass * abs(own[row])
+                of_x, of_y = of_x * max(mean, is_y), of_y * max(mean, not is_y)
+                weight = max(weight, -signed[row])
+                own[row] = np.copysign(mass * (1 / mean - 1), own[row])
+            totals[fit] += linear + weight * np.log(of_x) + np.log(of_y)
+    return totals
 
 
 def _minimise(loss: _Loss, gradient: Array) -> tuple[Array, Array]:
@@ -127,7 +157,7 @@ def _minimise(loss: _Loss, gradient: Array) -> tuple[Array, Array]:
     history: deque[tuple[Array, Array]] = deque(maxlen=_MEMORY)
     for _ in range(MAX_ITERATIONS):
         step = -length * _precondition(gradient, history)
-        promised = -_dot(gradient, step)
+        promised = -np.vecdot(gradient, step)
         going = np.flatnonzero(promised > _TOLERANCE * gain[active] + 1e-30)
         if not len(going):
             break
@@ -138,7 +168,10 @@ def _minimise(loss: _Loss, gradient: Array) -> tuple[Array, Array]:
             step, promised = step[going], promised[going]
         value, new_gradient = loss(solution[active] + step)
         # The loss is convex, so a step that is refused still measures its curvature.
-        history.append((step, new_gradient - gradient))
+        change = new_gradient - gradient
+        curvature = np.vecdot(step, change)[:, None]
+        unit = np.where(curvature > 0, curvature, np.inf) ** -0.5
+        history.append((unit * step, unit * change))
         better = -value - gain[active] >= 1e-4 * promised
         solution[active[better]] += step[better]
         gain[active[better]] = -value[better]
@@ -148,20 +181,19 @@ def _minimise(loss: _Loss, gradient: Array) -> tuple[Array, Array]:
 
 
 def _precondition(gradient: Array, history: deque[tuple[Array, Array]]) -> Array:
-    """Multiply by the inverse Hessian that past steps imply, by the two-loop recursion."""
-    direction, undo = gradient.copy(), []
+    """Multiply by the inverse Hessian that past steps imply, by the two-loop recursion.
+
+    Each step and its change of gradient are scaled so that their product is 1, or else are 0.
+    """
+    direction, shares = gradient.copy(), []
     for step, change in reversed(history):
-        curvature = _dot(step, change)
-        inverse = 1 / np.where(curvature > 0, curvature, np.inf)
-        share = inverse * _dot(step, direction)
-        direction -= share[:, None] * change
-        undo.append((step, change, inverse, share))
-    if undo:
-        step, change, inverse, _ = undo[0]
-        scale = inverse * _dot(change, change)
+        shares.append(np.vecdot(step, direction))
+        direction -= shares[-1][:, None] * change
+    if history:
+        scale = np.vecdot(history[-1][1], history[-1][1])
         direction /= np.where(scale > 0, scale, 1)[:, None]
-    for step, change, inverse, share in reversed(undo):
-        direction += (share - inverse * _dot(change, direction))[:, None] * step
+    for step, change in history:
+        direction += (shares.pop() - np.vecdot(change, direction))[:, None] * step
     return direction
 
 
@@ -177,7 +209,3 @@ def _beyond_linear(block: Block, coefficients: DeviceArray, device: Device) -> D
 def _total(parts: Iterable[DeviceArray], device: Device) -> Array:
     """Add up arrays in float64."""
     return device.get(sum(device.xp.astype(part, device.xp.float64) for part in parts))
-
-
-def _dot(left: Array, right: Array) -> Array:
-    return np.einsum("ij,ij->i", left, right)

@@ -22,7 +22,8 @@ class Describer:
             unit = abs(self.matrix).max(axis=0).toarray().ravel()
             self.matrix = self.matrix @ sparse.diags(1 / np.where(unit > 0, unit, 1))
         else:
-            low, centre, high = np.quantile(self.matrix[:1000], [0.02, 0.5, 0.98], axis=0)
+            # Sorting first is quicker than selecting alone.
+            low, centre, high = np.quantile(np.sort(self.matrix[:1000].T), [0.02, 0.5, 0.98], 1)
             # One wild value would otherwise set its column's scale, and hide the column.
             reach = np.where(high > low, 2 * (high - low), np.inf)
             self.matrix = self.matrix - centre

@@ -26,11 +26,14 @@ _PERPLEXITY, _N_NEIGHBORS = 30.0, 15
 
 @dataclass(frozen=True, eq=False)
 class _Layout:
-    """Some rows in an embedding, and their cross entropies; all in input order."""
+    """Some rows in an embedding."""
 
     seed: int
     transformer: Any
+    #: The shuffled rows, and where each was in the input.
     values: Array
+    positions: Array
+    #: In input order, as are the cross entropies.
     coordinates: Array
     entropies: Array
 
@@ -116,10 +119,12 @@ class CrossEntropyTest(BaseTwoSampleTest):
         return self._embed(sample, seed)
 
     def _entropies(self, state: _Layout, sample: Sample) -> Statistic:
+        if sample.rows.values is state.values:
+            return _OfEntropies(state, state.positions)
         first, codes = distinct_rows(np.vstack([state.values, sample.rows.values]))
         if first[-1] < len(state.values):
             # Fitted rows, as in a bootstrap, keep their entropies.
-            return _OfEntropies(state, first[codes[len(state.values) :]])
+            return _OfEntropies(state, state.positions[first[codes[len(state.values) :]]])
         if self._has_coordinates():
             _refuse_new_rows()
         if not hasattr(state.transformer, "transform"):
@@ -189,8 +194,8 @@ class CrossEntropyTest(BaseTwoSampleTest):
         # An embedding of X stacked above Y may have parted equal rows by sample.
         _, codes = distinct_rows(values)
         entropies = (np.bincount(codes, entropies) / np.bincount(codes))[codes]
-        arrays = map(sample.in_input_order, (values, coordinates, entropies))
-        return _Layout(seed, transformer, *arrays)
+        arrays = map(sample.in_input_order, (coordinates, entropies))
+        return _Layout(seed, transformer, values, sample.positions, *arrays)
 
 
 class _OfEntropies(KolmogorovSmirnov):
