@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection
-from numbers import Real
+from numbers import Integral, Real
 
 
 def check_option(value: object, name: str, options: Collection[str], also: str = "") -> None:
@@ -10,6 +10,20 @@ def check_option(value: object, name: str, options: Collection[str], also: str =
     if not (isinstance(value, str) and value in options):
         accepted = ", ".join(map(repr, options)) + (f" or {also}" if also else "")
         raise ValueError(f"{name} must be one of {accepted}; got {value!r}.")
+
+
+def check_flag(value: object, name: str) -> None:
+    """Raise unless ``value`` is True or False."""
+    if value not in (True, False):
+        raise ValueError(f"{name} must be True or False; got {value!r}.")
+
+
+def check_count(value: object, name: str) -> int | None:
+    """Return a positive integer, or None for "auto"."""
+    if isinstance(value, Integral) and int(value) >= 1:
+        return int(value)
+    check_option(value, name, ["auto"], "a positive integer")
+    return None
 
 
 def check_positive(value: object, name: str, also: str = "") -> float:

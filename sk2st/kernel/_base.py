@@ -2,14 +2,13 @@
 
 import math
 from dataclasses import replace
-from numbers import Integral
 from typing import Any, NamedTuple, cast
 
 import numpy as np
-from sklearn.utils import check_scalar
 
+from .._memory import check_memory
 from .._parallel import blocks
-from .._parameters import check_option
+from .._parameters import check_count
 from .._types import Array
 from ..base import BaseTwoSampleTest
 from ..base._procedure import Single
@@ -23,7 +22,6 @@ from ._discrepancy import ExactDiscrepancy, NystromDiscrepancy, numeric_rows
 
 EXACT_BY_DEFAULT = 20_000
 MAX_EXACT_ROWS = 1_000_000
-MAX_LANDMARKS = 10_000
 
 
 class Embedding(NamedTuple):
@@ -113,13 +111,8 @@ def count_landmarks(n_components: int | str | None, n_rows: int) -> int | None:
 
 def check_landmarks(n_components: int | str, n_rows: int) -> int | None:
     """Return the number of landmarks or centres that was given, or None for "auto"."""
-    if isinstance(n_components, str):
-        check_option(n_components, "n_components", ["auto"], "a number")
-        return None
-    check_scalar(n_components, "n_components", Integral, min_val=1)
-    if min(n_components, n_rows) > MAX_LANDMARKS:
-        raise ValueError(
-            f"n_components asks for {min(n_components, n_rows):,} rows, and a matrix of that size "
-            f'squared; the limit is {MAX_LANDMARKS:,}. Pass a smaller number, or "auto".'
-        )
-    return n_components
+    if count := check_count(n_components, "n_components"):
+        # Factoring their kernel matrix takes about five arrays of its size.
+        size = 5 * 8 * min(count, n_rows) ** 2
+        check_memory(size, f"The kernel matrix of {count:,} landmarks", "Lower n_components.")
+    return count

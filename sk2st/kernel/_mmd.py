@@ -8,7 +8,7 @@ from typing import Any
 
 from sklearn.utils import check_scalar
 
-from .._parameters import check_option, check_positive
+from .._parameters import check_flag, check_option, check_positive
 from .._types import Array
 from ..calibration import Result
 from ..geometry._kernels import Custom, Exponential, Kernel, polynomial
@@ -81,8 +81,7 @@ class MMDTest(BaseKernelTest):
     coef0: float = 1.0
 
     def _kernel(self, rows: Rows) -> Kernel:
-        if self.unbiased not in (True, False):
-            raise ValueError(f"unbiased must be True or False; got {self.unbiased!r}.")
+        check_flag(self.unbiased, "unbiased")
         if callable(self.kernel):
             return Custom(self.kernel, rows.values)
         values = numeric_rows(rows)

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics.pairwise import euclidean_distances
 
+from .._memory import batch_length
 from .._parallel import blocks
 from .._types import Array
 from ..geometry._nystrom import choose_landmarks
@@ -64,7 +65,7 @@ class Blend(ClassifierMixin, BaseEstimator):
     def decision_function(self, X: Array) -> Array:
         """Return the log odds of class 1."""
         odds = np.full(len(X), self._prior)
-        for block in blocks(len(X), 8192):
+        for block in blocks(len(X), batch_length(8 * self.n_features_in_, 8192)):
             Z = self._scaling(np.asarray(X[block], dtype=np.float64))
             predictions = np.column_stack([function(Z) for function in self._functions])
             odds[block] += predictions @ self._weights

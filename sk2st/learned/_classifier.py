@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from .._parameters import check_option
+from .._parameters import check_flag, check_option
 from .._random import stream
 from .._types import Array
 from ..base import BaseTwoSampleTest
@@ -124,8 +124,7 @@ class ClassifierTest(BaseTwoSampleTest):
 
     def _mode(self) -> Mode:
         cv: Any = self.cv
-        if self.repeat_cv not in (True, False):
-            raise ValueError(f"repeat_cv must be True or False; got {self.repeat_cv!r}.")
+        check_flag(self.repeat_cv, "repeat_cv")
         if cv is None:
             return retrained
         if hasattr(cv, "get_n_splits") or (isinstance(cv, Integral) and int(cv) >= 2):

@@ -4,7 +4,7 @@ Each is a sum over Y's rows of one term a row, rescaled by the two sizes. All ar
 classifier that does worse than chance is no evidence of a difference.
 """
 
-from abc import abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 from scipy.special import log_ndtr
@@ -17,12 +17,26 @@ from ..calibration._strata import Recentred
 from ..geometry._label_sums import weighted_sums
 from ..samples import Sample
 
+#: Each metric from the sums of the terms over X and over Y, and the two sizes.
+METRICS: dict[str, Callable[..., Array]] = {
+    # Of ranks: the chance that a row of Y scores higher than a row of X, with ties as half.
+    "auc": lambda in_x, in_y, n_x, n_y: (in_y - n_y * (n_y + 1) / 2) / (n_y * n_x),
+    # Of the rows that the classifier calls Y's: the share that go to their own sample.
+    "accuracy": lambda in_x, in_y, n_x, n_y: (n_x - in_x + in_y) / (n_x + n_y),
+    # Of the rows where Y is the denser: one minus the mean of the two error rates.
+    "misclassification": lambda in_x, in_y, n_x, n_y: (1 + in_y / n_y - in_x / n_x) / 2,
+    # Of the scores themselves: the mean estimated log ratio over Y.
+    "likelihood_ratio": lambda in_x, in_y, n_x, n_y: in_y / n_y,
+}
+
 
 class Metric(Statistic):
     """A metric of scores that estimate log[p_Y(x) / p_X(x)].
 
     Parameters
     ----------
+    name : str
+        One of `METRICS`.
     scores : ndarray of shape (rows,)
         The scores.
     threshold : float
@@ -31,17 +45,18 @@ class Metric(Statistic):
 
     batch_size = 1024
 
-    def __init__(self, scores: Array, threshold: float) -> None:
-        self.terms = self._terms(scores, threshold).astype(np.float64)
-        self.n, self.total = len(scores), self.terms.sum()
+    def __init__(self, name: str, scores: Array, threshold: float) -> None:
+        if name == "likelihood_ratio":
+            terms, self.tolerance = scores, 1e-11
+        elif name == "auc":
+            terms = rankdata(scores)
+        else:
+            terms = scores > (threshold if name == "accuracy" else 0)
+        self.name, self.n, self.terms = name, len(scores), terms.astype(np.float64)
 
-    @abstractmethod
-    def _terms(self, scores: Array, threshold: float) -> Array:
-        """Return what each row adds to the sum if it is Y's."""
-
-    @abstractmethod
     def _of_sum(self, in_y: Array, n_y: Array) -> Array:
-        """Return the metric, an increasing linear function of the sum."""
+        """Return the metric, an increasing linear function of the sum over Y."""
+        return METRICS[self.name](self.terms.sum() - in_y, in_y, self.n - n_y, n_y)
 
     def __call__(self, labels: Array) -> Array:
         in_y, n_y = weighted_sums(labels, np.column_stack([self.terms, np.ones(self.n)])).T
@@ -54,56 +69,6 @@ class Metric(Statistic):
         at_zero, at_total = self._of_sum(np.array([0.0, self.n]), np.array(n_y))
         in_y = self.n * (observed - at_zero) / (at_total - at_zero)
         return _log_tail_of_sum(in_y, self.terms, n_y)
-
-
-class Accuracy(Metric):
-    """The share of rows that are assigned to their own sample."""
-
-    def _terms(self, scores: Array, threshold: float) -> Array:
-        return scores > threshold
-
-    def _of_sum(self, in_y: Array, n_y: Array) -> Array:
-        return (self.n - n_y - self.total + 2 * in_y) / self.n
-
-
-class Misclassification(Metric):
-    """One minus the mean of the two samples' error rates, with the samples equally likely."""
-
-    def _terms(self, scores: Array, threshold: float) -> Array:
-        return scores > 0
-
-    def _of_sum(self, in_y: Array, n_y: Array) -> Array:
-        return (1 + in_y / n_y - (self.total - in_y) / (self.n - n_y)) / 2
-
-
-class AreaUnderCurve(Metric):
-    """The chance that a row of Y scores higher than a row of X, with ties counted as half."""
-
-    def _terms(self, scores: Array, threshold: float) -> Array:
-        return rankdata(scores)
-
-    def _of_sum(self, in_y: Array, n_y: Array) -> Array:
-        return (in_y - n_y * (n_y + 1) / 2) / (n_y * (self.n - n_y))
-
-
-class LikelihoodRatio(Metric):
-    """The mean estimated log ratio over Y's rows."""
-
-    tolerance = 1e-11
-
-    def _terms(self, scores: Array, threshold: float) -> Array:
-        return scores
-
-    def _of_sum(self, in_y: Array, n_y: Array) -> Array:
-        return in_y / n_y
-
-
-METRICS: dict[str, type[Metric]] = {
-    "auc": AreaUnderCurve,
-    "accuracy": Accuracy,
-    "misclassification": Misclassification,
-    "likelihood_ratio": LikelihoodRatio,
-}
 
 
 def _log_tail_of_sum(observed: Array, terms: Array, size: int) -> Array:

@@ -19,7 +19,7 @@ from ..calibration._statistic import Derived
 from ..calibration._strata import evenly_mixed, within_strata
 from ..samples import Rows, Sample
 from ..samples._read_design import crossed
-from ._metrics import METRICS
+from ._metrics import Metric
 from ._one_sided import OneSided
 from ._scorer import Scorer
 
@@ -49,7 +49,7 @@ class Recipe:
     def bind(self, scores: Array, threshold: float) -> Statistic:
         """Return the statistic of fixed scores."""
         if isinstance(self.statistic, str):
-            return METRICS[self.statistic](scores, threshold)
+            return Metric(self.statistic, scores, threshold)
         sample = Sample.unlabelled(Rows(scores[:, None]))
         return OneSided(self.statistic.prepare(sample, self.seed).statistic, scores)
 

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_scalar
 
+from .._memory import batch_length
 from .._parallel import blocks
 from .._parameters import check_positive
 from .._types import Array
@@ -56,7 +57,7 @@ def forward(weights: Sequence[Any], values: Any, activation: Callable[[Any], Any
 
 def predict(weights: Sequence[Array], values: Array, activation: Callable[[Array], Array]) -> Array:
     """Evaluate a trained network on any number of rows, a block at a time."""
-    parts = blocks(len(values), 4096)
+    parts = blocks(len(values), batch_length(8 * max(map(len, weights)), 4096))
     return np.concatenate([forward(weights, values[part], activation) for part in parts])
 
 

@@ -9,7 +9,7 @@ from sklearn.base import is_regressor
 from sklearn.utils import check_scalar
 
 from .._estimators import seeded_clone
-from .._parameters import check_option
+from .._parameters import check_count, check_option
 from .._random import stream
 from ..geometry._neighbors import nearest_neighbors
 from ._estimates import Plan
@@ -49,8 +49,8 @@ def read_plan(given: Any, seed: int) -> Plan:
         # Seeded, so that one rule is applied to every labelling.
         regressor = seeded_clone(regressor, stream(seed, "regressor"))
     return Plan(
-        _read_count(given.n_neighbors, "n_neighbors"),
-        _read_count(given.n_graph_neighbors, "n_graph_neighbors"),
+        check_count(given.n_neighbors, "n_neighbors"),
+        check_count(given.n_graph_neighbors, "n_graph_neighbors"),
         regressor,
         n_repeats if given.balance == "multiplex" else 0,
         partial(nearest_neighbors, metric=given.metric, algorithm=given.algorithm, seed=seed),
@@ -62,11 +62,4 @@ def read_fraction(value: Any, name: str, most: float = 1) -> float | None:
     if isinstance(value, Real) and 0 <= float(value) <= most:
         return float(value)
     check_option(value, name, ["auto"], f"a number from 0 to {most}")
-    return None
-
-
-def _read_count(value: Any, name: str) -> int | None:
-    if isinstance(value, Integral) and int(value) >= 1:
-        return int(value)
-    check_option(value, name, ["auto"], "a positive integer")
     return None

@@ -78,21 +78,11 @@ class _Frechet(Statistic):
         self.batch_size = int(np.clip(1e10 / _flops(*centred.shape), 1, 256))
 
     @abstractmethod
-    def _distances(self, labels: Array) -> Array:
-        """Return one distance for each labelling, which rounding may leave below zero."""
-
-    @abstractmethod
-    def _weighted_distances(self, contrasts: Array) -> Array:
-        """Return the same for masses that sum to 1 over Y, and to -1 over X."""
-
-    def __call__(self, labels: Array) -> Array:
-        return np.maximum(self._distances(labels), 0)[:, None]
+    def _distances(self, contrasts: Array) -> Array:
+        """Return the distances, as (B, 1), for masses that sum to 1 over Y and to -1 over X."""
 
     def stratified(self, sample: Sample) -> Statistic:
-        return Reweighted(OfContrasts(self, self._of_contrasts), sample)
-
-    def _of_contrasts(self, contrasts: Array) -> Array:
-        return np.maximum(self._weighted_distances(contrasts), 0)[:, None]
+        return Reweighted(OfContrasts(self, self._distances), sample)
 
 
 class _ByRows(_Frechet):
@@ -102,12 +92,13 @@ class _ByRows(_Frechet):
         super().__init__(centred)
         self.gram = centred @ centred.T
 
-    def _distances(self, labels: Array) -> Array:
+    def __call__(self, labels: Array) -> Array:
         n_y = column_sums(labels)
-        return self._weighted_distances(np.where(labels, 1 / n_y, -1 / (len(labels) - n_y)))
+        return self._distances(np.where(labels, 1 / n_y, -1 / (len(labels) - n_y)))
 
-    def _weighted_distances(self, contrasts: Array) -> Array:
-        return np.array([self._distance(contrast) for contrast in contrasts.T])
+    def _distances(self, contrasts: Array) -> Array:
+        # Rounding may leave a distance below zero.
+        return np.maximum([self._distance(contrast) for contrast in contrasts.T], 0)[:, None]
 
     def _distance(self, contrast: Array) -> float:
         in_x, in_y = contrast < 0, contrast > 0
@@ -137,7 +128,7 @@ class _ByColumns(_Frechet):
         self.values = centred.compress(varying, axis=1) / np.sqrt(self.variances)
         self.scatter = self.values.T @ self.values
 
-    def _distances(self, labels: Array) -> Array:
+    def __call__(self, labels: Array) -> Array:
         n = len(labels)
         # The distance is symmetric. Summing the smaller sample is quicker and cancels less.
         sizes = column_sums(labels)
@@ -147,7 +138,7 @@ class _ByColumns(_Frechet):
         A, B = _factor(scatter, sums, sizes), _factor(self.scatter - scatter, sums, n - sizes)
         return self._between(A, B, sums * (1 / sizes + 1 / (n - sizes))[:, None])
 
-    def _weighted_distances(self, contrasts: Array) -> Array:
+    def _distances(self, contrasts: Array) -> Array:
         factors, means = [], []
         for masses in np.maximum(contrasts, 0), np.maximum(-contrasts, 0):
             sizes = 1 / np.einsum("ib,ib->b", masses, masses)
@@ -160,14 +151,12 @@ class _ByColumns(_Frechet):
         """Return the distances, from the covariances' factors and the means' difference."""
         variances = np.einsum("bij,bij->bi", A, A) + np.einsum("bij,bij->bi", B, B)
         overlap = np.linalg.svdvals((A.mT * self.variances) @ B).sum(axis=1)
-        return (shift**2 + variances) @ self.variances - 2 * overlap
+        return np.maximum((shift**2 + variances) @ self.variances - 2 * overlap, 0)[:, None]
 
-    def _moments(self, weights: Array) -> tuple[Array, Array]:
+    def _moments(self, chosen: Array) -> tuple[Array, Array]:
         """Return weighted sums of the rows (B, d), and of their outer products (B, d, d)."""
-        return (self._at_once if self.values.shape[1] <= _FEW_COLUMNS else self._in_turn)(weights)
-
-    def _at_once(self, chosen: Array) -> tuple[Array, Array]:
-        d = self.values.shape[1]
+        if (d := self.values.shape[1]) > _FEW_COLUMNS:
+            return self._in_turn(chosen)
         i, j = np.triu_indices(d)
         moments = np.zeros((d + len(i), chosen.shape[1]))
         for block in blocks(len(chosen), 512):

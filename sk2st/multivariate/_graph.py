@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from .._compiled import compiled
+from .._memory import batch_length
 from .._parallel import blocks
 from .._types import Array
 from ..geometry._duplicates import Search, Sites, among_nearest
@@ -71,7 +72,8 @@ class NeighborGraph:
         pairs = n_y * (n_y - 1) * (n - n_y) * (n - n_y - 1) / (n * (n - 1) * (n - 2) * (n - 3))
         quadratic = 2 * squares.sum() - hubs @ hubs / (n - 2) - 2 / (n * (n - 1))
         variance = pairs * quadratic + linear @ linear * n / (n - 1)
-        triangles = sum((A[part] @ A).multiply(A[part]).sum() for part in blocks(n, 1024))
+        parts = blocks(n, batch_length(12 * min(n, 4 * k**2), 1024))
+        triangles = sum((A[part] @ A).multiply(A[part]).sum() for part in parts)
         third = (
             label_variance**3 * (8 * triangles + 4 * skew**2 * (A.data**3).sum())
             + 12 * skew * label_variance**2 * linear @ squares

@@ -3,13 +3,11 @@
 import math
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
-from numbers import Integral
 
 import numpy as np
-from sklearn.utils import check_scalar
 
 from .._memory import check_memory
-from .._parameters import check_option, check_size
+from .._parameters import check_count, check_flag, check_size
 from .._random import draw_seed
 from .._types import Array
 from ..base import BaseTwoSampleTest
@@ -76,15 +74,12 @@ class NearestNeighborTest(BaseTwoSampleTest):
     algorithm: str = "auto"
 
     def _learn(self, rows: Rows, rng: np.random.Generator) -> tuple[int, int]:
-        if self.balanced not in (True, False):
-            raise ValueError(f"balanced must be True or False; got {self.balanced!r}.")
+        check_flag(self.balanced, "balanced")
         return self._count_neighbors(len(rows)), draw_seed(rng)
 
     def _count_neighbors(self, n_rows: int) -> int:
-        if isinstance(self.n_neighbors, str):
-            check_option(self.n_neighbors, "n_neighbors", ["auto"], "a positive integer")
+        if (k := check_count(self.n_neighbors, "n_neighbors")) is None:
             return min(math.isqrt(n_rows), 20)
-        k = check_scalar(self.n_neighbors, "n_neighbors", Integral, min_val=1)
         # With all the other rows as neighbours, every labelling ties.
         check_size(k, "n_neighbors", n_rows - 2, n_rows)
         check_memory(

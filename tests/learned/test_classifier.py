@@ -25,7 +25,7 @@ from sklearn.tree import DecisionTreeClassifier
 import sk2st
 from sk2st import ClassifierTest, KolmogorovSmirnovTest
 from sk2st.learned._blend import _ridge
-from sk2st.learned._metrics import METRICS, LikelihoodRatio
+from sk2st.learned._metrics import Metric
 from tests.rates import assert_level, assert_power, null_samples
 
 REPEATED = {"cv": 2, "repeat_cv": True}
@@ -85,7 +85,7 @@ def test_asymptotic_auc_matches_mann_whitney():
 @pytest.mark.parametrize("name", ["accuracy", "misclassification"])
 def test_the_law_of_a_count_is_exact(name):
     labels = np.array([np.isin(range(12), chosen) for chosen in combinations(range(12), 4)])
-    statistic = METRICS[name](np.linspace(-2, 1, 12), 0.3)
+    statistic = Metric(name, np.linspace(-2, 1, 12), 0.3)
     values = statistic(np.uint8(labels.T))[:, 0]
     for value in np.unique(values):
         law = np.exp(statistic.limit(np.array([value]), 8, 4))
@@ -95,7 +95,7 @@ def test_the_law_of_a_count_is_exact(name):
 @pytest.mark.parametrize("n_y", [20, 150, 280])
 def test_the_law_of_heavy_tailed_scores_is_not_too_small(n_y):
     rng = np.random.default_rng(0)
-    statistic = LikelihoodRatio(rng.standard_t(3, 300), 0)
+    statistic = Metric("likelihood_ratio", rng.standard_t(3, 300), 0)
     labels = rng.permuted(np.uint8(np.arange(300) < n_y)[:, None].repeat(20_000, 1), axis=0)
     ordered = np.sort(statistic(labels)[:, 0])
     for level in (0.05, 0.005):

@@ -243,7 +243,7 @@ def test_bad_parameters_are_named(samples, params):
 
 
 def test_too_many_centres_are_refused():
-    with pytest.raises(ValueError, match="the limit is 10,000"):
+    with pytest.raises(ValueError, match="Lower n_components"):
         NPLMTest(n_components=20_000).fit(np.arange(10_000.0), np.arange(10_000.0))
 
 
