@@ -12,9 +12,12 @@ from scipy.stats import chisquare
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.dummy import DummyClassifier
+from sklearn.feature_selection import SelectKBest
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import sk2st
 from sk2st import ClassifierTest, DiscrepancyLocalizer, EnergyTest, MMDTest, MultiTestAggregator
@@ -183,16 +186,57 @@ def test_stacked_samples_are_valid_for_one_seed(name, kind):
     assert_valid(stacked_pvalues(EXACT[name], NULLS[kind]))
 
 
-@pytest.mark.parametrize("kind", ["continuous", "tied and unbalanced", "groups"])
+@pytest.mark.parametrize("kind", ["continuous", "tied and unbalanced", "groups", "strata"])
 def test_regions_are_valid_over_all_labellings(kind):
     found = fits(exact(DiscrepancyLocalizer, level=1), NULLS[kind])
     assert_valid([min(fit.regions_["pvalue"], default=1) for fit in found])
 
 
-def test_folds_in_sequence_are_valid_over_all_labellings():
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"regressor": DecisionTreeRegressor(min_samples_leaf=2)},
+        {"balance": "multiplex", "n_repeats": 1},
+    ],
+    ids=["regressor", "multiplexer"],
+)
+def test_refitted_estimates_are_valid_over_all_labellings(params):
+    localizer = exact(DiscrepancyLocalizer, level=1, **params)
+    assert_blind_to_labels(localizer, NULLS["tied and unbalanced"], copies=20)
+    found = fits(localizer, Null(tenths, choose(7, 2)))
+    assert_valid([min(fit.regions_["pvalue"], default=1) for fit in found])
+
+
+@pytest.mark.parametrize("copies", [1, 100], ids=["distinct", "repeated"])
+def test_a_hundred_columns_are_valid_over_all_labellings(copies):
+    null = Null(lambda n, rng: np.tile(rng.normal(size=(n, 100 // copies)), copies), choose(8, 4))
+    found = fits(exact(sk2st.AndersonDarlingTest), null)
+    assert_valid([min(fit.pvalue_, fit.feature_pvalues_.min()) for fit in found])
+
+
+@pytest.mark.parametrize("n_y", [3, 4])
+@pytest.mark.parametrize(
+    ("classifier", "statistic"),
+    [
+        (DecisionTreeClassifier(), "misclassification"),
+        (DecisionTreeClassifier(), sk2st.KolmogorovSmirnovTest()),
+        (make_pipeline(SelectKBest(k=1), GaussianNB()), "auc"),
+    ],
+    ids=["tree", "test of a tree's scores", "selection"],
+)
+def test_a_classifier_that_overfits_is_valid_over_all_labellings(classifier, statistic, n_y):
+    test = exact(ClassifierTest, classifier=classifier, statistic=statistic)
+    null = Null(normal, choose(8, n_y))
+    assert_valid([fit.pvalue_ for fit in fits(test, null, holds_rows_out=True)])
+
+
+@pytest.mark.parametrize("draw", [normal, tenths])
+@pytest.mark.parametrize("statistic", ["auc", "accuracy"])
+@pytest.mark.parametrize("classifier", [GaussianNB(), DecisionTreeClassifier()], ids=str)
+def test_folds_in_sequence_are_valid_over_all_labellings(classifier, statistic, draw):
     # The second fold's labels train the classifier of the third.
-    Z, trained = normal(20, np.random.default_rng(0)), np.arange(12) % 2
-    test = exact(ClassifierTest, classifier=GaussianNB(), cv=3)
+    Z, trained = draw(20, np.random.default_rng(0)), np.arange(12) % 2
+    test = exact(ClassifierTest, classifier=classifier, statistic=statistic, cv=3)
     with rows_in_input_order(), split_at(12, 16):
         labellings = within(choose(4, 2), choose(4, 2))
         assert_valid([test.fit(Z, np.r_[trained, y]).pvalue_ for y in labellings])
@@ -215,9 +259,17 @@ def test_the_folds_of_a_splitter_are_valid_over_all_labellings():
 
 
 @pytest.mark.parametrize("cv", [None, 2])
-def test_a_classifier_that_is_refitted_is_valid_over_all_labellings(cv):
-    test = exact(ClassifierTest, classifier=GaussianNB(), cv=cv, repeat_cv=True)
-    assert_valid([fit.pvalue_ for fit in fits(test, NULLS["groups"])])
+@pytest.mark.parametrize(
+    ("classifier", "null"),
+    [
+        (GaussianNB(), NULLS["groups"]),
+        (DecisionTreeClassifier(max_depth=1), Null(tenths, choose(7, 2))),
+    ],
+    ids=["groups", "tied and unbalanced"],
+)
+def test_a_classifier_that_is_refitted_is_valid_over_all_labellings(classifier, null, cv):
+    test = exact(ClassifierTest, classifier=classifier, cv=cv, repeat_cv=True)
+    assert_valid([fit.pvalue_ for fit in fits(test, null)])
 
 
 @pytest.mark.parametrize("draw", [normal, tenths])

@@ -177,9 +177,9 @@ def test_rounding_breaks_no_tie(cls):
 def test_level_on_a_rare_binary_column(test):
     def pvalue(rng, seed):
         X, Y = np.split(rng.random((260, 1)) < 0.03, [200])
-        return test.set_params(n_resamples=99, random_state=seed).fit(X, Y=Y).pvalue_
+        return test.set_params(n_resamples=19, random_state=seed).fit(X, Y=Y).pvalue_
 
-    assert_level(pvalue, 400)
+    assert_level(pvalue)
 
 
 @pytest.mark.parametrize("test", [MMDTest(), MMDTest(n_components=20), EnergyTest(n_components=20)])

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 from sk2st import MMDTest, MultiTestAggregator, NPLMTest, Toys, pool
 from sk2st.design._schemes import Bernoulli
-from tests.rates import assert_level, assert_power
+from tests.rates import assert_level, assert_power, rejections
 
 
 def naive(X, Y, bandwidth, alpha, n_expected=None):
@@ -134,7 +134,7 @@ def test_a_change_of_rate_is_seen_only_with_n_expected(calibration, n_rows):
         return test.fit(X, Y).pvalue_
 
     assert_power(lambda rng, seed: pvalue(rng, seed, n_expected=200), 0.99, trials=15)
-    assert_level(pvalue, trials=15)
+    assert rejections(pvalue, 15) <= 4
 
 
 @pytest.mark.parametrize("n_reference", [20, 400])

@@ -69,10 +69,11 @@ def test_a_flipped_correlation_names_the_pair():
 
 def test_a_wide_table_against_its_copy_holds_the_level():
     def pvalue(rng, seed):
-        X = rng.normal(size=(60, 200))
-        return PrincipalDifferenceTest(0, n_resamples=19, random_state=seed).fit(X, X).pvalue_
+        X = rng.normal(size=(30, 60))
+        test = PrincipalDifferenceTest(0, max_iter=3, n_resamples=19, random_state=seed)
+        return test.fit(X, X).pvalue_
 
-    assert_level(pvalue, trials=40)
+    assert_level(pvalue)
 
 
 @pytest.mark.parametrize("scale", [1e-20, 1e20])

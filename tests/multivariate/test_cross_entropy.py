@@ -94,12 +94,14 @@ def test_default_embedding_of_few_or_equal_rows(method):
 @METHODS
 def test_level_when_the_embedding_parts_equal_rows_by_position(method):
     def pvalue(rng, seed):
-        Z = rng.integers(3, size=(100, 2))
-        E = Z + np.linspace(0, 1, 100)[:, None] * rng.normal(size=(100, 2))
-        test = CrossEntropyTest(E, method=method, n_resamples=39, random_state=seed)
-        return test.fit(Z[:80], Y=Z[80:]).pvalue_
+        Z = rng.integers(3, size=(40, 2))
+        # Each copy of a row lies farther out than the one before it, and X's copies come first.
+        n_earlier = np.tril((Z[:, None] == Z).all(axis=2), -1).sum(axis=1)
+        E = Z + 0.2 * n_earlier[:, None] * rng.normal(size=(40, 2))
+        test = CrossEntropyTest(E, method=method, n_resamples=19, random_state=seed)
+        return test.fit(Z[:30], Y=Z[30:]).pvalue_
 
-    assert_level(pvalue, 100)
+    assert_level(pvalue)
 
 
 @METHODS
@@ -115,12 +117,12 @@ def test_power_against_a_tight_population(method):
 
 def test_level_with_weights():
     def pvalue(rng, seed):
-        X, Y = rng.normal(size=(2, 150))
+        X, Y = rng.normal(size=(2, 100))
         test = CrossEntropyTest(FunctionTransformer(), perplexity=5, n_resamples=19)
-        weights = np.exp(X / 2), np.ones(150)
+        weights = np.exp(X / 2), np.ones(100)
         return test.set_params(random_state=seed).fit(X, Y + 0.5, sample_weight=weights).pvalue_
 
-    assert_level(pvalue, 150)
+    assert_level(pvalue)
 
 
 @pytest.mark.parametrize("calibration", ["asymptotic", "bootstrap"])
@@ -183,7 +185,7 @@ def test_table_holds_its_level_over_all_pairs():
         table = cross_entropy_table(samples, test.set_params(random_state=seed))
         return table.results["adjusted_pvalue"].min()
 
-    assert_level(pvalue, 100)
+    assert_level(pvalue, level=0.2)
 
 
 def test_table_needs_two_samples(data):

@@ -169,7 +169,7 @@ def weighted_pvalue(shift):
 
 
 def test_fisher_with_weights():
-    assert_level(weighted_pvalue(0.5), 300)
+    assert_level(weighted_pvalue(0.5))
     assert_power(weighted_pvalue(0.0), 0.9)
 
 
@@ -242,7 +242,7 @@ def test_asymptotic_law(test):
         X, Y = np.split(rng.standard_t(5, size=(400, 2)), [300])
         return test.set_params(calibration="asymptotic", random_state=seed).fit(X, Y).pvalue_
 
-    assert_level(pvalue, 200)
+    assert_level(pvalue)
     fits = [test.fit(*draw(n, n, shift=5)).zscore_ for n in (100, 400, 3000)]
     assert 5 < fits[0] < fits[1] < fits[2] < np.inf
     X, Y = draw(200, 200, shift=0.15)

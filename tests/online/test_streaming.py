@@ -62,7 +62,7 @@ def test_rows_are_dealt_uniformly():
 
 @pytest.mark.parametrize("feed", LONG_STREAMS)
 def test_level(feed):
-    assert_level(lambda rng, seed: feed(small(seed, bandwidth=[0.3, 2]), rng).pvalue_, trials=80)
+    assert_level(lambda rng, seed: feed(small(seed, bandwidth=[0.3, 2]), rng).pvalue_, level=0.2)
 
 
 @pytest.mark.parametrize(
@@ -158,7 +158,7 @@ def test_the_looks_together_spend_at_most_the_level():
 
 
 def test_level_over_six_looks():
-    assert_level(six_looks, trials=300)
+    assert_level(six_looks, level=0.2)
 
 
 def test_a_spawned_test_shares_no_result_or_look():

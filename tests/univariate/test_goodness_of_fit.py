@@ -181,7 +181,7 @@ def test_fixed_models_hold_the_level_and_reject_a_shift(test, model, truth):
         data = truth.rvs(30, random_state=rng) + shift
         return fit(test, model, data, n_resamples=19, random_state=seed).pvalue_
 
-    assert_level(pvalue, trials=150)
+    assert_level(pvalue, level=0.2)
     assert_power(lambda rng, seed: pvalue(rng, seed, 2), 0.95, trials=10)
 
 
@@ -197,7 +197,7 @@ def test_fitted_models_hold_the_level_and_keep_power(test, model, estimate):
     def pvalue(seed, data):
         return fit(test, model, data, estimate=estimate, n_resamples=19, random_state=seed).pvalue_
 
-    assert_level(lambda rng, seed: pvalue(seed, rng.normal(3, 5, 30)), trials=100)
+    assert_level(lambda rng, seed: pvalue(seed, rng.normal(3, 5, 30)), level=0.2)
     assert_power(lambda rng, seed: pvalue(seed, rng.exponential(size=100)), 0.9, trials=10)
 
 

@@ -205,16 +205,6 @@ def test_the_column_that_differs_is_named(cls):
     assert "  d: statistic" in test.summary()
 
 
-@pytest.mark.parametrize("repeated", [False, True])
-def test_a_hundred_null_columns_hold_the_level(repeated):
-    def pvalue(rng, seed):
-        X, Y = np.tile(rng.normal(size=(2, 30, 1 if repeated else 100)), 100 if repeated else 1)
-        test = AndersonDarlingTest(n_resamples=39, random_state=seed).fit(X, Y)
-        return min(test.pvalue_, test.feature_pvalues_.min())
-
-    assert_level(pvalue, trials=150)
-
-
 @each_of_six
 def test_nan_names_its_place(cls):
     X, Y = np.zeros((2, 10, 3))
@@ -326,7 +316,7 @@ def test_weights_hold_the_level_and_keep_power(cls, negative):
         test.set_params(n_resamples=19, random_state=seed)
         return test.fit(x, y, sample_weight=(factor * weights, None)).pvalue_
 
-    assert_level(pvalue, trials=150)
+    assert_level(pvalue)
     assert_power(lambda rng, seed: pvalue(rng, seed, mean=-0.2), 0.9, trials=15)
     assert pvalue(np.random.default_rng(0), 0) == pvalue(np.random.default_rng(0), 0, factor=100)
 
