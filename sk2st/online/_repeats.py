@@ -114,7 +114,7 @@ def _count_untied(count: int | None, hashes: Array, other: Array) -> int | None:
 def _overlaps(values: Array, hashes: Array, earlier: Array) -> bool:
     """Tell whether new rows begin with a stretch of the earlier ones, or were drawn from them."""
     # Any three rows can recur by chance.
-    if len(hashes) <= 3:
+    if len(hashes) <= 3 or not len(earlier):
         return False
     end = _improbability(hashes).searchsorted(_BEYOND_CHANCE + math.log(_MAX_ROWS))
     if end < len(hashes) and hashes[: end + 1].tobytes() in earlier.tobytes():
