@@ -7,8 +7,10 @@ of true nulls at level 0.05 is:
     caught   4%   12%   24%   35%   60%   77%   94%
 
 So fewer trials guard against gross faults alone. What is exact needs no trials: check it by
-enumeration, as ``test_exactness.py`` does.
+enumeration, with `assert_valid`.
 """
+
+from itertools import combinations
 
 import numpy as np
 from scipy.stats import binom
@@ -49,6 +51,19 @@ def assert_power(pvalue, power, trials=40, level=0.05):
     """Require no fewer rejections than the 0.1% point of Binomial(trials, power)."""
     count, bound = rejections(pvalue, trials, level), binom.ppf(FALSE_ALARM, trials, power)
     assert count >= bound, f"{count} rejections in {trials} trials; at least {bound:.0f} needed"
+
+
+def labellings(n, k):
+    """Return every way to give k of n rows the label 1."""
+    return np.array([np.isin(range(n), ones) for ones in combinations(range(n), k)], int)
+
+
+def assert_valid(pvalues):
+    """Require that, of equally likely p-values, a share of at most t is at most t, for every t."""
+    pvalues = np.array(pvalues)
+    excess = (pvalues <= pvalues[:, None]).mean(axis=1) - pvalues
+    assert excess.max() <= 1e-12, f"too many small p-values, at {pvalues[excess.argmax()]:.3f}"
+    assert pvalues.min() < 1, "every labelling ties, so these rows check nothing"
 
 
 def null_samples(kind, rng, n_features=2):

@@ -19,12 +19,13 @@ from ..calibration import Calibration
 from ..calibration._names import as_calibration
 from ..samples import Sample
 from ..samples._callers import Callers
+from ..samples._encoder import as_list
 from ._columns import column_table, describe_suspects
-from ._dependence import Dependence, find_dependence
+from ._dependence import find_dependence
 from ._localizer import TableLocalizer
 from ._pairs import pair_table
 from ._report import Report
-from ._tables import read_tables
+from ._tables import describe_reading, read_tables
 
 #: Regions are searched for among at most this many rows, and fewer if they are long.
 MAX_LOCALIZED = 40_000
@@ -87,17 +88,18 @@ def compare(
     """
     check_share(level, "level")
     check_scalar(n_resamples, "n_resamples", Integral, min_val=1)
-    seed = draw_seed(random_state)
+    seed, ignore = draw_seed(random_state), as_list(ignore)
     design = {"sample_weight": sample_weight, "groups": groups, "strata": strata}
-    tables = read_tables(X, Y, ignore, seed, design)
-    dependence = Dependence(tables.sample)
+    plain, whole, left_out = read_tables(X, Y, ignore, seed, design)
+    dependent, is_serial, notes = plain, False, describe_reading(plain)
     if isinstance(calibration, str) and calibration == "auto":
         calibration = "permutation"
-        if tables.sample.groups is None:
-            dependence = find_dependence(tables.sample, tables.whole)
+        if plain.groups is None:
+            dependent, reasons, is_serial = find_dependence(plain, whole)
+            notes += reasons
     common: dict[str, Any] = {"random_state": seed, "n_jobs": n_jobs, "verbose": verbose}
     tests = {}
-    for sample in dict.fromkeys([tables.sample, dependence.sample]):
+    for sample in dict.fromkeys([plain, dependent]):
         test = MultiTestAggregator(calibration=calibration, n_resamples=n_resamples, **common)
         # Fitting on the record that is used below lets all the parts share one encoding.
         tests[sample] = _fitted(test, sample)
@@ -113,20 +115,20 @@ def compare(
     searched, localizer = sample.take(_subset(sample, most, stream(seed, "subset"))), None
     if sample.weights is None:
         localizer = TableLocalizer(level=level, n_resamples=n_resamples, **common)
-        localizer.encoding, localizer.given = views.encoding, tables.whole.rows.names
+        localizer.encoding, localizer.given = views.encoding, whole.rows.names
         _fitted(localizer, replace(searched, order=searched.positions, copies=None))
     return Report(
         test,
         localizer,
         columns,
         pairs,
-        [*tables.ignored, *tables.left_out],
+        [*ignore, *left_out],
         level,
-        [*tables.notes(), *dependence.notes, *describe_suspects(columns, sample, tables.ignored)],
+        [*notes, *describe_suspects(columns, sample, ignore)],
         searched=searched,
-        _left_out=tables.left_out,
+        _left_out=left_out,
         _pvalues=[each.pvalue_ for each in tests.values()],
-        _is_serial=dependence.is_serial,
+        _is_serial=is_serial,
     )
 
 

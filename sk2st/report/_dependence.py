@@ -1,36 +1,27 @@
 """What a table itself shows of the dependence between its rows."""
 
-from dataclasses import dataclass, field
-
 from .._text import listed
 from ..aggregate._portfolio._views import Views
 from ..calibration._blocks import in_blocks
 from ..samples import Sample
-from ._repeats import merge_copies
+from ._repeats import find_copies, merge_copies
 from ._serial import serial_columns, sort_key
 
 
-@dataclass(frozen=True, eq=False)
-class Dependence:
-    """A sample arranged so that dependent rows move together, and the reasons."""
-
-    sample: Sample
-    notes: list[str] = field(default_factory=list)
-    is_serial: bool = False
-
-
-def find_dependence(sample: Sample, whole: Sample) -> Dependence:
-    """Look for copied rows and for time order.
+def find_dependence(sample: Sample, whole: Sample) -> tuple[Sample, list[str], bool]:
+    """Arrange a sample so that dependent rows move together; say why, and if it is by time.
 
     ``whole`` also has the columns that are not compared, which can show what the order is.
     """
-    notes, merged = [], merge_copies(sample)
-    if merged is not None:
+    notes = []
+    if copies := find_copies(sample):
+        owner, key = copies
+        merged = merge_copies(sample, owner)
         notes.append(
             "Rows repeat within a sample far more than across the two: "
             f"{1 - merged.n_x / sample.n_x:.1%} of X and {1 - merged.n_y / sample.n_y:.1%} of Y "
-            "are copies of other rows. Each set of copies keeps its weight, but counts as one "
-            "observation."
+            f"are copies of other rows in {listed([column.name for column in key])}. Each set of "
+            "copies keeps its weight, but counts as one observation."
         )
         sample, whole = merged, whole.narrowed_to(merged)
     keys = [sort_key(whole.rows.columns, rows) for rows in whole.series()]
@@ -46,4 +37,4 @@ def find_dependence(sample: Sample, whole: Sample) -> Dependence:
             f"before them, so they were also tested in blocks of about {size:,}. If their order "
             'is not time, pass calibration="permutation".'
         )
-    return Dependence(sample, notes, bool(serial))
+    return sample, notes, bool(serial)

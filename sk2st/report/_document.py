@@ -1,16 +1,13 @@
 """Paragraphs and tables, written for a terminal or a notebook, and results as JSON."""
 
-import math
+import json
 import textwrap
 from collections.abc import Sequence
 from html import escape
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from .._text import aligned, printable
 
-_MOST_ROWS = 10
 _CELL = 'style="text-align:left;padding:0.15em 1.2em 0.15em 0"'
 
 
@@ -20,7 +17,7 @@ class Table(NamedTuple):
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
-    most: int = _MOST_ROWS
+    most: int = 10
 
     def shown(self) -> tuple[list[list[str]], str]:
         """Return the header with the first rows, and a remark on the rest."""
@@ -65,15 +62,8 @@ def as_html(parts: Sequence[str | Table]) -> str:
 
 def as_json(value: Any) -> Any:
     """Return plain lists, dicts, strings and finite numbers; other floats become None."""
-    if isinstance(value, np.ndarray | np.generic):
-        return as_json(value.tolist())
-    if isinstance(value, dict):
-        return {str(key): as_json(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [as_json(item) for item in value]
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    return value if isinstance(value, str | int | None) else str(value)
+    text = json.dumps(value, default=lambda v: v.tolist() if hasattr(v, "tolist") else str(v))
+    return json.loads(text, parse_constant=lambda _: None)
 
 
 def records(table: dict[str, Any]) -> list[dict[str, Any]]:

@@ -65,10 +65,7 @@ def _legend(ax: Axes) -> None:
 
 def _compare_column(ax: Axes, sample: Sample, column: Column) -> None:
     """Draw both samples' distributions of one column, as bars or as histograms."""
-    sides = sample.labels == 0, sample.labels == 1
-    looks = list(
-        zip(sides, [printable(name, 40) for name in sample.names], ("C0", "C3"), strict=True)
-    )
+    looks = [(sample.labels == k, printable(sample.names[k], 40), ("C0", "C3")[k]) for k in (0, 1)]
     masses = sample.balanced().masses
     if column.values is None:
         counts = np.bincount(column.codes + 1)

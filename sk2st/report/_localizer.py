@@ -44,4 +44,4 @@ class TableLocalizer(DiscrepancyLocalizer):
             raise ValueError(f"The rows need the columns that were compared: {self._inputs[:20]}.")
         columns = read_columns(rows.table, [positions[name] for name in self._inputs])
         encoded = np.ascontiguousarray(self._encoding.encode(columns, len(rows)).T)
-        return Rows(encoded, given_names=self._encoding.output_names(self._inputs))
+        return Rows(encoded, given_names=self._encoding.names)

@@ -61,11 +61,8 @@ class Ranking(dict[str, Any]):
         return as_html([self._table()])
 
     def _table(self) -> Table:
-        shown = (self[key] for key in ("name", "statistic", "low", "high", "adjusted_pvalue"))
-        rows = [
-            (str(name), f"{statistic:.3g}", f"{low:.3g} to {high:.3g}", f"{pvalue:.3g}")
-            for name, statistic, low, high, pvalue in zip(*shown, strict=True)
-        ]
+        cells = "{name!s}", "{statistic:.3g}", "{low:.3g} to {high:.3g}", "{adjusted_pvalue:.3g}"
+        rows = [[cell.format(**row) for cell in cells] for row in records(self)]
         header = "candidate", "statistic", "95% interval", "adjusted p"
         return Table("Closest to the reference first", header, rows, len(rows))
 

@@ -1,4 +1,4 @@
-"""Whether a table's equal rows are copies of each other."""
+"""Whether a table's rows are copies of each other, in all their columns or in some."""
 
 from dataclasses import replace
 
@@ -9,32 +9,43 @@ from .._types import Array
 from ..samples import Sample
 from ..samples._columns import Column
 from ..samples._recurrence import equal_rows
+from ..samples._rounding import count_digits
 
 # Fewer repeated rows than this are spikes in the distribution, and not a habit of the table.
 _LEAST_REPEATED = 4
 
 
-def merge_copies(sample: Sample) -> Sample | None:
-    """Return the sample with each row's copies merged into it, or None if under 1% are copies.
+def find_copies(sample: Sample) -> tuple[Array, list[Column]] | None:
+    """Return for each row the first of its copies, and the columns that show them, if any do.
 
     Rows that are equal by nature fall in both samples. Copies stay in one beyond chance, and
-    agree in more detail than separate rows could.
+    agree in more detail than separate rows could. A join copies only some of the columns.
     """
     columns = sample.rows.columns
-    keys = (key for column in columns for key in _keys(column))
-    first = equal_rows(keys if sample.strata is None else (*keys, sample.strata), len(sample))
-    sizes = np.bincount(first, minlength=len(sample))
-    in_y = np.bincount(first, sample.labels, len(sample))
-    only = (in_y == 0) & (sizes > 1), (in_y == sizes) & (sizes > 1)
-    copied = only[0] | only[1]
-    if copied.sum() < _LEAST_REPEATED or not _stay_apart(only, sizes, sample.n_y / len(sample)):
-        return None
-    if (np.bincount(sample.labels, copied[first]) < 0.02 * np.bincount(sample.labels)).all():
-        return None
-    chance = np.prod([_coincidence(c, np.flatnonzero(copied), sizes > 0) for c in columns])
-    if chance * len(sample) ** 2 > 0.2 * (sizes[copied] @ (sizes[copied] - 1)):
-        return None
-    owner = np.where(copied[first], first, np.arange(len(sample)))
+    # The first rows, which are a random subset, settle most columns.
+    tied = [c for c in columns if c.kind in ("number", "vector") and _agreement(c.keys[0][:20_000])]
+    alone = {c: sets[1] for c in tied if (sets := _sets_apart([c], sample, 1e-4))}
+    joined, n_sets = [*alone], max(((sizes > 1).sum() for sizes in alone.values()), default=0)
+    for key in [joined, columns] if 0 < len(joined) < len(columns) else [columns]:
+        if not (sets := _sets_apart(key, sample, 0.005)):
+            continue
+        first, sizes, only = sets
+        copied = only[0] | only[1]
+        # A few values that many rows share are levels, as in a price list.
+        n_samples = (len(key) * only.sum(axis=1) ** 2 > only @ sizes).sum()
+        # A join's columns repeat together. One alone, in one sample, may have been filled in.
+        is_join = copied.sum() > 0.9 * n_sets and n_samples > (len(key) == 1)
+        if not (is_join if key is joined else n_samples or len(key) > 1):
+            continue
+        chance = np.prod([_coincidence(c, np.flatnonzero(copied), sizes > 0) for c in key])
+        is_common = (only @ sizes >= 0.02 * np.bincount(sample.labels)).any()
+        if is_common and chance * len(sample) ** 2 <= 0.2 * (sizes[copied] @ (sizes[copied] - 1)):
+            return np.where(copied[first], first, np.arange(len(sample))), key
+    return None
+
+
+def merge_copies(sample: Sample, owner: Array) -> Sample:
+    """Return the sample with each row's copies merged into it."""
     kept = np.flatnonzero(owner == np.arange(len(sample)))
     merged = sample.take(kept)
     # A row takes the place of its earliest copy, so that rows in time order stay so.
@@ -45,35 +56,35 @@ def merge_copies(sample: Sample) -> Sample | None:
     return replace(merged, order=order[kept], weights=np.bincount(owner, sample.weights)[kept])
 
 
-def _keys(column: Column) -> list[Array]:
-    numbers = [] if column.values is None else column.values.reshape(len(column.values), -1).T
-    return [*numbers, *([] if column.codes is None else [column.codes])]
+def _sets_apart(key: list[Column], sample: Sample, level: float) -> tuple[Array, ...]:
+    """Find the sets of rows that are equal in some columns, if too many lie within one sample.
 
-
-def _stay_apart(only: tuple[Array, Array], sizes: Array, share: float) -> bool:
-    """Tell whether more sets of equal rows lie in X, in Y or in either than chance allows."""
-    repeated = sizes[sizes > 1]
-    in_x, in_y = ((1 - share) ** repeated).mean(), (share**repeated).mean()
-    counts = np.array([only[0].sum(), only[1].sum(), only[0].sum() + only[1].sum()])
-    pvalues = binom.sf(counts - 1, len(repeated), [in_x, in_y, in_x + in_y])
-    return bool(((pvalues < 0.005) & (counts >= _LEAST_REPEATED)).any())
+    Return each row's first equal, and for those their set's size and whether it is X's or Y's.
+    """
+    keys = (own for column in key for own in column.keys)
+    first = equal_rows(keys if sample.strata is None else (*keys, sample.strata), len(sample))
+    sizes = np.bincount(first, minlength=len(sample))
+    in_y = np.bincount(first, sample.labels, len(sample))
+    only = np.array([in_y == 0, in_y == sizes]) & (sizes > 1)
+    if only.sum() < _LEAST_REPEATED:
+        return ()
+    repeated, counts = sizes[sizes > 1], only.sum(axis=1)
+    chances = [((n / len(sample)) ** repeated).mean() for n in (sample.n_x, sample.n_y)]
+    counts = np.append(counts, counts.sum())
+    pvalues = binom.sf(counts - 1, len(repeated), [*chances, sum(chances)])
+    return (first, sizes, only) if ((pvalues < level) & (counts >= _LEAST_REPEATED)).any() else ()
 
 
 def _coincidence(column: Column, repeated: Array, distinct: Array) -> float:
     """Return the chance that two separate rows agree in a column."""
     if column.values is None:
         return _agreement(column.codes)
-    values = _keys(column)[0]
+    values = column.components[0]
     some, finite = values[repeated[:500]], values[distinct & np.isfinite(values)]
     spread = 3.5 * finite.std() if len(finite) else 0
     # The digits that the repeated values have bound it from below, however few are distinct.
-    for step in 10.0 ** np.arange(12, -15, -1):
-        with np.errstate(invalid="ignore"):
-            is_round = ~(np.abs(some - np.rint(some / step) * step) > 1e-13 * np.abs(some))
-        if is_round.mean() > 0.5:
-            break
-    by_digits = min(step / spread, 1) if spread else 1
-    return max(by_digits, _agreement(values[distinct]))
+    step = 10.0 ** -np.median(count_digits(np.where(np.isfinite(some), some, 0))[:, 1])
+    return max(min(step / spread, 1) if spread else 1, _agreement(values[distinct]))
 
 
 def _agreement(values: Array) -> float:

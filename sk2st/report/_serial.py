@@ -24,11 +24,9 @@ _STEPS = 4
 def serial_columns(sample: Sample, views: Views, are_sorted: list[bool]) -> list[int]:
     """Return the columns whose values, or magnitudes, follow those of the rows before."""
     series = sample.series()
-    outputs = [
-        output
-        for output, quantiles in enumerate(views.quantiles)
-        if not all(_is_clock(quantiles, rows) for rows in series)
-    ]
+    some = [rows[:: len(rows) // 1000 + 1] for rows in series]
+    are_clocks = [all(follows_position(own[rows]) for rows in some) for own in views.quantiles]
+    outputs = np.flatnonzero(np.logical_not(are_clocks))
     scores = np.ascontiguousarray(views.scores.T[outputs])
     # For each sample and then both; each output and then all; values and magnitudes.
     sums = np.zeros((3, len(scores) + 1, 2, len(_WINDOWS), 2))
@@ -49,10 +47,8 @@ def serial_columns(sample: Sample, views: Views, are_sorted: list[bool]) -> list
 
 def sort_key(columns: list[Column], rows: Array) -> Column | None:
     """Return a column that some rows are sorted or grouped by, unless a date is sorted too."""
-    ordered = [
-        column for column in columns if len(rows) >= _LEAST_ROWS and _is_ordered(column, rows)
-    ]
-    if any(map(tells_time, ordered)):
+    ordered = [column for column in columns if _is_ordered(column, rows)]
+    if len(rows) < _LEAST_ROWS or any(map(tells_time, ordered)):
         return None
     return next((column for column in ordered if not _is_counter(column, rows)), None)
 
@@ -75,10 +71,6 @@ def _is_counter(column: Column, rows: Array) -> bool:
     steps = np.diff(column.values[rows])
     is_even = steps[0] != 0 and np.isclose(steps, steps[0], atol=0).mean() > 0.9
     return bool(is_even or number_kind(column) == "identifier")
-
-
-def _is_clock(quantiles: Array, rows: Array) -> bool:
-    return follows_position(quantiles[rows[:: len(rows) // 1000 + 1]])
 
 
 @compiled(fastmath=True)

@@ -13,9 +13,9 @@ def trailing_blanks(table: Table, labels: Array | None = None) -> Array:
     if len(table.shape) == 1 or table.shape[1] < 2 or not len(marked) or sparse.issparse(table):
         return marked
     for rows in map(np.flatnonzero, [~marked] if labels is None else [1 - labels, labels]):
-        if not blank_rows(take_rows(table, rows[-1:]))[0]:
+        if not _are_blank(take_rows(table, rows[-1:]))[0]:
             continue
-        blank = blank_rows(take_rows(table, rows))
+        blank = _are_blank(take_rows(table, rows))
         run = int(np.argmin(blank[::-1]))
         # Where other rows are blank too, a short run is data.
         if run and blank[:-run].mean() ** run < 1e-3:
@@ -23,7 +23,7 @@ def trailing_blanks(table: Table, labels: Array | None = None) -> Array:
     return marked
 
 
-def blank_rows(table: Table) -> Array:
+def _are_blank(table: Table) -> Array:
     """Tell which rows of a dense table hold nothing but white space and a saved index."""
     if isinstance(table, np.ndarray) and table.dtype.kind in "biuf":
         return np.asarray(np.isnan(table).all(axis=1))

@@ -58,9 +58,7 @@ def is_sorted(values: Array) -> bool:
 
 def _counts_rows(name: str, values: Array) -> bool:
     steps = np.diff(np.sort(values))
-    if len(values) < _LEAST_ROWS or not np.isfinite(values).all() or (values % 1).any():
-        return False
-    if not steps.all():
+    if len(values) < _LEAST_ROWS or np.isinf(values).any() or (values % 1).any() or not steps.all():
         return False
     is_named = SAVED_INDEX.fullmatch(name) or (ID_NAME.search(name) and is_sorted(values))
     return bool(is_named or (steps == 1).mean() > 0.9)

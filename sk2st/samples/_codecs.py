@@ -4,11 +4,9 @@ import re
 import string
 import zlib
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Protocol
 
 import numpy as np
+import pandas as pd
 
 from .._text import quoted
 from .._types import Array
@@ -16,7 +14,7 @@ from ._columns import Column, spell_numbers
 from ._parsing import parse_as
 from ._spelling import meaning
 
-_N_WORD_GROUPS = 32
+_N_WORD_GROUPS, _N_NUMBERS = 32, 4
 _CHARACTERS = {
     "small letters": string.ascii_lowercase.encode(),
     "capitals": string.ascii_uppercase.encode(),
@@ -27,16 +25,9 @@ _CHARACTERS = {
 }
 _WORD = re.compile(r"\w+")
 _SERIAL = re.compile(r"(?<![0-9a-f])[a-f]*[0-9][0-9a-f]*", re.IGNORECASE)
-
-
-class Codec(Protocol):
-    """What was learned from a column, and its encoding."""
-
-    #: What each output is of the column: "" for itself, "=mu" for a category, "missing", ...
-    parts: list[str]
-
-    def encode(self, column: Column, out: Array) -> None:
-        """Fill ``out``, of shape (parts, rows)."""
+# Sizes, addresses, versions and coordinates. Serial numbers are joined by dashes or slashes.
+_QUANTITIES = re.compile(r"(?!0x)[\Wv]{0,2}\d+(\s?[xX\u00d7*.,;:]\s?-?\d+)+\D*")
+_NUMBER = re.compile(r"-?\d+")
 
 
 class Scale:
@@ -71,7 +62,7 @@ class Numbers:
 
     def __init__(self, column: Column) -> None:
         self.kind, self.origin = column.kind, column.origin
-        self.scales = [*map(Scale, _components(column))]
+        self.scales = [*map(Scale, column.components)]
         self.parts = [f"[{k}]" for k in range(len(self.scales))] if self.kind == "vector" else [""]
         if np.isnan(column.values).any():
             self.parts.append("missing")
@@ -83,7 +74,7 @@ class Numbers:
 
     def encode(self, column: Column, out: Array) -> None:
         """Write the scaled values, and which are missing."""
-        components = _components(column)
+        components = column.components
         if len(components) != len(self.scales):
             raise ValueError(
                 f"Column {quoted(column.name)} held vectors of length {len(self.scales)} in fit, "
@@ -96,19 +87,20 @@ class Numbers:
 
 
 class Categories:
-    """The values that get an indicator, and a rank for all if there are too many."""
+    """The values that get an indicator, and a rank for all if there are too many.
+
+    In a column of numbers they are its few words, such as "pending", and the numbers get none.
+    """
 
     def __init__(self, column: Column, max_categories: int) -> None:
+        self.among_numbers = column.values is not None
         counts = np.bincount(column.codes + 1, minlength=len(column.levels) + 1)
-        if column.values is not None:
-            # Among numbers, the rows without a word are no category.
-            counts[0] = 0
+        counts[0] = 0 if self.among_numbers else counts[0]
         levels = [None, *column.levels]
         repeated = sorted(np.flatnonzero(counts > 1).tolist(), key=lambda code: str(levels[code]))
         frequent = sorted(repeated, key=lambda code: -counts[code])[:max_categories]
         self.slots = {levels[code]: slot for slot, code in enumerate(frequent)}
-        self.parts = ["missing" if level is None else f"={level}" for level in self.slots]
-        self.parts.append("=other")
+        self.parts = ["missing" if v is None else f"={v}" for v in (*self.slots, "other")]
         self.ranks = {}
         if len(repeated) > len(frequent):
             self.ranks = {levels[code]: 3 * k / len(repeated) for k, code in enumerate(repeated)}
@@ -118,40 +110,36 @@ class Categories:
 
     def encode(self, column: Column, out: Array) -> None:
         """Write the indicators, and the rank."""
+        out[:] = 0
+        if self.among_numbers and column.codes is None:
+            return
         column = spell_numbers(column)
         levels = [
             level if level in self.seen else self.spellings.get(meaning(level), level)
             for level in (*column.levels, None)
         ]
         slots = np.array([self.slots.get(level, len(self.slots)) for level in levels])
-        out[:] = 0
         # Two different categories are then 1 apart, as two unequal numbers are.
         out[slots[column.codes], np.arange(out.shape[1])] = 0.5**0.5
         if self.ranks:
             out[-1] = np.array([self.ranks.get(level, 1.5) for level in levels])[column.codes]
-
-
-class Words(Categories):
-    """The same for the few words in a column of numbers, such as "pending" or "<5"."""
-
-    def encode(self, column: Column, out: Array) -> None:
-        """Write the indicators of the words alone."""
-        if column.codes is None:
-            column = replace(column, codes=np.full(out.shape[1], -1))
-        super().encode(column, out)
-        out[:, column.codes < 0] = 0
+        if self.among_numbers:
+            out[:, column.codes < 0] = 0
 
 
 class Text:
     """The length, the kinds of character and the hashed words of values that hardly repeat.
 
     Of an identifier only the pattern counts, since its serial number differs in any two batches.
+    Text that joins several quantities, such as "100x200", also gives each of them.
     """
 
     def __init__(self, column: Column) -> None:
         some = [level.strip() for level in column.levels[:: len(column.levels) // 1000 + 1]]
         patterns = {_SERIAL.sub("0", level) for level in some}
-        self.is_identifier = len(patterns) == 1 or np.mean([" " in s for s in some]) < 0.5
+        is_code = len(patterns) == 1 or np.mean([" " in level for level in some]) < 0.5
+        self.has_quantities = np.mean([bool(_QUANTITIES.fullmatch(level)) for level in some]) > 0.5
+        self.is_identifier = is_code and not self.has_quantities
         texts = self._texts(column)
         counts = Counter(word for text in texts for word in set(_WORD.findall(text.lower())))
         # A word that occurs once, or everywhere, would add noise alone.
@@ -161,46 +149,42 @@ class Text:
             if 1 < count < len(texts)
         }
         features = self._features(texts)
-        self.varying = np.flatnonzero(np.ptp(features, axis=1))
-        self.scales = [Scale(row[column.codes]) for row in _with_missing(features[self.varying])]
-        names = ["length", *_CHARACTERS, *(f"words {k}" for k in range(_N_WORD_GROUPS))]
+        self.varying = np.flatnonzero(np.ptp(features[:, :-1], axis=1))
+        self.scales = [Scale(row[column.codes]) for row in features[self.varying]]
+        names = [f"number {k + 1}" for k in range(_N_NUMBERS)]
+        names += ["length", *_CHARACTERS, *(f"words {k}" for k in range(_N_WORD_GROUPS))]
         self.parts = [names[index] for index in self.varying]
 
     def encode(self, column: Column, out: Array) -> None:
         """Write the features, which together count as one column in a distance."""
         column = spell_numbers(column)
-        features = _with_missing(self._features(self._texts(column))[self.varying])
+        features = self._features(self._texts(column))[self.varying]
         for scale, values, row in zip(self.scales, features, out, strict=True):
             row[:] = scale(values)[column.codes] / len(self.scales) ** 0.5
 
-    def _texts(self, column: Column) -> Sequence[str]:
+    def _texts(self, column: Column) -> list[str]:
         texts = [level.strip() for level in column.levels]
         return [_SERIAL.sub("0", text) for text in texts] if self.is_identifier else texts
 
-    def _features(self, texts: Sequence[str]) -> Array:
-        features = np.zeros((len(texts), 1 + len(_CHARACTERS) + _N_WORD_GROUPS))
-        known: dict[str, int] = {}
-        for index, (text, row) in enumerate(zip(texts, features, strict=True)):
-            if known.setdefault(text, index) < index:
-                row[:] = features[known[text]]
-                continue
-            data = text.encode(errors="replace")
-            row[0] = np.log1p(len(text))
-            for k, characters in enumerate(_CHARACTERS.values(), 1):
+    def _features(self, texts: list[str]) -> Array:
+        """Return a column for each text, and a last one that the code of a missing value picks."""
+        codes, distinct = pd.factorize(np.array(texts, dtype=object))
+        features = np.zeros((len(distinct) + 1, _N_NUMBERS + 1 + len(_CHARACTERS) + _N_WORD_GROUPS))
+        for text, row in zip(distinct, features, strict=False):
+            numbers = _NUMBER.findall(text)[:_N_NUMBERS] if self.has_quantities else []
+            row[: len(numbers)] = [*map(float, numbers)]
+            row[_N_NUMBERS], data = np.log1p(len(text)), text.encode(errors="replace")
+            for k, characters in enumerate(_CHARACTERS.values(), _N_NUMBERS + 1):
                 row[k] = 1 - len(data.translate(None, characters)) / max(len(data), 1)
             for word in self.hashes.keys() & _WORD.findall(text.lower()):
                 sign, group = divmod(self.hashes[word] % (2 * _N_WORD_GROUPS), _N_WORD_GROUPS)
                 row[-1 - group] += 2 * sign - 1
-        return features.T
+        features[-1] = np.nan
+        return features[np.append(codes, -1)].T
 
 
-def _components(column: Column) -> Array:
-    return column.values.reshape(len(column.values), -1).T
-
-
-def _with_missing(by_level: Array) -> Array:
-    """Add a last place, which the code of a missing value picks."""
-    return np.pad(by_level, [(0, 0), (0, 1)], constant_values=np.nan)
+#: Each names its outputs in ``parts``, and its ``encode`` fills an array of (parts, rows).
+Codec = Numbers | Categories | Text
 
 
 def _mean_gap(ordered: Array) -> float:

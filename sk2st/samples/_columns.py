@@ -43,18 +43,23 @@ class Column:
     levels: Sequence[str] = ()
 
     @property
+    def components(self) -> Array:
+        """The values in one row, or those of vectors in several."""
+        return self.values.reshape(len(self.values), -1).T
+
+    @property
+    def keys(self) -> list[Array]:
+        """The vectors in which two rows agree if their cells are equal."""
+        codes = [] if self.codes is None else [self.codes]
+        return codes if self.values is None else [*self.components, *codes]
+
+    @property
     def missing(self) -> Array:
         """Which rows hold nothing."""
         if self.values is None:
             return self.codes < 0
-        absent = np.isnan(self.values).reshape(len(self.values), -1).all(axis=1)
+        absent: Any = np.isnan(self.components).all(axis=0)
         return absent if self.codes is None else absent & (self.codes < 0)
-
-    @property
-    def is_constant(self) -> bool:
-        """Whether all rows hold the same."""
-        keys = (key for key in (self.values, self.codes) if key is not None)
-        return all(np.array_equal(key[1:], key[:-1], equal_nan=True) for key in keys)
 
     def cells(self, values: Array) -> Array:
         """Turn numbers like ``values`` back into the column's own units."""
@@ -154,15 +159,31 @@ def spell_numbers(column: Column) -> Column:
     """Return a column as categories, even if it holds numbers."""
     if column.codes is not None:
         return column
+    return _read_categories(column.name, "category", *factorize(write_column(column)))
+
+
+def write_column(column: Column) -> pd.Series:
+    """Return the cells of a column that holds either values or categories."""
+    if column.values is None:
+        levels = np.array([*column.levels, None], dtype=object)
+        cells = pd.Series(levels[column.codes], dtype=object)
+        return cells.astype("category") if column.kind == "category" else cells
+    if column.kind == "number" and column.origin:
+        exact = [None if v != v else int(v) + column.origin for v in column.values.tolist()]
+        return pd.Series(pd.array(exact))
     cells = pd.Series(column.cells(column.values))
-    cells = cells.astype("boolean") if column.kind == "boolean" else cells
-    return _read_categories(column.name, "category", *factorize(cells))
+    return cells.astype("boolean") if column.kind == "boolean" else cells
+
+
+def as_floats(numbers: Any) -> Any:
+    """Return a dense or sparse array of real numbers as float64."""
+    if numbers.dtype.kind == "c":
+        raise ValueError("Complex data not supported; pass real and imaginary columns.")
+    return numbers.astype(np.float64, copy=False)
 
 
 def _read_numbers(name: Any, numbers: Array, missing: Array | None = None) -> Column:
-    if numbers.dtype.kind == "c":
-        raise ValueError("Complex data not supported; pass real and imaginary columns.")
-    origin, values = 0, numbers.astype(np.float64, copy=False)
+    origin, values = 0, as_floats(numbers)
     if numbers.dtype.kind in "iu" and np.abs(values).max(initial=0) >= MAX_EXACT:
         origin, values = _about_median(numbers, missing)
     if missing is not None:

@@ -1,6 +1,5 @@
 """Any table as numbers on one scale, without looking at labels."""
 
-from collections.abc import Iterable
 from numbers import Integral
 from typing import Any, Self
 
@@ -9,11 +8,12 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from .._types import Array
+from .._types import Array, Table
 from ._columns import read_columns
 from ._encoding import Encoding
-from ._parsing import parse_text
 from ._read import check_not_empty, read_points
+from ._rows import Rows
+from ._tables import as_columns, column_names, take_columns
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
@@ -27,7 +27,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
       there are too many, their alphabetical rank is added.
     - Strings that spell plain numbers or ISO dates are read as those. Other formats raise.
     - Strings that hardly repeat add their length, their kinds of character and their hashed
-      words. An identifier adds only those of its pattern, without its serial number.
+      words, and those like "100x200" their numbers. An identifier adds only its pattern's.
     - Missing values get an indicator, and are otherwise put at the median.
 
     It ignores labels, so it is safe in front of any test in a `Pipeline`.
@@ -83,21 +83,16 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         check_scalar(self.max_categories, "max_categories", Integral, min_val=1)
         rows = read_points(X, None)
         check_not_empty(rows.table)
-        self._names, self.n_features_in_ = rows.names, rows.n_features
-        self.__dict__.pop("feature_names_in_", None)
-        if rows.names and all(isinstance(name, str) for name in rows.names):
-            self.feature_names_in_ = np.array(rows.names, dtype=object)
-        names = rows.names or [f"x{j}" for j in range(rows.n_features)]
-        self._kept = kept_columns(rows.names or range(rows.n_features), self.ignore)
-        columns = [*map(parse_text, read_columns(rows.table, self._kept))]
+        rows.record_columns(self)
+        self._names, names = rows.names, rows.names or [f"x{j}" for j in range(rows.n_features)]
+        ((table, self._kept),) = drop_columns(as_list(self.ignore), rows.table)
+        columns = Rows(table, given_names=[names[j] for j in self._kept]).columns
         self._encoding = Encoding(columns, self.max_categories)
-        kinds = dict(zip(self._kept, self._encoding.kinds, strict=True))
-        n_missing = dict(zip(self._kept, self._encoding.n_missing, strict=True))
-        self.columns_ = {
-            "name": list(names),
-            "kind": [kinds.get(j, "ignored") for j in range(len(names))],
-            "n_missing": [n_missing.get(j, 0) for j in range(len(names))],
-        }
+        # By this a pipeline tells that a frozen encoder was fitted on a sample that is tested.
+        self._mean = self._encoding.encode(columns, len(rows)).mean(axis=1)
+        kinds, n_missing = np.full(len(names), "ignored", object), np.zeros(len(names), int)
+        kinds[self._kept], n_missing[self._kept] = self._encoding.kinds, self._encoding.n_missing
+        self.columns_ = {"name": [*names], "kind": [*kinds], "n_missing": n_missing.tolist()}
         self.sources_ = np.array(self._kept)[self._encoding.sources]
         return self
 
@@ -134,8 +129,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             Names such as "mass", "mass missing" and "kind=mu".
         """
         check_is_fitted(self)
-        names = [self.columns_["name"][j] for j in self._kept]
-        return np.array(self._encoding.output_names(names), dtype=object)
+        return np.array(self._encoding.names, dtype=object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -148,12 +142,13 @@ def as_list(ignore: Any) -> list[Any]:
     return [] if ignore is None else [ignore] if isinstance(ignore, str | Integral) else [*ignore]
 
 
-def kept_columns(names: Iterable[Any], ignore: Any) -> list[int]:
-    """Return the positions of the columns that ``ignore`` does not name."""
-    names, ignore = list(names), as_list(ignore)
-    if unknown := [name for name in ignore if name not in names]:
-        raise ValueError(f"ignore names {unknown}, but the columns are {names[:20]}.")
-    kept = [j for j, name in enumerate(names) if name not in ignore]
-    if not kept:
+def drop_columns(ignore: list[Any], *tables: Table) -> list[tuple[Table, list[int]]]:
+    """Return each table without some columns, by name or position, and the positions left."""
+    names = [column_names(table) or range(table.shape[1]) for table in map(as_columns, tables)]
+    if unknown := [name for name in ignore if not any(name in own for own in names)]:
+        raise ValueError(f"ignore names {unknown}, but the columns are {[*names[0][:20]]}.")
+    kept = [[j for j, name in enumerate(own) if name not in ignore] for own in names]
+    if ignore and not all(kept):
         raise ValueError("ignore names every column, which leaves nothing to compare.")
-    return kept
+    pairs = zip(tables, kept, strict=True)
+    return [(take_columns(as_columns(t), own) if ignore else t, own) for t, own in pairs]

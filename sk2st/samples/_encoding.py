@@ -8,7 +8,7 @@ import numpy as np
 
 from .._memory import check_memory
 from .._types import Array
-from ._codecs import Categories, Codec, Numbers, Text, Words
+from ._codecs import Categories, Codec, Numbers, Text
 from ._columns import Column
 from ._rows import Rows
 from ._tables import MAX_EXPANDED_CELLS
@@ -26,8 +26,8 @@ class Encoding:
         What each column was read as; `TableEncoder` lists the kinds.
     sources : ndarray of int
         For each output, the column that it came from.
-    parts : list of str
-        What each output is of its column: "" for itself, "=mu" for a category, "missing", ...
+    parts, names : list of str
+        What each output is of its column ("", "=mu", "missing"), and its name ("kind=mu").
     """
 
     def __init__(self, columns: Sequence[Column], max_categories: int = 32) -> None:
@@ -41,6 +41,8 @@ class Encoding:
         parts = [[part for codec in own for part in codec.parts] for own in self.codecs]
         self.sources = np.repeat(np.arange(len(columns)), [*map(len, parts)])
         self.parts = [part for own in parts for part in own]
+        pairs = zip(columns, parts, strict=True)
+        self.names = [output_name(column.name, part) for column, own in pairs for part in own]
 
     def encode(self, columns: Iterable[Column], n_rows: int, dtype: Any = np.float64) -> Array:
         """Return finite numbers of shape (outputs, rows)."""
@@ -55,13 +57,6 @@ class Encoding:
                 codec.encode(column, encoded[start : (start := start + len(codec.parts))])
         return encoded
 
-    def output_names(self, names: Sequence[Any]) -> list[str]:
-        """Name the outputs, as in "mass", "mass missing" and "kind=mu"."""
-        return [
-            output_name(names[j], part)
-            for j, part in zip(self.sources.tolist(), self.parts, strict=True)
-        ]
-
 
 def encode_rows(rows: Rows) -> Array:
     """Return any rows as numbers of shape (rows, outputs)."""
@@ -75,7 +70,7 @@ def output_name(column: Any, part: str) -> str:
 
 def _codecs(column: Column, max_categories: int) -> list[Codec]:
     if column.values is not None:
-        words = [] if column.codes is None else [Words(column, max_categories)]
+        words = [] if column.codes is None else [Categories(column, max_categories)]
         return [Numbers(column), *words]
     counts = np.bincount(column.codes[column.codes >= 0])
     # An indicator says nothing of a value that occurs once.

@@ -5,6 +5,7 @@ Such a step suits that sample better than it does new rows, so the two would alw
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -17,21 +18,28 @@ from ._read import read_points
 #: About how often a step that was fitted on other rows may match by chance.
 _CHANCE = 1e-7
 _MIN_ROWS = 10
+_MOST_SPARSE_CELLS = 2**22
 
 
 def check_frozen(step: Any, before: Table, after: Table, labels: Any) -> None:
-    """Raise if a step centres one sample exactly, or stores one sample's own statistics."""
+    """Raise if a step centres one sample exactly, or stores its statistics or its best fit."""
     parts = step.get_params().values() if hasattr(step, "get_params") else ()
     if not any(isinstance(part, FrozenEstimator) for part in (step, *parts)):
         return
-    tables = [_numbers(before), outputs := _numbers(after)]
-    claims = [(t, v) for v in _stored(step, set()) for t in tables if t.shape[1] == len(v)]
-    # A ColumnTransformer centres only the columns of one of its parts.
-    for block in getattr(step, "output_indices_", {"all": slice(None)}).values():
-        claims.append((outputs[:, block], np.zeros(outputs.shape[1])[block]))
+    inputs, outputs, stored = _numbers(before), _numbers(after), list(_stored(step, set()))
+    # Each part of a ColumnTransformer answers for its own columns alone.
+    slices = getattr(step, "output_indices_", {"all": slice(None)})
+    blocks = [outputs[:, own] for own in slices.values()]
+    means = [matrix.mean(axis=0, dtype=float) for matrix in stored]
+    claims = [(v, t) for v, t in product(means, [inputs, *blocks]) if t.shape[1] == len(v)]
+    claims += [(np.zeros(block.shape[1]), block) for block in blocks]
+    bases = [m for m in stored if len(m) > 1 and m.shape == (outputs.shape[1], inputs.shape[1])]
     _, codes = np.unique(labels, return_inverse=True)
-    for code, name in enumerate(["reference", "data"]):
-        if any(table.size and _describes(vector, table, codes == code) for table, vector in claims):
+    for name, own in ("reference", codes == 0), ("data", codes == 1):
+        if own.sum() >= _MIN_ROWS and (
+            any(table.size and _describes(vector, table, own) for vector, table in claims)
+            or any(_is_best_fit(basis, inputs, outputs, own) for basis in bases)
+        ):
             raise ValueError(
                 f"A FrozenEstimator was fitted on the very rows of the {name} that are tested, "
                 "so the samples would differ by that alone. Fit it on other rows, or write "
@@ -44,7 +52,7 @@ def _describes(vector: Array, pooled: Array, in_sample: Array) -> bool:
     varies = np.ptp(pooled[in_sample], axis=0) > 0
     vector, pooled = vector[varies], pooled[:, varies]
     rows = np.sort(pooled[in_sample], axis=0)
-    if len(rows) < _MIN_ROWS or not len(vector):
+    if not len(vector):
         return False
     deviation, gaps, root = rows.std(axis=0), np.diff(rows, axis=0), np.sqrt(len(rows))
     # All columns must match, so many of them leave room for float32's rounding in each.
@@ -63,19 +71,41 @@ def _describes(vector: Array, pooled: Array, in_sample: Array) -> bool:
     return bool((sums_are_rare and moments.any()) or np.logical_and(untied, ranks).any())
 
 
+def _is_best_fit(basis: Array, inputs: Array, outputs: Array, in_sample: Array) -> bool:
+    """Tell whether components, or centres, fit one sample by least squares, and not the pool.
+
+    The residuals of such a fit are orthogonal to its coefficients, while on other rows the
+    products of the two sum to about one standard error.
+    """
+    # The coefficients of k-means pick the nearest centre.
+    for codes in outputs, 1.0 * (outputs == outputs.min(axis=1, keepdims=True)):
+        residuals, zscores = inputs - codes @ basis, []
+        for own, left in (codes[in_sample], residuals[in_sample]), (codes, residuals):
+            errors = np.sqrt((own**2).T @ left**2)
+            # A zero in the basis may be held there by a constraint.
+            free = (basis != 0) & (errors > 0)
+            zscores.append(np.median(abs(own.T @ left)[free] / errors[free]) if free.any() else 1)
+        # Correlated columns count as fewer.
+        gram = residuals[:200] @ residuals[:200].T
+        n_sums = max(len(basis) * gram.trace() ** 2 / max((gram**2).sum(), 1e-300), 1)
+        if zscores[0] < min(_CHANCE ** (2 / n_sums) / 3, 0.2, zscores[1] / 2 - 1e-4):
+            return True
+    return False
+
+
 def _numbers(table: Table) -> Array:
-    """Return a dense table of finite numbers as float64, and any other without its columns."""
+    """Return finite numbers as a dense table, and any other table without its columns."""
     with suppress(TypeError, ValueError):
-        if not sparse.issparse(table):
+        if not sparse.issparse(table) or np.prod(table.shape) <= _MOST_SPARSE_CELLS:
             return read_points(table, 1).values
     return np.empty((0, 0))
 
 
 def _stored(value: Any, seen: set[int]) -> Iterator[Array]:
-    """Yield the vectors that an estimator or its parts hold, and the mean row of each matrix."""
+    """Yield the matrices that an estimator or its parts hold, with a vector as one row."""
     if isinstance(value, np.ndarray) and value.dtype.kind == "f" and value.ndim in (1, 2):
         if value.size and np.isfinite(value).all():
-            yield np.atleast_2d(value).mean(axis=0, dtype=float)
+            yield np.atleast_2d(value)
     elif isinstance(value, list | tuple):
         for item in value:
             yield from _stored(item, seen)

@@ -73,7 +73,7 @@ def parse_text(column: Column) -> Column:
 def parse_as(column: Column, kind: str) -> Column:
     """Read text as numbers, dates or durations. Words among them stay, as categories."""
     parse, pattern = _READERS[kind]
-    parsed = [None if is_missing_mark(level) else parse(level.strip()) for level in column.levels]
+    parsed = [parse(level.strip()) for level in column.levels]
     is_value = np.array([value is not None for value in parsed], bool)
     is_word = ~is_value & ~np.array([*map(is_missing_mark, column.levels)], bool)
     words = list(compress(column.levels, is_word))

@@ -81,9 +81,7 @@ def read_sample(
         labels = labels[~blank]
     table, changes = stack(*tables) if classes is None else reconcile(tables[0], labels)
     check_sizes(table, np.bincount(labels, minlength=2), min_rows)
-    reference = None
-    if changes:
-        reference = take_rows(as_columns(tables[0]), np.flatnonzero(labels == 0))
+    reference = take_rows(as_columns(tables[0]), np.flatnonzero(labels == 0)) if changes else None
     groups, strata = read_design(design.get("groups"), design.get("strata"), labels)
     sample = Sample(
         Rows(table, device),

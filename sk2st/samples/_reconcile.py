@@ -8,7 +8,7 @@ from scipy import sparse
 
 from .._text import listed, quoted
 from .._types import Array, Table
-from ._columns import Column, factorize, read_column, read_levels
+from ._columns import factorize, read_column, read_levels, write_column
 from ._parsing import parse_text
 from ._rounding import tie_rounded
 from ._spelling import merge_spellings
@@ -66,19 +66,16 @@ def _respell(
         # Nested cells are for whatever reads the column to take or refuse.
         return None, []
     is_declared, types = cells.dtype == "category", set(map(type, levels))
-    if types == {float} or (retyped and str not in types and _has_one_kind(name, codes, levels)):
-        is_label = is_declared and all(float(v).is_integer() for v in levels if type(v) is float)
-        return None if is_label else _write(read_column(name, cells.astype(object))), []
+    if types == {float} or (retyped and str not in types):
+        column = read_levels(name, codes, levels)
+        is_label = is_declared and all(v.is_integer() for v in levels if type(v) is float)
+        if column and column.kind != "text":
+            return None if is_label else write_column(column), []
     merged, notes = merge_spellings(name, codes, levels, labels)
     new = cells.astype(object) if merged is None else pd.Series(merged, dtype=object)
     if len(types) > 1 and (retyped or merged is not None):
         return _in_one_type(name, cells, new, labels, notes)
     return None if merged is None else new.astype("category" if is_declared else cells.dtype), notes
-
-
-def _has_one_kind(name: Any, codes: Array, levels: list[Any]) -> bool:
-    column = read_levels(name, codes, levels)
-    return column is not None and column.kind != "text"
 
 
 def _in_one_type(
@@ -89,7 +86,7 @@ def _in_one_type(
     column = read_column(name, merged.astype("category") if is_declared else merged)
     parsed = parse_text(column)
     if parsed.codes is None:
-        return _write(parsed), [f"{quoted(name)} is partly text, and was read as {parsed.kind}s."]
+        return write_column(parsed), [f"{quoted(name)} is partly text, read as {parsed.kind}s."]
     x, y = (cells[(labels == side) & cells.notna().to_numpy()].head(1).tolist() for side in (0, 1))
     shared = np.intersect1d(column.codes[labels == 0], column.codes[labels == 1])
     has_numbers = parsed.values is not None and np.unique(labels[~np.isnan(parsed.values)]).size > 1
@@ -98,19 +95,7 @@ def _in_one_type(
             f"Column {quoted(name)} holds {type(x[0]).__name__} in X, such as {quoted(x[0])}, "
             f"but {type(y[0]).__name__} in Y, such as {quoted(y[0])}. Convert one to the other."
         )
-    return _write(column), notes
-
-
-def _write(column: Column) -> pd.Series:
-    if column.values is None:
-        levels = np.array([*column.levels, None], dtype=object)
-        cells = pd.Series(levels[column.codes], dtype=object)
-        return cells.astype("category") if column.kind == "category" else cells
-    if column.kind == "number" and column.origin:
-        exact = [None if v != v else int(v) + column.origin for v in column.values.tolist()]
-        return pd.Series(exact, dtype="Int64")
-    cells = pd.Series(column.cells(column.values))
-    return cells.astype("boolean") if column.kind == "boolean" else cells
+    return write_column(column), notes
 
 
 def _note_rounding(names: list[Any]) -> Notes:

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from .._text import quoted
 from .._types import Array, Table
-from ._columns import MAX_EXACT, Column, check_resolved, read_columns
+from ._columns import MAX_EXACT, Column, as_floats, check_resolved, read_columns
 from ._device import Device
 from ._parsing import parse_text
 from ._tables import (
@@ -75,7 +75,7 @@ class Rows:
     def matrix(self) -> Any:
         """Finite float64 numbers: a CSR matrix if the table is sparse, else an array."""
         if sparse.issparse(self.table):
-            matrix = _as_floats(self.table)
+            matrix = as_floats(self.table)
             if not np.isfinite(matrix.data).all():
                 cells = matrix.tocoo()
                 first = np.argmin(np.isfinite(cells.data))
@@ -140,6 +140,13 @@ class Rows:
             )
         return Rows(table, self.device)
 
+    def record_columns(self, estimator: Any) -> None:
+        """Set an estimator's ``n_features_in_``, and its ``feature_names_in_`` if all are text."""
+        estimator.n_features_in_ = self.n_features
+        vars(estimator).pop("feature_names_in_", None)
+        if self.names and all(isinstance(name, str) for name in self.names):
+            estimator.feature_names_in_ = np.array(self.names, dtype=object)
+
     def conform(self, names: Sequence[Any] | None, n_features: int, owner: str) -> "Rows":
         """Arrange new rows like those that ``owner`` was fitted on."""
         table = match_columns(self.table, names, "the new data", "the data seen in fit")
@@ -156,7 +163,7 @@ class Rows:
 
     def _dense(self) -> Array:
         if self._is_numeric():
-            return _as_floats(np.asarray(self.table))
+            return as_floats(np.asarray(self.table))
         for column in self.columns:
             if column.kind not in ("number", "boolean", "vector") or column.codes is not None:
                 held = f"text, such as {quoted(column.levels[0])}" if column.levels else None
@@ -187,9 +194,3 @@ class NotFiniteError(ValueError):
     def __reduce__(self) -> Any:
         # A worker sends back the message without the rows.
         return ValueError, self.args
-
-
-def _as_floats(table: Table) -> Any:
-    if table.dtype.kind == "c":
-        raise ValueError("Complex data not supported; pass real and imaginary columns.")
-    return table.astype(np.float64, copy=False)

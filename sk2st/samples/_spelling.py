@@ -53,10 +53,9 @@ def merge_spellings(
                 merged.append(f"{_shown(levels[y[0]])} for {_shown(levels[x[0]])}")
             else:
                 apart.append(" and ".join(_shown(levels[code]) for code in group[:3]))
-    if merged:
-        _respell_the_rest(levels, held, target)
     notes = []
     if merged:
+        _respell_the_rest(levels, held, target)
         notes.append(f"In {quoted(name)}, Y writes {_some(merged)}. They count as one value.")
     if apart:
         notes.append(

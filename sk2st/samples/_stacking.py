@@ -53,11 +53,10 @@ def stack(X: Table, Y: Table) -> tuple[Table, Notes]:
     if retyped:
         frame = pd.concat([frame, *retyped.values()], axis=1).iloc[:, np.argsort([*same, *retyped])]
     rewritten, notes = rewrite(frame, labels, set(retyped))
-    if not is_frame(like):
-        return with_columns(frame, rewritten).to_numpy(), notes
-    if isinstance(like, pd.DataFrame):
-        return with_columns(frame, rewritten), notes
-    return _stack_polars(X, Y, with_columns(frame, rewritten), set(rewritten)), notes
+    frame = with_columns(frame, rewritten)
+    if is_frame(like) and not isinstance(like, pd.DataFrame):
+        return _stack_polars(X, Y, frame, set(rewritten)), notes
+    return frame if is_frame(like) else frame.to_numpy(), notes
 
 
 def _at_half_precision(x: Any, y: Any) -> list[Any]:

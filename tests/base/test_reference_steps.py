@@ -3,10 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn import pipeline as stock
 from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.cluster import KMeans
 from sklearn.compose import make_column_transformer
-from sklearn.decomposition import PCA, KernelPCA, TruncatedSVD
+from sklearn.decomposition import NMF, PCA, KernelPCA, TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
@@ -22,12 +24,14 @@ from sk2st import (
     NPLMTest,
     SequentialTest,
     StoredNull,
+    TableEncoder,
     Toys,
     compare_many,
     make_pipeline,
     pool,
 )
-from tests.rates import assert_level, assert_power
+from tests.problems import mixed_table
+from tests.rates import assert_level, assert_power, assert_valid, null_samples
 
 LEAK = "fitted on the very rows of the reference.*FitOnReference"
 
@@ -68,7 +72,16 @@ def test_the_level_holds_where_a_fit_to_the_whole_reference_always_rejects():
         return on_reference(mmd(random_state=seed)).fit(normal(60, rng), normal(60, rng)).pvalue_
 
     assert_power(leaking, 0.99, 20)
-    assert_level(safe, 400)
+    assert_level(safe)
+
+
+def test_the_level_holds_in_a_scan_on_tied_unbalanced_rows():
+    def pvalue(rng, seed):
+        members = [on_reference(mmd(), train_size=0.3), mmd()]
+        test = MultiTestAggregator(members, n_resamples=19, random_state=seed)
+        return test.fit(*null_samples("tied and unbalanced", rng, 30)).pvalue_
+
+    assert_level(pvalue)
 
 
 def test_it_is_the_test_of_the_other_rows(three):
@@ -116,9 +129,9 @@ def test_a_score_against_the_same_reference_leaves_out_the_training_rows(three):
     assert compare_many(X, [Y, later], test=on_reference(mmd()), random_state=0)["pvalue"][0] > 0.05
 
 
-def scan(seed=0):
+def scan():
     members = [on_reference(mmd()), on_reference(EnergyTest()), on_reference(mmd(), train_size=0.3)]
-    return MultiTestAggregator([*members, mmd()], n_resamples=99, random_state=seed)
+    return MultiTestAggregator([*members, mmd()], n_resamples=99, random_state=0)
 
 
 def test_in_a_scan(three):
@@ -128,7 +141,6 @@ def test_in_a_scan(three):
     assert fitted.results_["statistic"][1] == pytest.approx(alone.statistic_, rel=1e-4)
     assert fitted.pvalue_ <= 0.01
     assert fitted.score(X, later) < 3 < fitted.score(X, 2 * later)
-    assert_level(lambda rng, seed: scan(seed).fit(normal(40, rng), normal(40, rng)).pvalue_, 60)
 
 
 def test_in_a_search(three):
@@ -144,11 +156,16 @@ def test_with_toys(three):
     for calibration in Toys(normal), null:
         assert on_reference(mmd(calibration=calibration)).fit(X, 2 * Y).pvalue_ == 0.01
 
-    def pvalue(rng, seed):
-        test = mmd(calibration=Toys(normal), n_resamples=19, random_state=seed)
-        return on_reference(test).fit(X, normal(20, rng)).pvalue_
 
-    assert_level(pvalue, 60)
+def test_toys_are_valid_whichever_data_set_is_observed(three):
+    pilot, *data = np.random.default_rng(1).normal(size=(7, 20, 50))
+
+    def pvalue(index):
+        toys = iter([pilot, *data[:index], *data[index + 1 :]])
+        test = mmd(calibration=Toys(lambda n, rng: next(toys)), n_resamples=5)
+        return on_reference(test).fit(three[0], data[index]).pvalue_
+
+    assert_valid([*map(pvalue, range(6))])
 
 
 def test_frames_and_text(three):
@@ -183,6 +200,10 @@ def test_where_it_cannot_work_it_says_so(three, pipeline, message):
         PCA(5),
         KernelPCA(3, kernel="rbf"),
         TruncatedSVD(5),
+        KMeans(8, random_state=0),
+        NMF(4, max_iter=2000, random_state=0),
+        TableEncoder(),
+        make_column_transformer((TableEncoder(), [0, 1]), remainder="passthrough"),
         StandardScaler(with_mean=False),
         MinMaxScaler(),
         RobustScaler(),
@@ -193,7 +214,7 @@ def test_where_it_cannot_work_it_says_so(three, pipeline, message):
     ids=lambda step: type(step).__name__,
 )
 def test_a_frozen_step_that_shows_the_leak_is_refused(three, build, dtype, step):
-    X, Y, other = three.astype(dtype)
+    X, Y, other = abs(three).astype(dtype)
     Z, y = pool(X, Y)
 
     def fit(rows):
@@ -205,6 +226,44 @@ def test_a_frozen_step_that_shows_the_leak_is_refused(three, build, dtype, step)
         fit(Y)
     assert fit(other).pvalue_ > 0.01
     assert fit(Z).pvalue_ > 0.01
+
+
+def counts(rng, n):
+    return sparse.csr_array(rng.poisson(0.3, (n, 60)).astype(float))
+
+
+def codes(rng, n):
+    return pd.DataFrame({"code": pd.Categorical(rng.integers(60, size=n))})
+
+
+@pytest.mark.parametrize(
+    ("step", "draw"),
+    [
+        (NMF(4, max_iter=2000, random_state=0), counts),
+        (KMeans(4, random_state=0), counts),
+        (TableEncoder(), mixed_table),
+        (TableEncoder(), codes),
+    ],
+)
+def test_the_leak_shows_on_sparse_rows_and_on_frames(step, draw):
+    X, Y, other = (draw(np.random.default_rng(seed), 150) for seed in range(3))
+    with pytest.raises(ValueError, match=LEAK):
+        make_pipeline(FrozenEstimator(clone(step).fit(X)), mmd()).fit(X, Y)
+    assert make_pipeline(FrozenEstimator(clone(step).fit(other)), mmd()).fit(X, Y).pvalue_ > 0.01
+
+
+def test_centres_from_other_rows_are_not_refused_and_hold_the_level():
+    rows = null_samples("tied and unbalanced", np.random.default_rng(0))[0]
+    frozen = FrozenEstimator(KMeans(3, random_state=0).fit(rows))
+
+    def pvalue(rng, seed, shift=0):
+        X, Y = null_samples("tied and unbalanced", rng)
+        return (
+            make_pipeline(frozen, mmd(n_resamples=19, random_state=seed)).fit(X, Y + shift).pvalue_
+        )
+
+    assert_level(pvalue)
+    assert_power(lambda rng, seed: pvalue(rng, seed, 1), 0.95, 10)
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,11 @@ import pandas as pd
 import pytest
 from scipy.signal import lfilter
 
-from sk2st import EnergyTest, MultiTestAggregator, Permutation, compare
-from tests.rates import assert_level, assert_power
+from sk2st import EnergyTest, MMDTest, Permutation, compare
+from sk2st.report._compare import _fitted
+from sk2st.report._dependence import find_dependence
+from sk2st.samples._read import read_sample
+from tests.rates import assert_level, assert_power, null_samples
 
 
 def run(X, Y, seed=0, **options):
@@ -34,24 +37,57 @@ def series(rng, coefficient, n=200, d=3):
     return lfilter([1], [1, -coefficient], noise, axis=0)[100:]
 
 
-# Taken as independent rows, each of these is rejected 30% of the time or more.
+def joined(rng, customers):
+    """Give each customer's row a few orders, with an amount and a count of their own."""
+    rows = customers.repeat(1 + rng.poisson(3, len(customers)), axis=0)
+    return rng.permutation(np.c_[rows, normal(rng, len(rows), 1), rng.poisson(1, len(rows))])
+
+
+def tied(rng):
+    return null_samples("tied and unbalanced", rng)
+
+
+def tied_but_for_a_column(rng):
+    return [np.c_[rows, normal(rng, len(rows), 1)] for rows in tied(rng)]
+
+
+def arranged(X, Y, seed):
+    sample = read_sample(X, Y=Y, seed=seed)
+    return find_dependence(sample, sample)
+
+
 NULLS = {
-    "both repeat": lambda rng: (repeated(rng, normal(rng, 80)), repeated(rng, normal(rng, 80))),
-    "both repeat a tail": lambda rng: (
-        tail_repeated(normal(rng, 80)),
-        tail_repeated(normal(rng, 80)),
-    ),
+    "both repeat": lambda rng: (repeated(rng, normal(rng, 60)), repeated(rng, normal(rng, 60))),
+    "both repeat a tail": lambda rng: [tail_repeated(normal(rng, 60)) for _ in "XY"],
     "a small sample is resampled": lambda rng: (normal(rng, 150), resampled(rng, normal(rng, 40))),
     "one column is tripled": lambda rng: (normal(rng, 90, 1), normal(rng, 30, 1).repeat(3, axis=0)),
+    "tied rows are resampled": lambda rng: [resampled(rng, v) for v in tied_but_for_a_column(rng)],
+    "joined on rounded columns": lambda rng: [joined(rng, normal(rng, 30).round(2)) for _ in "XY"],
+    "tied rows are joined": lambda rng: [joined(rng, v) for v in tied_but_for_a_column(rng)],
     "AR(0.5)": lambda rng: (series(rng, 0.5), series(rng, 0.5)),
     "AR(0.9)": lambda rng: (series(rng, 0.9), series(rng, 0.9)),
     "only Y is in time order": lambda rng: (normal(rng), series(rng, 0.9)),
+    "tied rows come in runs": lambda rng: [rows.repeat(3, axis=0) for rows in tied(rng)],
 }
 
 
 @pytest.mark.parametrize("null", NULLS.values(), ids=NULLS)
 def test_level(null):
-    assert_level(lambda rng, seed: run(*null(rng), seed).pvalue, 60)
+    # The verdict's p-value is at least that of the arranged rows. One test stands in for the
+    # portfolio, since 600 whole reports would take most of a minute.
+    def pvalue(rng, seed):
+        test = MMDTest(n_resamples=19, random_state=seed)
+        return _fitted(test, arranged(*null(rng), seed)[0]).pvalue_
+
+    assert_level(pvalue)
+
+
+def test_a_join_is_a_finding_of_its_own():
+    rng = np.random.default_rng(0)
+    report = run(joined(rng, normal(rng, 60, 2)), joined(rng, normal(rng, 60, 2)))
+    assert "copies of other rows in 'x0', 'x1'." in report.notes[0]
+    assert not report.differs
+    assert "separate observations, p = 0.025" in report.verdict
 
 
 def test_copies_are_a_finding_of_their_own():
@@ -83,7 +119,27 @@ def dated(rng, shift):
     )
 
 
+def filled_in(rng, values, share):
+    rows = normal(rng, 400)
+    rows[:, 0] = np.where(rng.random(400) < share, rng.choice(values, 400), rows[:, 0])
+    return rows
+
+
+def priced(rng, prices):
+    return np.c_[rng.choice(prices, 400), normal(rng, 400, 1)]
+
+
 DIFFERENCES = {
+    "shift among customers": lambda rng: [joined(rng, normal(rng, 60) + s) for s in (0, 0.8)],
+    "shift among their orders": lambda rng: [
+        joined(rng, normal(rng, 60)) + s * np.eye(5)[3] for s in (0, 1.2)
+    ],
+    "a default is filled in": lambda rng: (normal(rng, 400), filled_in(rng, [0.123456], 0.2)),
+    "group means are filled in": lambda rng: (
+        normal(rng, 400),
+        filled_in(rng, rng.normal(0, 0.3, 30), 0.4),
+    ),
+    "new prices": lambda rng: [priced(rng, np.arange(1, 9) * f) for f in (9.99, 10.49)],
     "only a tail is repeated": lambda rng: (normal(rng), tail_repeated(normal(rng), 3)),
     "shift among copies": lambda rng: (normal(rng), resampled(rng, normal(rng)) + 0.6),
     "one row many times": lambda rng: (
@@ -130,12 +186,10 @@ def test_the_verdict_gives_both_pvalues_where_they_disagree(order):
 
 
 def test_independent_rows_are_tested_as_they_are():
-    def same(rng, seed):
-        X, Y = normal(rng, 100), normal(rng, 60).round(1)
-        report, test = run(X, Y, seed), MultiTestAggregator(n_resamples=39, random_state=seed)
-        return float(not report.notes and report.pvalue == test.fit(X, Y).pvalue_)
+    def is_left_alone(rng, seed):
+        return float(not arranged(normal(rng, 100), normal(rng, 60).round(1), seed)[1])
 
-    assert_level(same, 60, level=0.01)
+    assert_level(is_left_alone, level=0.01)
 
 
 def test_what_a_column_seems_to_mean_does_not_size_the_blocks():

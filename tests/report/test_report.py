@@ -11,7 +11,8 @@ from scipy.stats import norm
 from sk2st import EnergyTest, MultiTestAggregator, Permutation, compare, compare_many, pool
 from sk2st.report._document import records
 from tests.problems import mixed_table
-from tests.rates import assert_level
+from tests.rates import assert_level, assert_valid, labellings
+from tests.relabelling import rows_in_input_order
 
 
 def normal(n=500, d=10, seed=0):
@@ -167,15 +168,20 @@ def test_effect_size_is_the_divergence_at_any_size(n):
     assert run(X, Y).effect_size == pytest.approx(quad(integrand, -9, 9)[0], abs=0.04)
 
 
-def test_under_the_null_it_claims_anything_at_the_level():
-    def least_claim(rng, seed):
-        report = compare(
-            mixed_table(rng, 90), mixed_table(rng, 20), n_resamples=39, random_state=seed
-        )
-        claims = report.columns["pvalue"], report.pairs["pvalue"], report.regions["pvalue"]
-        return min(report.pvalue, *np.concatenate(claims))
+@pytest.mark.parametrize("seed", range(8))
+def test_no_claim_is_stronger_than_the_verdict(seed):
+    # So the chance of any false claim is that of a false verdict.
+    rng = np.random.default_rng(seed)
+    report = compare(mixed_table(rng, 90), mixed_table(rng, 20), n_resamples=39, random_state=seed)
+    assert report.columns["pvalue"].min() >= report.pvalue <= report.pairs["pvalue"].min()
+    assert report.differs or not len(report.regions["pvalue"])
 
-    assert_level(least_claim, 100)
+
+def test_a_mixed_table_is_valid_over_all_labellings():
+    Z = mixed_table(np.random.default_rng(0), 8)
+    test = MultiTestAggregator(n_resamples=55, random_state=0)
+    with rows_in_input_order():
+        assert_valid([test.fit(Z, y).pvalue_ for y in labellings(8, 3)])
 
 
 def test_designs_pass_through():
@@ -250,4 +256,4 @@ def test_ranking_intervals_cover_the_truth():
         ranking = compare_many(X, [Y + 1], EnergyTest(), n_resamples=1, random_state=seed)
         return float(ranking["low"][0] < truth < ranking["high"][0])
 
-    assert_level(missed, 100)
+    assert_level(missed)

@@ -11,6 +11,7 @@ import pytest
 
 import sk2st
 from sk2st import compare, pool
+from tests.rates import assert_level, null_samples
 
 
 def run(X, Y, **options):
@@ -186,6 +187,51 @@ def test_values_that_differ_by_rounding_tie(cls, rounded):
 def test_small_real_differences_are_not_rounded_away(pair):
     first, second = pair(np.arange(90) % 9)
     np.testing.assert_array_equal(pool(first, second)[0][:, 0], np.r_[first, second])
+
+
+def through_json(values):
+    return pd.read_json(io.StringIO(pd.DataFrame(values).to_json())).to_numpy()
+
+
+def written(form):
+    return np.vectorize(lambda value: float(form % value))
+
+
+FILES = {"json": through_json} | {form: written(form) for form in ["%.15g", "%.12g", "%g", "%.6f"]}
+
+
+@pytest.mark.parametrize("scale", [1, -40])
+@pytest.mark.parametrize("save", FILES.values(), ids=FILES)
+def test_values_that_a_file_cut_short_tie(save, scale):
+    first, second = np.random.default_rng(0).integers(12, size=(2, 300, 1))
+    pairs = [(first * scale / 3, save(second * scale / 3))]
+    pairs.append((save(first * scale / 3), written("%.14g")(second * scale / 3)))
+    for one, other in pairs:
+        np.testing.assert_array_equal(
+            np.unique(pool(one, other)[0] / scale, return_inverse=True)[1], np.r_[first, second]
+        )
+    report = run(*pairs[0])
+    assert not report.differs
+    assert "rounded differently" in report.notes[0]
+    assert run(first / 3, save(second // 2 / 3)).differs
+
+
+@pytest.mark.parametrize("decimals", [2, 3])
+@pytest.mark.parametrize("offset", [0, 700])
+def test_rounding_to_a_few_decimals_is_a_change(decimals, offset):
+    first, second = np.random.default_rng(0).integers(9, size=(2, 300)) / 3 + offset
+    second = second.round(decimals)
+    np.testing.assert_array_equal(pool(first, second)[0][:, 0], np.r_[first, second])
+    assert run(first, second).differs
+
+
+def test_the_level_holds_through_a_file():
+    def pvalue(rng, seed):
+        first, second = null_samples("tied and unbalanced", rng, 1)
+        test = sk2st.ChiSquareTest(bins="categories", n_resamples=19, random_state=seed)
+        return test.fit((first + 1) / 3, Y=((second + 1) / 3).round(10)).pvalue_
+
+    assert_level(pvalue)
 
 
 def test_lost_precision_is_still_there():

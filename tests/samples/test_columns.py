@@ -1,5 +1,7 @@
 """A column is compared, or the user is told that it was not."""
 
+import uuid
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -8,7 +10,8 @@ from sklearn.preprocessing import FunctionTransformer
 
 import sk2st
 from sk2st import ChiSquareTest, MMDTest, MultiTestAggregator, TableEncoder, compare
-from tests.rates import assert_level
+from tests.rates import assert_valid, labellings, null_samples
+from tests.relabelling import rows_in_input_order
 
 
 def run(X, Y, **options):
@@ -139,12 +142,45 @@ def test_free_text_is_compared(other):
     assert run(*tables(titles, other(rng))).differing_columns == ["v"]
 
 
-def test_free_text_holds_the_level():
-    def pvalue(rng, seed):
-        X, Y = (sentences(rng, n, WORDS[:30], 3) for n in (40, 15))
-        return MultiTestAggregator(n_resamples=19, random_state=seed).fit(X, Y).pvalue_
+@pytest.mark.parametrize("kind", ["sentences", "sizes"])
+def test_text_is_valid_over_all_labellings(kind):
+    rng = np.random.default_rng(0)
+    tied = null_samples("tied and unbalanced", rng)[0][:8]
+    sizes = [f"{100 + 7 * a:.0f}x{100 + 50 * b + k // 2 * 9:.0f}" for k, (a, b) in enumerate(tied)]
+    Z = pd.DataFrame({"v": sizes if kind == "sizes" else sentences(rng, 8, WORDS[:9], 3)})
+    assert any("=" not in name for name in TableEncoder().fit(Z).get_feature_names_out())
+    test = MultiTestAggregator(n_resamples=55, random_state=0)
+    with rows_in_input_order():
+        assert_valid([test.fit(Z, y).pvalue_ for y in labellings(8, 3)])
 
-    assert_level(pvalue, 200)
+
+@pytest.mark.parametrize("form", ["{}x{}", "{} x {} mm", "10.0.{}.{}", "v1.{}.{}", "(4.{}, -7.{})"])
+def test_text_that_joins_quantities_is_compared(form):
+    rng = np.random.default_rng(0)
+    old, same, new = (
+        [form.format(*pair) for pair in rng.integers([100, low], [250, low + 70], (80, 2))]
+        for low in (100, 100, 170)
+    )
+    report = run(*tables(old, new))
+    assert (report.differing_columns, report.columns["kind"][0]) == (["v"], "text")
+    assert "by its number" in report.columns["change"][0]
+    assert not run(*tables(old, same)).differs
+
+
+@pytest.mark.parametrize(
+    "serial",
+    [
+        lambda k: f"ORD-{2026 + k // 100}-{k:05}",
+        lambda k: f"{1000 + k // 3}/{k % 3}",
+        lambda k: hex(0x1FF80 + k),
+        lambda k: str(uuid.UUID(int=k << 80 | uuid.uuid5(uuid.NAMESPACE_OID, str(k)).int >> 48)),
+    ],
+    ids=["order", "order and line", "hexadecimal", "UUID in time order"],
+)
+def test_later_serial_numbers_are_no_difference(serial):
+    report = run(*tables([*map(serial, range(100))], [*map(serial, range(100, 200))]))
+    assert not report.differs
+    assert "identifiers in 'v'" in report.verdict
 
 
 def test_few_labels_with_numbers_are_categories():

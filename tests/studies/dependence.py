@@ -32,6 +32,12 @@ def days(rng):
     return np.repeat(0.3 * normal(rng, 20), 50, axis=0) + normal(rng, 1000)
 
 
+def joined(rng, shift=0.0):
+    """Sixty customers with two columns, and about four orders each with one."""
+    rows = (normal(rng, 60)[:, :2] + shift).repeat(1 + rng.poisson(3, 60), axis=0)
+    return rng.permutation(np.c_[rows, rng.normal(size=len(rows))])
+
+
 def high_rows_twice(rng):
     rows = normal(rng, 500)
     return np.vstack([rows, rows[rows[:, 0] > 1]])
@@ -44,6 +50,8 @@ PROBLEMS = {
     "no change: AR(1), 0.5": lambda rng: (series(rng, 0.5), series(rng, 0.5)),
     "no change: AR(1), 0.9": lambda rng: (series(rng, 0.9), series(rng, 0.9)),
     "no change: 20 days of 50 rows, 0.3 sd between days": lambda rng: (days(rng), days(rng)),
+    "no change: 60 customers joined to 240 orders": lambda rng: (joined(rng), joined(rng)),
+    "the same, Y's customers up 0.5 sd": lambda rng: (joined(rng), joined(rng, 0.5)),
     "Y resampled, one column up 0.5 sd": lambda rng: (
         normal(rng),
         resampled(rng) + np.eye(3)[0] / 2,
