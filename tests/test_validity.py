@@ -10,8 +10,8 @@ from scipy.stats import binom, expon
 from sklearn.naive_bayes import GaussianNB
 
 import sk2st
-from sk2st import AndersonDarlingTest, EnergyTest, KolmogorovSmirnovTest, MMDTest, MoranTest
-from tests.estimators import TESTS, build, each_test, over
+from sk2st import EnergyTest, KolmogorovSmirnovTest, MoranTest
+from tests.estimators import TESTS, build, each_test
 from tests.rates import FALSE_ALARM, assert_level, default_trials, null_samples
 from tests.refusals import CALIBRATIONS, NULLS, REFUSALS, null_pvalue
 from tests.streams import small
@@ -67,33 +67,18 @@ def test_level_of_splitting(cls, null):
     assert_level(partial(null_pvalue, cls, "splitting", null, n_resamples=19))
 
 
-def reweighted(rng):
-    X = rng.normal(size=200)
-    return X, rng.normal(0.5, size=100), np.exp(0.5 * X)
+def autoregressive(rng):
+    return lfilter([1], [1, -0.8], rng.normal(size=(2, 650)))[:, 50:]
 
 
-def negative_weights(rng):
-    return *rng.normal(size=(2, 300)), rng.choice([-1, 1], 300, p=[0.15, 0.85])
+def tied_runs(rng):
+    return [rows.repeat(4, axis=0) for rows in null_samples("tied and unbalanced", rng)]
 
 
-def rare_value(rng):
-    return rng.random(300) < 0.02, rng.random(60) < 0.02, rng.uniform(0.5, 1.5, 300)
-
-
-@pytest.mark.parametrize("draw", [reweighted, negative_weights, rare_value])
-@over([AndersonDarlingTest, MMDTest])
-def test_level_with_weights(cls, draw):
+@pytest.mark.parametrize("draw", [autoregressive, tied_runs])
+def test_level_with_blocks(draw):
     def pvalue(rng, seed):
-        X, Y, weights = draw(rng)
-        test = build(cls, n_resamples=19, random_state=seed)
-        return test.fit(X, Y=Y, sample_weight=(weights, None)).pvalue_
-
-    assert_level(pvalue)
-
-
-def test_level_with_blocks():
-    def pvalue(rng, seed):
-        X, Y = lfilter([1], [1, -0.8], rng.normal(size=(2, 650)))[:, 50:]
+        X, Y = draw(rng)
         blocks = sk2st.Permutation(block_size="auto")
         return build(KolmogorovSmirnovTest, calibration=blocks, random_state=seed).fit(X, Y).pvalue_
 

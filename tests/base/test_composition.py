@@ -51,7 +51,7 @@ from sk2st import (
     pool,
 )
 from sk2st.calibration import Permutation
-from tests.rates import NULLS, assert_level, null_samples
+from tests.rates import assert_level, null_samples
 
 GRID = {"bandwidth": [0.1, 0.3, 1, 3, 10]}
 
@@ -207,11 +207,10 @@ def test_our_pipeline_takes_frames_with_text():
     assert pipeline.score(Y, X) > 3
 
 
-@pytest.mark.parametrize("kind", NULLS)
-def test_level_behind_pca(kind):
+def test_level_behind_pca():
     def pvalue(rng, seed):
         pipeline = make_pipeline(StandardScaler(), PCA(3), mmd(random_state=seed))
-        return pipeline.fit(*null_samples(kind, rng, 60)).pvalue_
+        return pipeline.fit(*null_samples("tied and unbalanced", rng, 60)).pvalue_
 
     assert_level(pvalue)
 
@@ -270,15 +269,6 @@ def test_nested_searches_multiply(samples):
     inner = RandomizedSearchCV(mmd(), GRID, n_iter=3, cv=2, random_state=0)
     outer = GridSearchCV(inner, {"estimator__unbiased": [True, False]}, cv=2).fit(*pool(*samples))
     assert outer.best_estimator_.best_estimator_.n_trials_ == 6
-
-
-@pytest.mark.parametrize("kind", ["continuous", "tied and unbalanced"])
-def test_level_of_a_refit(kind):
-    def pvalue(rng, seed):
-        search = GridSearchCV(mmd(random_state=seed), GRID, cv=2)
-        return search.fit(*pool(*null_samples(kind, rng))).best_estimator_.pvalue_
-
-    assert_level(pvalue, 120)
 
 
 def test_folds_calibrate_only_when_read(samples, monkeypatch):

@@ -84,7 +84,7 @@ def test_level_on_tied_unbalanced_columns(cls):
         Z = rng.poisson(0.4, size=(900, 2)).clip(0, 2)
         return cls(calibration="asymptotic").fit(Z[:750], Z[750:]).pvalue_
 
-    assert_level(pvalue, trials=150)
+    assert_level(pvalue)
 
 
 @each_law

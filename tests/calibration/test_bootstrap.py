@@ -6,25 +6,28 @@ import pytest
 import sk2st
 from sk2st.calibration._bootstrap import resample
 from sk2st.samples._read import read_sample
-from tests.rates import assert_level, assert_power, null_samples
+from tests.rates import assert_power, assert_valid, labellings, null_samples
+from tests.relabelling import rows_in_input_order
 
 
-def pvalue_of(test, seed, X, Y, **design):
+def pvalue_of(test, seed, X, Y):
     test.set_params(calibration="bootstrap", n_resamples=19, random_state=seed)
-    return test.fit(X, Y=Y, **design).pvalue_
+    return test.fit(X, Y=Y).pvalue_
 
 
 @pytest.mark.parametrize(
     ("test", "kind"),
     [
         (sk2st.KolmogorovSmirnovTest(), "tied and unbalanced"),
-        (sk2st.MoranTest(), "unbalanced"),
-        (sk2st.ChiSquareTest(bins="categories"), "continuous"),
+        (sk2st.ChiSquareTest(bins="categories"), "tied"),
     ],
     ids=repr,
 )
-def test_level_even_where_repeated_rows_narrow_the_null(test, kind):
-    assert_level(lambda rng, seed: pvalue_of(test, seed, *null_samples(kind, rng, 1)), trials=120)
+def test_it_is_valid_even_where_repeated_rows_narrow_the_null(test, kind):
+    Z = null_samples(kind, np.random.default_rng(0))[0][:8]
+    test.set_params(calibration="bootstrap", n_resamples=55, random_state=0)
+    with rows_in_input_order():
+        assert_valid([test.fit(Z, y).pvalue_ for y in labellings(8, 3)])
 
 
 def test_power():
@@ -68,16 +71,6 @@ def test_groups_are_drawn_whole_and_within_strata():
         assert origin % 2 == strata[place]
         assert (drawn.labels[drawn.groups == place] == labels[place]).all()
     assert len(set(origins)) < 12
-
-
-def test_groups_hold_the_level():
-    groups = np.repeat(np.arange(16), 6)
-
-    def pvalue(rng, seed):
-        z = rng.normal(size=16)[groups] + 0.3 * rng.normal(size=96)
-        return pvalue_of(sk2st.WassersteinTest(), seed, z[:48], z[48:], groups=groups)
-
-    assert_level(pvalue, trials=100)
 
 
 def test_weights_get_the_multiplier_bootstrap():

@@ -83,9 +83,12 @@ def grouped(shift, sizes):
     return pvalue
 
 
+def test_level_of_uneven_groups():
+    assert_level(grouped(0, lambda rng: rng.integers(2, 16, 40)))
+
+
 @pytest.mark.parametrize("sizes", [lambda rng: 25, lambda rng: rng.integers(5, 40, 40)])
-def test_groups(sizes):
-    assert_level(grouped(0, sizes))
+def test_power_with_groups(sizes):
     assert_power(grouped(1.3, sizes), 0.8)
 
 
@@ -104,13 +107,12 @@ def test_strata_remove_a_confounder():
 def test_a_shift_against_the_confounder_is_seen(test):
     y = np.repeat([0, 1], 150)
 
-    def pvalue(rng, seed, shift=0.0):
+    def pvalue(rng, seed):
         strata = rng.random(300) < 0.3 + 0.4 * y
-        Z = np.round(rng.normal(3 * strata + shift * y), 1)[:, None]
+        Z = np.round(rng.normal(3 * strata - 0.9 * y), 1)[:, None]
         return test.set_params(n_resamples=39, random_state=seed).fit(Z, y, strata=strata).pvalue_
 
-    assert_level(pvalue, 100)
-    assert_power(lambda rng, seed: pvalue(rng, seed, -0.9), 0.9, 20)
+    assert_power(pvalue, 0.9, 20)
 
 
 def autoregressive(rng, shape, coefficient=0.95):

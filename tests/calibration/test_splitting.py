@@ -158,7 +158,7 @@ def test_level_on_tied_unbalanced_rows(level):
         test = split(KolmogorovSmirnovTest, seed, n_labellings=64, n_sweeps=4)
         return test.set_params(n_resamples=19).fit(X, Y=Y).pvalue_
 
-    assert_level(pvalue, 300, level)
+    assert_level(pvalue, level=level)
 
 
 def test_workers_change_nothing():

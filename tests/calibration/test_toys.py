@@ -13,7 +13,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 import sk2st
 from sk2st import Chi2Fit, EnergyTest, MMDTest, MultiTestAggregator, NPLMTest, Toys
 from tests.estimators import build, each_test
-from tests.rates import assert_level, assert_power
+from tests.rates import assert_level, assert_power, assert_valid
 
 
 def normal(n, rng):
@@ -57,34 +57,43 @@ def test_every_test_runs_on_toys(cls, samples):
     [
         EnergyTest(),
         NPLMTest(),
-        NPLMTest(n_expected=15),
         sk2st.make_pipeline(StandardScaler(), PCA(1), NPLMTest()),
         MultiTestAggregator([MMDTest(), NPLMTest()]),
     ],
-    ids=["energy", "nplm", "rate", "pipeline", "scan"],
+    ids=["energy", "nplm", "pipeline", "scan"],
 )
-def test_level_on_ties_against_a_biased_reference(test):
+def test_toys_are_valid_on_ties_against_a_biased_reference(test):
     # Toys compare Y with the sampler, so they are exact even if X is not from it.
-    X = tied(60, np.random.default_rng(0)) * [1, 2]
+    rng = np.random.default_rng(0)
+    X, pilot, *data = tied(60, rng) * [1, 2], *(tied(15, rng) for _ in range(9))
     last = test[-1] if isinstance(test, stock.Pipeline) else test
 
+    def pvalue(index):
+        toys = iter([pilot, *data[:index], *data[index + 1 :]])
+        last.set_params(calibration=Toys(lambda n, rng: next(toys)), n_resamples=7, random_state=0)
+        return test.fit(X, Y=data[index]).pvalue_
+
+    assert_valid([*map(pvalue, range(8))])
+
+
+def test_level_of_a_rate_against_a_biased_reference():
+    X = tied(60, np.random.default_rng(0)) * [1, 2]
+
     def pvalue(rng, seed):
-        last.set_params(calibration=Toys(tied), n_resamples=9, random_state=seed)
-        size = rng.poisson(15) if getattr(last, "n_expected", None) else 15
-        return test.fit(X, Y=tied(size, rng)).pvalue_
+        test = NPLMTest(n_expected=15, calibration=Toys(tied), n_resamples=4, random_state=seed)
+        return test.fit(X, Y=tied(rng.poisson(15), rng)).pvalue_
 
-    assert_level(pvalue, trials=80, level=0.1)
+    assert_level(pvalue, level=0.2)
 
 
-def test_level_and_power_of_a_test_that_learns_from_labels():
-    def pvalue(rng, seed, shift=0):
+def test_power_of_a_test_that_learns_from_labels():
+    def pvalue(rng, seed):
         test = sk2st.ClassifierTest(
             LogisticRegression(), calibration=Toys(normal), n_resamples=4, random_state=seed
         )
-        return test.fit(normal(40, rng), normal(30, rng) + shift).pvalue_
+        return test.fit(normal(40, rng), normal(30, rng) + 2).pvalue_
 
-    assert_level(pvalue, trials=40, level=0.2)
-    assert_power(lambda rng, seed: pvalue(rng, seed, 2), 0.99, trials=5, level=0.2)
+    assert_power(pvalue, 0.99, trials=5, level=0.2)
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,19 @@
 """Event weights."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 from scipy.stats import kstest, poisson
 
-from sk2st import EnergyTest, KolmogorovSmirnovTest, MMDTest, MultiTestAggregator
+from sk2st import (
+    AndersonDarlingTest,
+    EnergyTest,
+    KolmogorovSmirnovTest,
+    MMDTest,
+    MultiTestAggregator,
+)
 from sk2st.design._draws import poisson_counts
 from tests.rates import assert_level, assert_power
 
@@ -19,10 +27,10 @@ def reweighted(rng, shift=0.0, n=300):
     return X, Y + 0.5 + shift, (np.exp(X / 2), None)
 
 
-def runner(test, problem):
+def runner(test, problem, n_resamples=19):
     def pvalue(rng, seed):
         X, Y, weights = problem(rng)
-        test.set_params(n_resamples=39, random_state=seed)
+        test.set_params(n_resamples=n_resamples, random_state=seed)
         return test.fit(X, Y=Y, sample_weight=weights).pvalue_
 
     return pvalue
@@ -53,37 +61,34 @@ def test_only_relative_weights_matter(test):
 
 
 @each_test
-def test_level_and_power(test):
-    assert_level(runner(test, reweighted), 150)
-    assert_power(runner(test, lambda rng: reweighted(rng, 0.45)), 0.8, 30)
+def test_power(test):
+    assert_power(runner(test, lambda rng: reweighted(rng, 0.45), 39), 0.8, 30)
 
 
-@each_test
-def test_level_with_negative_weights(test):
-    def problem(rng):
-        X, Y = rng.normal(size=(2, 300))
-        return X, Y, (rng.choice([-1, 1], 300, p=[0.15, 0.85]), None)
-
-    assert_level(runner(test, problem), 100)
+def negative_weights(rng):
+    return *rng.normal(size=(2, 300)), (rng.choice([-1, 1], 300, p=[0.15, 0.85]), None)
 
 
-@each_test
-def test_level_on_a_rare_value_that_the_small_sample_may_lack(test):
-    def problem(rng):
-        return rng.random(600) < 0.02, rng.random(60) < 0.02, (rng.uniform(0.5, 1.5, 600), None)
+def rare_value(rng):
+    """The small sample may lack it."""
+    return rng.random(300) < 0.02, rng.random(60) < 0.02, (rng.uniform(0.5, 1.5, 300), None)
 
-    assert_level(runner(test, problem), 100)
+
+@pytest.mark.parametrize("problem", [partial(reweighted, n=120), negative_weights, rare_value])
+@pytest.mark.parametrize("test", [*TESTS, AndersonDarlingTest()], ids=repr)
+def test_level(test, problem):
+    assert_level(runner(test, problem))
 
 
 def test_level_with_groups():
-    groups = np.repeat(np.arange(160), 3)
+    groups = np.repeat(np.arange(160), 2)
 
     def pvalue(rng, seed):
-        Z = rng.normal(size=160)[groups] + 0.2 * rng.normal(size=480)
-        test, weights = MMDTest(n_resamples=39, random_state=seed), rng.uniform(0.2, 2, 480)
-        return test.fit(Z[:240], Z[240:], sample_weight=weights, groups=groups).pvalue_
+        Z = rng.normal(size=160)[groups] + 0.2 * rng.normal(size=320)
+        test, weights = MMDTest(n_resamples=19, random_state=seed), rng.uniform(0.2, 2, 320)
+        return test.fit(Z[:160], Z[160:], sample_weight=weights, groups=groups).pvalue_
 
-    assert_level(pvalue, 150)
+    assert_level(pvalue)
 
 
 def test_what_cannot_be_calibrated_raises():
