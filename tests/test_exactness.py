@@ -23,7 +23,7 @@ import sk2st
 from sk2st import ClassifierTest, DiscrepancyLocalizer, EnergyTest, MMDTest, MultiTestAggregator
 from sk2st._random import stream
 from tests.estimators import TESTS, build, each_test
-from tests.rates import FALSE_ALARM
+from tests.rates import FALSE_ALARM, assert_valid
 from tests.relabelling import (
     bound_values,
     rows_in_input_order,
@@ -116,17 +116,6 @@ USE_THE_SHUFFLE = {
 
 
 each_case = pytest.mark.parametrize(("name", "kind"), list(product(EXACT, NULLS)))
-
-
-def assert_valid(pvalues):
-    """Require that, of equally likely p-values, a share of at most t is at most t, for every t."""
-    pvalues = np.array(pvalues)
-    shares = (pvalues <= pvalues[:, None]).mean(axis=1)
-    worst = np.argmax(shares - pvalues)
-    assert shares[worst] <= pvalues[worst] + 1e-12, (
-        f"too many small p-values: {shares[worst]:.3f} of them are at most {pvalues[worst]:.3f}"
-    )
-    assert pvalues.min() < 1, "every labelling ties, so these rows check nothing"
 
 
 @contextmanager

@@ -25,9 +25,8 @@ class BaseTwoSampleEstimator(BaseTest):
 
     def _note_input(self, rows: Rows, classes: Array | None) -> None:
         """Record the columns and the classes."""
-        self._columns, self.n_features_in_ = rows.names, rows.n_features
-        if self._columns and all(isinstance(name, str) for name in self._columns):
-            self.feature_names_in_ = np.array(self._columns, dtype=object)
+        self._columns = rows.names
+        rows.record_columns(self)
         self.classes_ = np.array([0, 1]) if classes is None else classes
 
     def _conform(self, rows: Rows) -> Rows:
