@@ -54,12 +54,12 @@ class Permutation(Calibration):
         sample = test.sample
         if sample.weights is not None:
             return multiplier_bootstrap(test, n_resamples, seed)
-        scheme = sample.scheme()
+        statistic, labels, scheme = test.relabelling(seed)
         if scheme.count <= n_resamples + 1:
-            values = evaluate(test.of_labels, scheme.listed, int(scheme.count), len(sample))
+            values = evaluate(statistic, scheme.listed, int(scheme.count), len(labels))
             return Result.ranked(test, values, f"all {len(values)} {scheme.noun}", "enumeration")
-        draw = partial(_observed_first, scheme, sample.labels, seed)
-        values = evaluate(test.of_labels, draw, n_resamples + 1, len(sample))
+        draw = partial(_observed_first, scheme, labels, seed)
+        values = evaluate(statistic, draw, n_resamples + 1, len(labels))
         kind = "permutation" if sample.n_expected is None else "resampling"
         return Result.ranked(test, values, f"{n_resamples} {scheme.noun}", kind)
 

@@ -3,14 +3,17 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from .._memory import batch_length, check_memory
 from .._parallel import blocks, parallel_map
+from .._random import stream
 from .._types import Array
+from ..design._schemes import Exchange, Scheme
 from ..design._support import FEATURES, LAW, check_support
+from ..design._units import bundle
 from ..samples import Sample
 from ._copies import WithCopies
 from ._statistic import Statistic
@@ -56,6 +59,14 @@ class PreparedTest:
         if self.sample.copies is not None:
             return WithCopies(self.statistic, self.sample)
         return within_strata(self.statistic, self.sample)
+
+    def relabelling(self, seed: int) -> tuple[Statistic, Array, Scheme]:
+        """Return a statistic, its observed labels and their scheme: of units, where that pays."""
+        statistic, scheme = self.of_labels, self.sample.scheme()
+        can_bundle = statistic.takes_units and isinstance(scheme, Exchange)
+        if can_bundle and (bundled := bundle(cast(Exchange, scheme), stream(seed, "units"))):
+            return statistic.of_units(bundled[0]), *bundled[1:]
+        return statistic, self.sample.labels, scheme
 
     @property
     def shares_rows(self) -> bool:

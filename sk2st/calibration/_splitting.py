@@ -84,8 +84,7 @@ class Splitting(Permutation):
         assert pilot.pvalue is not None
         if pilot.kind == "enumeration" or round(pilot.pvalue.value * len(pilot.values)) > _RESOLVED:
             return pilot
-        rng = stream(seed, "splitting")
-        population = _Population(pilot, test.sample.exchange(), self.n_labellings, rng)
+        population = _Population(pilot, self.n_labellings, seed)
         pvalue, ending = self._climb(population)
         note = f"tail by splitting, {population.evaluations:,} evaluations{ending}"
         return replace(pilot, pvalue=pvalue, kind="splitting", notes=(note,))
@@ -119,11 +118,11 @@ class _Population:
     halved like any other. Only the levels use it: all ties with the observed value count.
     """
 
-    def __init__(
-        self, pilot: Result, scheme: Exchange, size: int, rng: np.random.Generator
-    ) -> None:
-        self.statistic, self.scheme, self.size, self.rng = pilot.test.of_labels, scheme, size, rng
-        self.n_rows, self.evaluations = len(pilot.test.sample), len(pilot.values)
+    def __init__(self, pilot: Result, size: int, seed: int) -> None:
+        self.statistic, labels, scheme = pilot.test.relabelling(seed)
+        assert isinstance(scheme, Exchange)
+        self.scheme, self.size, self.rng = scheme, size, (rng := stream(seed, "splitting"))
+        self.n_rows, self.evaluations = len(labels), len(pilot.values)
         # Judged against the null draws alone, several values are a fixed function of a labelling.
         self.observed, self.reference = pilot.values[:1], pilot.values[1:]
         self.slack = self.statistic.tolerance + 1e-11 * np.abs(pilot.values).max(axis=0)

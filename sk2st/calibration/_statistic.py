@@ -3,7 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 
+from .._memory import batch_length
 from .._types import Array
+from ..design._units import Units
 from ..samples import Sample
 from ._combine import combine, merge_ties
 
@@ -49,6 +51,8 @@ class Statistic(ABC):
     tolerance: float | Array = 0.0
     prefer: str = "threads"
     has_one_scale: bool = True
+    #: Whether `reduce` gives weighted evidence, which a scan adds up.
+    is_evidence: bool = False
 
     @abstractmethod
     def __call__(self, labels: Array) -> Array:
@@ -69,6 +73,14 @@ class Statistic(ABC):
         """
         return OfContrasts(self, self.of_contrasts)
 
+    def of_units(self, units: Units) -> "Statistic":
+        """Return the same statistic, called with one label for each unit of rows.
+
+        Define it if that costs less, as it does for sums of features. Many rows are then bundled
+        into a few hundred units. ``units`` has each row's ``of_row``, and their ``sizes``.
+        """
+        return OfRows(self, units.of_row)
+
     def expecting(self, weight: float) -> "Statistic":
         """Return the statistic for a test of the rate, where a row of X stands for ``weight``."""
         return self
@@ -82,6 +94,11 @@ class Statistic(ABC):
         """Whether it has a form for event weights."""
         own = type(self)
         return (own.weighted, own.of_contrasts) != (Statistic.weighted, Statistic.of_contrasts)
+
+    @property
+    def takes_units(self) -> bool:
+        """Whether it costs less on units than on rows."""
+        return type(self).of_units is not Statistic.of_units
 
     @property
     def has_law(self) -> bool:
@@ -112,7 +129,7 @@ class Derived(Statistic):
     def __init__(self, inner: Statistic) -> None:
         self.inner, self.width, self.tolerance = inner, inner.width, inner.tolerance
         self.batch_size, self.prefer = inner.batch_size, inner.prefer
-        self.has_one_scale = inner.has_one_scale
+        self.has_one_scale, self.is_evidence = inner.has_one_scale, inner.is_evidence
 
     @property
     def has_law(self) -> bool:
@@ -120,6 +137,17 @@ class Derived(Statistic):
 
     def reduce(self, values: Array, reference: Array) -> Array:
         return self.inner.reduce(values, reference)
+
+
+class OfRows(Derived):
+    """A statistic of rows that is called with the labels of their units."""
+
+    def __init__(self, inner: Statistic, unit: Array) -> None:
+        super().__init__(inner)
+        self.unit, self.batch_size = unit, batch_length(4 * len(unit), inner.batch_size)
+
+    def __call__(self, labels: Array) -> Array:
+        return self.inner(labels.take(self.unit, axis=0))
 
 
 class OfContrasts(Derived):

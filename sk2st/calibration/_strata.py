@@ -1,5 +1,6 @@
 """Comparing within strata when the two samples mix them differently."""
 
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.special import chdtrc
 
 from .._memory import batch_length
 from .._types import Array
+from ..design._units import Units
 from ..samples import Sample
 from ._statistic import Derived, Statistic
 
@@ -66,8 +68,20 @@ class Reweighted(Derived):
 
     def __call__(self, labels: Array) -> Array:
         contrasts = self.centre(labels)
-        contrasts /= np.einsum("ib,ib->b", contrasts, contrasts)
+        contrasts /= np.einsum("i,ib,ib->b", self.centre.counts, contrasts, contrasts)
         return self.inner(contrasts)
+
+    @property
+    def takes_units(self) -> bool:
+        return self.inner.takes_units
+
+    def of_units(self, units: Units) -> Statistic:
+        if not self.takes_units:
+            return super().of_units(units)
+        other = copy(self)
+        other.inner, other.centre = self.inner.of_units(units), self.centre.of_units(units)
+        other.batch_size = other.inner.batch_size
+        return other
 
 
 class Recentred(Reweighted):
@@ -84,7 +98,19 @@ class Centring:
         assert sample.strata is not None
         _, self.strata, sizes = np.unique(sample.strata, return_inverse=True, return_counts=True)
         self.sizes = sizes[:, None]
-        self.members = sparse.csr_array((np.ones(len(sample)), (self.strata, range(len(sample)))))
+        self._count(np.ones(len(sample)))
+
+    def of_units(self, units: Units) -> "Centring":
+        """Return the same for one value in each unit of rows."""
+        other = copy(self)
+        other.strata = np.empty(len(units.sizes), np.intp)
+        other.strata[units.of_row] = self.strata
+        other._count(units.sizes.astype(float))
+        return other
+
+    def _count(self, counts: Array) -> None:
+        self.counts = counts
+        self.members = sparse.csr_array((counts, (self.strata, range(len(counts)))))
 
     def __call__(self, values: Array) -> Array:
         centred = np.array(values, dtype=np.float64, order="C")
