@@ -9,7 +9,7 @@ __version__ = "0.1.0"
 # keeps numba out of ``import sk2st``.
 _EXPORTING = (
     "design", "samples", "calibration", "base", "kernel", "univariate", "multivariate", "pipeline",
-    "aggregate", "localize", "online", "learned", "report",
+    "aggregate", "localize", "online", "learned", "portfolio", "rules", "report",
 )  # fmt: skip
 _NAMESPACES = ("datasets", "plot", "power")
 
@@ -24,7 +24,9 @@ if TYPE_CHECKING:
     from .multivariate import *
     from .online import *
     from .pipeline import *
+    from .portfolio import *
     from .report import *
+    from .rules import *
     from .samples import *
     from .univariate import *
 

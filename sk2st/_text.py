@@ -17,6 +17,14 @@ def quoted(value: Any) -> str:
     return printable(repr(str(value)) if isinstance(value, str) else value, 60)
 
 
+def level_name(level: str) -> str:
+    """Show a category, in quotes if it would otherwise look like another or like nothing."""
+    if not level:
+        return "empty text"
+    is_plain = level == printable(level, 60).strip() and level != "missing"
+    return level if is_plain else quoted(level)
+
+
 def listed(values: Sequence[Any], most: int = 4) -> str:
     """Quote the first few values, and count the rest."""
     rest = f" and {len(values) - most:,} more" if len(values) > most else ""

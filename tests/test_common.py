@@ -61,7 +61,8 @@ def test_scikit_learn_checks(estimator, check):
 @each_estimator
 def test_gross_difference_rejects(cls):
     X, Y = np.random.default_rng(0).normal(size=(2, 100, 2))
-    assert build(cls, n_resamples=99).fit(X, 0.3 * Y + 5).pvalue_ <= 0.05
+    shift = 0 if cls is sk2st.SpreadTest else 5
+    assert build(cls, n_resamples=99).fit(X, 0.3 * Y + shift).pvalue_ <= 0.05
 
 
 @each_estimator

@@ -11,8 +11,9 @@ from .._parameters import check_option
 from .._text import aligned
 from ..base import BaseTwoSampleTest
 from ..calibration import Procedure, Result
+from ..portfolio._base import TableTest, describe_identifiers
+from ._defaults import default_tests
 from ._members import Member, list_members, named_tests
-from ._portfolio._test import portfolio
 from ._scan import Scan, member_results
 
 
@@ -31,16 +32,15 @@ class MultiTestAggregator(BaseTwoSampleTest):
     tests : test, pipeline, list or None, default=None
         The members, as they are or as (name, test) pairs, which ``set_params(name__param=...)``
         reaches. Their own ``n_resamples`` and ``random_state`` give way to the aggregator's.
-        None is a portfolio of seven lenses (shift, spread, shape, tails, dependence, structure,
-        clusters) that takes any table as it is, at a cost close to linear in the rows.
+        None is `default_tests`, which take any table as it is, in time close to linear in the rows.
     param_grid : dict or list of dict, optional
         Parameter values to try on each test, as in `sklearn.model_selection.GridSearchCV`. A key
         ``name__param`` applies to that member alone.
     combine : {"auto", "min_p", "product", "mean", "smooth_max"}, default="auto"
         What is ranked: the least local p-value, their product, their mean, or the
         log-mean-exp of the standardised statistics. The first suits a difference that one
-        member sees, and the next two a difference that most see. "auto" is "min_p" for your
-        own tests; the portfolio adds up its members' evidence.
+        member sees, and the next two a difference that most see. "auto" is "min_p", unless a
+        default test is among the members: then it adds up their weighted evidence.
     calibration, n_resamples, random_state, n_jobs, verbose
         As in `BaseTwoSampleTest`, which also lists the results. ``pvalue_`` is the global one.
 
@@ -82,9 +82,8 @@ class MultiTestAggregator(BaseTwoSampleTest):
         check_option(self.combine, "combine", ["auto", "min_p", "product", "mean", "smooth_max"])
         if self.tests is None and self.param_grid is not None:
             raise ValueError("param_grid needs tests to apply to, as in tests=MMDTest().")
-        tests, usual = (portfolio(), "sum") if self.tests is None else (self.tests, "min_p")
-        rule = usual if self.combine == "auto" else self.combine
-        return Scan(self, list_members(tests, self.param_grid, self), rule, self._adopt)
+        tests = default_tests() if self.tests is None else self.tests
+        return Scan(self, list_members(tests, self.param_grid, self), self.combine, self._adopt)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters; if ``deep``, also each named member and its ``name__param``."""
@@ -105,8 +104,16 @@ class MultiTestAggregator(BaseTwoSampleTest):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = self.tests is None
+        tags.input_tags.allow_nan = tags.input_tags.string = all(self._take_tables())
         return tags
+
+    def _take_tables(self) -> list[bool]:
+        return [test is None or isinstance(test, TableTest) for _, test in named_tests(self.tests)]
+
+    def _adopt(self, result: Result) -> None:
+        if any(self._take_tables()):
+            result = replace(result, details=describe_identifiers(result.test.sample.rows))
+        super()._adopt(result)
 
     def _describe(self, result: Result) -> None:
         members: list[Member] = [member for member, _ in result.test.state]

@@ -1,6 +1,7 @@
 """The statistics of several tests, evaluated on the same labellings."""
 
 from collections.abc import Hashable, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 
@@ -9,10 +10,15 @@ import numpy as np
 from .._parallel import blocks, parallel_map
 from .._types import Array
 from ..calibration import Statistic
-from ..calibration._combine import combine
+from ..calibration._combine import combine, smooth_minus_log_p
 from ..calibration._prepared import PreparedTest, values_of
 from ..calibration._strata import Reweighted, within_strata
+from ..design._units import Units
+from ..portfolio._weights import WEIGHTS
 from ..samples import Sample
+
+# A test of the user's counts as much as a default one does on average.
+_USUAL_WEIGHT = np.mean([sum(weights.values()) for weights in WEIGHTS.values()])
 
 
 class Joint(Statistic):
@@ -24,18 +30,24 @@ class Joint(Statistic):
         self, parts: Sequence[PreparedTest], rule: str, forms: Sequence[Statistic] = ()
     ) -> None:
         """``forms`` are evaluated in place of the members' own statistics, if given."""
-        self.parts, self.rule = parts, rule
         self.members = members = [part.statistic for part in parts]
+        usual = "sum" if any(member.is_evidence for member in members) else "min_p"
+        self.parts, self.rule = parts, usual if rule == "auto" else rule
         ends = np.cumsum([member.width for member in members])
         self.columns = [np.arange(end - m.width, end) for m, end in zip(members, ends, strict=True)]
         self.width = int(ends[-1])
         self.tolerance = np.concatenate([np.broadcast_to(m.tolerance, m.width) for m in members])
         self.prefer = "processes" if any(m.prefer == "processes" for m in members) else "threads"
-        self._plan(forms or members)
+        self.forms = forms or members
+        self._plan(self.forms)
 
     @property
     def takes_weights(self) -> bool:
         return all(member.takes_weights for member in self.members)
+
+    @property
+    def takes_units(self) -> bool:
+        return any(form.takes_units for form in self.forms)
 
     def __call__(self, labels: Array) -> Array:
         values = np.empty((labels.shape[1], self.width))
@@ -52,6 +64,11 @@ class Joint(Statistic):
     def weighted(self, sample: Sample) -> Statistic:
         forms = [p.statistic.weighted(replace(sample, rows=p.sample.rows)) for p in self.parts]
         return Joint(self.parts, self.rule, forms)
+
+    def of_units(self, units: Units) -> Statistic:
+        other = copy(self)
+        other.work = [(statistic.of_units(units), columns) for statistic, columns in self.work]
+        return other
 
     def stratified(self, sample: Sample) -> Statistic:
         # Members that all take weights share the making of contrasts.
@@ -71,7 +88,11 @@ class Joint(Statistic):
         if len(self.members) == 1:
             return reduced[:, 0]
         own = reduced if reference is values else self.by_member(reference, reference)
-        return combine(self.rule, reduced, own)
+        if self.rule != "sum":
+            return combine(self.rule, reduced, own)
+        plain = np.array([not member.is_evidence for member in self.members])
+        odds = smooth_minus_log_p(reduced[:, plain], own[:, plain]) + np.log(_USUAL_WEIGHT)
+        return np.round(reduced[:, ~plain].sum(axis=1) + np.logaddexp(0, odds).sum(axis=1), 10)
 
     def by_member(self, values: Array, reference: Array) -> Array:
         """Return one value for each labelling and member."""

@@ -45,15 +45,15 @@ class Settings:
         return replace(self, n_resamples=resamples_for(self.n_resamples, callers.n_trials)), None
 
 
-def fit(procedure: Procedure, sample: Sample, settings: Settings, callers: Callers) -> None:
-    """Test a sample, and leave the procedure's estimator fitted."""
+def fit(procedure: Procedure, sample: Sample, settings: Settings, callers: Callers) -> Result:
+    """Test a sample, leave the procedure's estimator fitted, and return the whole result."""
     check_callers(procedure, settings, callers)
-    fit_arranged(procedure, settings.calibration.arrange(sample), settings, callers)
+    return fit_arranged(procedure, settings.calibration.arrange(sample), settings, callers)
 
 
 def fit_arranged(
     procedure: Procedure, sample: Sample, settings: Settings, callers: Callers
-) -> None:
+) -> Result:
     """Do the same for a sample that already has the calibration's blocks."""
     seed = settings.seed
     with workers(settings.n_jobs, settings.verbose):
@@ -66,7 +66,8 @@ def fit_arranged(
             plan, withheld = settings.planned(callers)
             result = procedure.calibrate(plan.calibration, sample, plan.n_resamples, seed)
             result = replace(result, n_trials=callers.n_trials, withheld=withheld)
-        procedure.adopt(replace(result, seed=seed))
+        procedure.adopt(result := replace(result, seed=seed))
+    return result
 
 
 def score(fixed: Procedure, sample: Sample, settings: Settings) -> float:

@@ -221,7 +221,8 @@ class BaseTwoSampleTest(BaseTwoSampleEstimator):
             if SAVED_INDEX.fullmatch(str(name))
         ]
         title = describe_sizes(sample.names, sample.n_x, sample.n_y)
-        self._publish(replace(result, title=title, details=(*sample.reading.notes, *indices)))
+        details = *result.details, *sample.reading.notes, *indices
+        self._publish(replace(result, title=title, details=details))
 
     def _read_points(self, X: Any) -> Rows:
         """Read new unlabelled rows, with their columns arranged as in fit."""

@@ -95,8 +95,6 @@ RULES: dict[str, Callable[[Array, Array], Array]] = {
     "product": lambda values, reference: -_log_pvalues(values, reference).sum(axis=1),
     "mean": lambda values, reference: -_log_mean_exp(_log_pvalues(values, reference)),
     "smooth_max": lambda values, reference: _log_mean_exp(standardize(values, reference)),
-    # Only for values that are already on one scale of evidence, as the default portfolio's are.
-    "sum": lambda values, reference: values.sum(axis=1),
 }
 
 

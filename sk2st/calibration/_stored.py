@@ -147,7 +147,7 @@ class StoredNull(Calibration):
             raise ValueError(
                 "The test no longer gives the values that it gave when the null was stored: a "
                 "function or a frozen step in it has changed, a step has no random_state, or "
-                f"a library computes it differently. Restore the test, {_AGAIN}"
+                f"this release or a library computes it differently. Restore the test, {_AGAIN}"
             )
         values = np.vstack([observed, record.values])
         return conclude(test, values, f"{len(record.values)} stored toys", self.tail)

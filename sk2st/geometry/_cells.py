@@ -1,16 +1,19 @@
 """Neighbourhoods in nearly linear time, searched within the cells of a projection tree."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from .._compiled import compiled
 from .._types import Array
 
-_INDEX_BITS = 11
-_CELL_ROWS = 1500
-# About this many balls of each size cover a row.
-_COVER = 12
+_INDEX_MASK = np.int32(2**11 - 1)
+# Cells shrink from the first size to the second as the rows grow, to bound the pairs compared.
+_CELL_ROWS, _LEAST_CELL_ROWS, _PAIRS = 1500, 300, 2**23
+# About this many balls of each size cover a row, until there are the most.
+_COVER, _MAX_BALLS = 12, 4096
 
 
 class Neighbourhoods(NamedTuple):
@@ -18,6 +21,8 @@ class Neighbourhoods(NamedTuple):
 
     #: For each size, the rows of each ball, as (balls, size).
     balls: list[Array]
+    #: For each size, how much closer each ball's rows lie than those around it.
+    tightness: list[Array]
     #: The mean squared distance to the nearest few rows.
     isolation: Array
     #: The same, relative to the distance of rows a few times further down the list.
@@ -25,57 +30,134 @@ class Neighbourhoods(NamedTuple):
 
 
 def neighbourhoods(values: Array, sizes: list[int]) -> Neighbourhoods:
-    """Find balls of the given sizes among shuffled rows; exactly, up to 1500 rows."""
-    balls: list[list[Array]] = [[] for _ in sizes]
-    isolation, looseness = np.empty((2, len(values)), np.float32)
-    for cell in _cells(values, np.arange(len(values), dtype=np.int32)):
-        nearest, squared = _sorted_neighbours(values[cell], max(*sizes, 64) + 1)
-        for found, size in zip(balls, sizes, strict=True):
-            centres = slice(-(-len(cell) * _COVER // size))
-            # Some of many equal rows would be a random set, not a place.
-            is_place = squared[centres, size] > 2 * squared[centres, 0]
-            found.append(cell[nearest[centres, :size][is_place]])
-        reach = min(64, len(cell))
-        isolation[cell] = squared[:, 1 : max(reach // 8, 1) + 1].mean(axis=1)
-        looseness[cell] = isolation[cell] / (squared[:, reach // 2 : reach].mean(axis=1) + 1e-30)
-    return Neighbourhoods([np.concatenate(found) for found in balls], isolation, looseness)
+    """Find balls of the given sizes among shuffled float32 rows; exactly, up to 1500 rows."""
+    n_rows, columns, found = len(values), np.ascontiguousarray(values.T), []
+    isolation, looseness = np.empty((2, n_rows), np.float32)
+    most = int(np.clip(_PAIRS // n_rows, _LEAST_CELL_ROWS, _CELL_ROWS))
+    for rows in _cells(columns, np.arange(n_rows, dtype=np.int32), most):
+        keys, count = _keys(columns.take(rows, axis=1)), max(*sizes, 64) + 1
+        if 3 * count < len(rows):
+            keys.partition(count)
+            keys = keys[:, :count].copy()
+        keys.sort()
+        isolation[rows], looseness[rows] = _crowding(keys)
+        shares = (min(_COVER / size, _MAX_BALLS / n_rows, 1) for size in sizes)
+        found.append(
+            [
+                _balls(keys, rows, size, min(2 * size, count - 1), math.ceil(share * len(rows)))
+                for size, share in zip(sizes, shares, strict=True)
+            ]
+        )
+    balls, tightness = (
+        [np.concatenate([own[k] for own in by_cell]) for by_cell in zip(*found, strict=True)]
+        for k in (0, 1)
+    )
+    return Neighbourhoods(balls, tightness, isolation, looseness)
 
 
-def _cells(values: Array, rows: Array) -> Iterator[Array]:
+def _cells(columns: Array, rows: Array, most: int) -> Iterator[Array]:
     """Halve the rows along a direction of large spread until they are few. They stay in order."""
-    if len(rows) <= _CELL_ROWS:
+    if len(rows) <= most:
         yield rows
         return
-    head = values[rows[:256]] - values[rows[:256]].mean(axis=0)
-    # einsum, because BLAS rounds a row by its position and by the CPU, which would split ties.
-    direction = head[0]
+    heights = _heights(columns, rows)
+    halves = _halves(rows, heights, np.partition(heights, len(rows) // 2)[len(rows) // 2])
+    del heights
+    for half in halves:
+        yield from _cells(columns, half, most)
+
+
+@compiled()
+def _heights(columns: Array, rows: Array) -> Array:
+    """Project on the first rows' leading axis. BLAS would round equal rows differently."""
+    head = np.empty((len(columns), min(len(rows), 128)))
+    for j, i in np.ndindex(head.shape):
+        head[j, i] = columns[j, rows[i]]
+    for column in head:
+        column -= column.mean()
+    direction = head[:, 0].copy()
     for _ in range(3):
-        direction = np.einsum("ij,i->j", head, np.einsum("ij,j->i", head, direction))
-        direction /= np.abs(direction).max() + np.float32(1e-30)
-    heights, half = np.einsum("ij,j->i", values.take(rows, axis=0), direction), len(rows) // 2
-    median = np.partition(heights, half)[half]
-    # Ties fall by position; argpartition would leave them to the CPU.
-    is_low = heights < median
-    is_low[np.flatnonzero(heights == median)[: half - is_low.sum()]] = True
-    yield from _cells(values, rows[is_low])
-    yield from _cells(values, rows[~is_low])
+        along = np.zeros(head.shape[1])
+        for j in range(len(head)):
+            for i in range(len(along)):
+                along[i] += direction[j] * head[j, i]
+        for j in range(len(head)):
+            direction[j] = 0
+            for i in range(len(along)):
+                direction[j] += along[i] * head[j, i]
+        direction /= np.abs(direction).max() + 1e-30
+    heights = np.zeros(len(rows), np.float32)
+    for j in range(len(columns)):
+        column, factor = columns[j], np.float32(direction[j])
+        for i in range(len(heights)):
+            heights[i] += factor * column[np.uint32(rows[i])]
+    return heights
 
 
-def _sorted_neighbours(values: Array, count: int) -> tuple[Array, Array]:
-    """Return each row's nearest rows, itself first, and their squared distances."""
-    n = len(values)
-    centred = values.astype(np.float64) - values.mean(axis=0)
-    norms, ones = np.einsum("ij,ij->i", centred, centred), np.ones(n)
-    # Adding a trace of the norms keeps equal rows' distances equal, and positive, in float32.
-    left = np.column_stack([centred, norms + 1e-9 * norms.max() + 1e-30, ones])
-    squared = (left @ np.vstack([-2 * centred.T, ones, norms])).astype(np.float32)
-    # Sorting keys that carry their index in the low bits is much faster than an argsort.
-    # Counting the index from each row's own gives equal rows different neighbours.
-    own, mask = np.arange(n, dtype=np.int32), np.int32(2**_INDEX_BITS - 1)
-    keys = squared.view(np.int32)
-    keys &= ~mask
-    keys |= np.lib.stride_tricks.sliding_window_view(np.tile(own, 2), n)[:0:-1]
-    if count < n:
-        keys.partition(count)
-    keys = np.sort(keys[:, :count])
-    return ((keys & mask) + own[:, None]) % n, (keys & ~mask).view(np.float32)
+@compiled()
+def _halves(rows: Array, heights: Array, median: float) -> tuple[Array, Array]:
+    """Return the lower half of the rows and the upper; ties fall by position."""
+    half = len(heights) // 2
+    spare, low, high = half - (heights < median).sum(), 0, half
+    order = np.empty_like(rows)
+    for i, height in enumerate(heights):
+        takes_spare = (height == median) & (spare > 0)
+        is_low = (height < median) | takes_spare
+        order[low if is_low else high] = rows[i]
+        low, high, spare = low + is_low, high + 1 - is_low, spare - takes_spare
+    return order[:half], order[half:]
+
+
+@compiled()
+def _keys(columns: Array) -> Array:
+    """Return the squared distances as integers, whose low bits count on from a row to the other.
+
+    Sorting those is much faster than an argsort, and gives equal rows different neighbours.
+    """
+    n = columns.shape[1]
+    squared = np.zeros((n + 1, n), np.float32)
+    for i in range(0, n, 2):
+        first, second, other = squared[i], squared[i + 1], min(i + 1, n - 1)
+        for j in range(0, len(columns), 2):
+            a, b = columns[j], columns[min(j + 1, len(columns) - 1)]
+            again = np.float32(j + 1 < len(columns))
+            p, q, r, s = a[i], b[i], a[other], b[other]
+            for k in range(n):
+                first[k] += (a[k] - p) ** 2 + again * (b[k] - q) ** 2
+                second[k] += (a[k] - r) ** 2 + again * (b[k] - s) ** 2
+    keys = squared[:n].view(np.int32)
+    for i in range(n):
+        row = keys[i]
+        for k in range(n):
+            row[k] = row[k] & ~_INDEX_MASK | np.int32(k - i + n * (k < i))
+    return keys
+
+
+@compiled(fastmath=True)
+def _crowding(keys: Array) -> tuple[Array, Array]:
+    reach = min(64, len(keys))
+    squared = (keys[:, :reach] & ~_INDEX_MASK).astype(np.int32).view(np.float32)
+    isolation, looseness = np.empty(len(keys)), np.empty(len(keys))
+    for i, row in enumerate(squared):
+        isolation[i] = row[1 : max(reach // 8, 1) + 1].mean()
+        looseness[i] = isolation[i] / (row[reach // 2 :].mean() + 1e-30)
+    return isolation, looseness
+
+
+@compiled()
+def _balls(keys: Array, rows: Array, size: int, outer: int, count: int) -> tuple[Array, Array]:
+    """Return about ``count`` balls and their tightness: a quarter the tightest, the rest random."""
+    # The bits of a positive float grow as its logarithm does.
+    inner, outer = keys[:, size // 2], min(outer, len(rows) - 1)
+    tightness = (keys[:, outer] | _INDEX_MASK) - (inner | _INDEX_MASK)
+    chosen = np.arange(len(rows)) < count - count // 4
+    if count >= 4:
+        chosen |= tightness > np.partition(tightness, -(count // 4) - 1)[-(count // 4) - 1]
+    # Some of many equal rows would be a random set, not a place.
+    centres = np.flatnonzero(chosen & (keys[:, size] > _INDEX_MASK))
+    balls = np.empty((len(centres), size), np.int32)
+    for ball, centre in zip(balls, centres):  # noqa: B905
+        for k in range(size):
+            place = centre + (keys[centre, k] & _INDEX_MASK)
+            ball[k] = rows[place - len(rows) * (place >= len(rows))]
+    return balls, tightness[centres]

@@ -1,40 +1,59 @@
 """Which columns, and which pairs of columns, differ."""
 
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from .._text import quoted
 from .._types import Array
-from ..aggregate._portfolio._feature_sums import Batch, Histogram, Measure, likelihood
-from ..aggregate._portfolio._lenses import OfViews
-from ..aggregate._portfolio._views import Views
 from ..calibration import PreparedTest
 from ..calibration._permutation import permute
-from ..samples import Sample
+from ..portfolio._bins import coded
+from ..portfolio._evidence import OfFeatures
+from ..portfolio._shape import Smooth
+from ..portfolio._shift import category_shares
+from ..portfolio._sums import Batch
+from ..portfolio._views import Views
+from ..rules._candidates import singles
+from ..rules._variables import column_variables
+from ..samples import Rows, Sample
 from ._changes import column_divergence, describe_change
 
 
-class ColumnEvidence(OfViews):
-    """For each input column, the evidence of a change in mean, spread or shape, or of a bump."""
+class ColumnEvidence(OfFeatures):
+    """For each input column, its largest χ² of a mean, a spread, a shape, its shares or a rule."""
 
-    def build(self, measure: Measure) -> None:
-        self.histograms = [Histogram(column, measure) for column in self.views.quantiles]
-        self.width = len(self.views.columns)
+    def __init__(self, rows: Rows, views: Views) -> None:
+        super().__init__(len(rows))
+        self.width, self.sources, self.smooth = rows.n_features, views.sources, Smooth(views)
+        self.singles = singles(rows.shared(column_variables))
+        self.categories = [part for part in rows.shared(coded) if part.levels]
 
-    def _read(self, batch: Batch) -> Array:
-        ratios = np.zeros((self.width, batch.columns.shape[1]))
-        for source, histogram in zip(self.views.sources, self.histograms, strict=True):
-            orders, intervals = histogram(batch)
-            ratios[source] += 2 * likelihood(orders[:1]) + likelihood(orders[1:2])
-            ratios[source] += likelihood(0.7 * orders.sum(axis=0, keepdims=True)) / 2
-            ratios[source] += likelihood(intervals) / len(intervals)
-        return np.log1p(ratios)
+    def values(self, batch: Batch) -> Array:
+        best = np.zeros((self.width, batch.count))
+        for sources, chi2 in self._by_source(batch):
+            for source, own in zip(sources, chi2.T, strict=True):
+                np.maximum(best[source], own, out=best[source])
+        return best.T
+
+    def _by_source(self, batch: Batch) -> Iterator[tuple[Sequence[int] | Array, Array]]:
+        for outputs, polynomials, cosines in self.smooth(batch):
+            mean, spread = polynomials[..., 0] + 2 * np.log(2), polynomials[..., 1]
+            shape = np.maximum(0.7 * np.einsum("bok->bo", polynomials), cosines.max(axis=2)) - 1.5
+            yield self.sources[outputs], np.maximum(np.maximum(mean, spread), shape)
+        yield [part.source for part in self.categories], category_shares(self.categories, batch)
+        for rules in self.singles:
+            sources, count = (own.part.source for own in rules.variables), len(rules.spans)
+            for chi2 in rules.chi2(batch):
+                strongest = chi2.reshape(batch.count, -1, count).max(axis=2) - 2 * np.log(count)
+                yield [*islice(sources, strongest.shape[1])], strongest
 
 
 def column_table(sample: Sample, views: Views, n_resamples: int, seed: int) -> dict[str, Any]:
     """Return each column's reading, adjusted p-value, effect size and change, strongest first."""
-    result = permute(PreparedTest(ColumnEvidence(views), sample), n_resamples, seed)
+    result = permute(PreparedTest(ColumnEvidence(sample.rows, views), sample), n_resamples, seed)
     pvalues = result.column_pvalues()[1]
     order = np.lexsort((-result.values[0], pvalues))
     read, masses = views.encoding, sample.balanced().masses

@@ -1,8 +1,8 @@
 """What a table itself shows of the dependence between its rows."""
 
 from .._text import listed
-from ..aggregate._portfolio._views import Views
 from ..calibration._blocks import in_blocks
+from ..portfolio._views import Views
 from ..samples import Sample
 from ._repeats import find_copies, merge_copies
 from ._serial import serial_columns, sort_key
@@ -29,7 +29,7 @@ def find_dependence(sample: Sample, whole: Sample) -> tuple[Sample, list[str], b
         notes.append(
             f"The rows are sorted by {listed(names)}, so their order is not taken for time."
         )
-    if serial := serial_columns(sample, sample.rows.shared(Views), [*map(bool, keys)]):
+    if serial := serial_columns(sample, Views.of(sample.rows), [*map(bool, keys)]):
         sample = in_blocks(sample, "auto")
         size = len(sample) // len(sample.units()[1])
         notes.append(

@@ -7,12 +7,11 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 
-from .._text import printable
+from .._text import level_name, printable
 from .._types import Array
 from ..plot import DiscrepancyMapDisplay
 from ..samples import Sample
 from ..samples._columns import Column
-from ._changes import name_level
 
 _MOST_BARS = 10
 
@@ -74,7 +73,7 @@ def _compare_column(ax: Axes, sample: Sample, column: Column) -> None:
             shares = [masses[rows & (column.codes == code)].sum() for code in codes]
             ax.barh(np.arange(len(codes)) + offset, shares, 0.4, color=colour, label=name)
         _name_rows(
-            ax, ["missing" if code < 0 else name_level(column.levels[code]) for code in codes]
+            ax, ["missing" if code < 0 else level_name(column.levels[code]) for code in codes]
         )
         ax.set_xlabel("share of rows")
         return

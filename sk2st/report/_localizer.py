@@ -17,15 +17,13 @@ from ..samples._tables import column_names
 class TableLocalizer(DiscrepancyLocalizer):
     """A `DiscrepancyLocalizer` that encodes every row as `TableEncoder` does."""
 
-    #: The encoding to use in the next fit, in place of one learned from its rows.
-    encoding: Encoding | None = None
     #: The columns that new rows have, if some were left out of the fit.
     given: list[Any] | None = None
 
     def _estimate(self, sample: Sample, seed: int) -> LocalEstimates:
         rows = sample.rows
-        if self.encoding or not self.__sklearn_is_fitted__():
-            self._encoding, self.encoding = self.encoding or Encoding(rows.columns), None
+        if not self.__sklearn_is_fitted__():
+            self._encoding = Encoding(rows.columns)
             self._inputs = rows.names or [*range(rows.n_features)]
         return super()._estimate(replace(sample, rows=self._encoded(rows)), seed)
 

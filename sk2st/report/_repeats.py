@@ -12,7 +12,7 @@ from ..samples._recurrence import equal_rows
 from ..samples._rounding import count_digits
 
 # Fewer repeated rows than this are spikes in the distribution, and not a habit of the table.
-_LEAST_REPEATED = 4
+_LEAST_REPEATED, _MOST_COPIES = 4, 30
 
 
 def find_copies(sample: Sample) -> tuple[Array, list[Column]] | None:
@@ -65,7 +65,9 @@ def _sets_apart(key: list[Column], sample: Sample, level: float) -> tuple[Array,
     first = equal_rows(keys if sample.strata is None else (*keys, sample.strata), len(sample))
     sizes = np.bincount(first, minlength=len(sample))
     in_y = np.bincount(first, sample.labels, len(sample))
-    only = np.array([in_y == 0, in_y == sizes]) & (sizes > 1)
+    # A value that fills much of a sample is a spike too.
+    most = np.maximum([[sample.n_x / 20], [sample.n_y / 20]], _MOST_COPIES)
+    only = np.array([in_y == 0, in_y == sizes]) & (sizes > 1) & (sizes <= most)
     if only.sum() < _LEAST_REPEATED:
         return ()
     repeated, counts = sizes[sizes > 1], only.sum(axis=1)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._text import listed, printable
+from .._text import printable
 from ..aggregate import MultiTestAggregator
 from ..base._summary import describe_pvalue
 from ..localize import DiscrepancyLocalizer
@@ -25,7 +25,7 @@ class Report:
     Attributes
     ----------
     test : MultiTestAggregator
-        The fitted test. Its ``results_`` tell which lens saw the difference.
+        The fitted test. Its ``results_`` tell which member saw the difference.
     localizer : DiscrepancyLocalizer or None
         Fitted on at most 40,000 rows, and takes rows as they are. None for weighted samples.
     columns : dict of columns
@@ -41,6 +41,8 @@ class Report:
         The significance level.
     notes : list of str
         How the tables were read, and what they showed of copied rows or of time order.
+    rules : dict of columns
+        As `RuleTest`'s ``rules_``, if the samples differ.
     searched : Sample
         The rows among which regions were searched for.
 
@@ -63,8 +65,10 @@ class Report:
     ignored: list[Any]
     level: float
     notes: list[str]
+    rules: dict[str, Any] = field(kw_only=True)
     searched: Sample = field(kw_only=True)
     _left_out: dict[Any, str] = field(kw_only=True)
+    _identifiers: tuple[str, ...] = field(kw_only=True)
     #: With rows taken as independent, and then with any dependence that they showed.
     _pvalues: list[float] = field(kw_only=True)
     _is_serial: bool = field(kw_only=True)
@@ -120,13 +124,7 @@ class Report:
         sentences = [self._answer()]
         if self._left_out:
             sentences.append(f"Not compared: {describe_left_out(self._left_out)}.")
-        kinds = dict(zip(self.columns["name"], self.columns["kind"], strict=True))
-        texts = [column.name for column in self.searched.rows.columns if column.values is None]
-        if names := [name for name in texts if kinds[name] == "identifier"]:
-            sentences.append(
-                f"Of the identifiers in {listed(names)}, only the pattern was compared."
-            )
-        return " ".join(sentences)
+        return " ".join([*sentences, *self._identifiers])
 
     def to_dict(self) -> dict[str, Any]:
         """Return the report as strict JSON types.
@@ -134,7 +132,7 @@ class Report:
         Returns
         -------
         dict
-            The figures, and a list of rows for each of lenses, columns, pairs and regions.
+            The figures, and a list of rows for each of lenses, columns, pairs, rules and regions.
         """
         lenses = {key: value for key, value in self.test.results_.items() if key != "params"}
         names = "verdict", "differs", "pvalue", "zscore", "level", "effect_size", "ignored", "notes"
@@ -142,6 +140,7 @@ class Report:
             "lenses": lenses,
             "columns": self.columns,
             "pairs": self.pairs,
+            "rules": self.rules,
             "regions": self.regions,
         }
         return as_json(
@@ -194,7 +193,7 @@ class Report:
         return f"No difference was found ({figures})."
 
     def _significant(self, table: dict[str, Any]) -> list[dict[str, Any]]:
-        return [row for row in records(table) if row["pvalue"] <= self.level]
+        return [row for row in records(table) if row["adjusted_pvalue"] <= self.level]
 
     def _document(self) -> list[str | Table]:
         test = self.test
@@ -234,10 +233,15 @@ class Report:
             )
             for row in records(self.regions)
         ]
+        rules = [
+            (f"{row['n_x']:,} : {row['n_y']:,}", f"{row['adjusted_pvalue']:.3g}", row["rule"])
+            for row in self._significant(self.rules)
+        ]
         among = f", among {len(self.searched):,} rows"
         return [
             Table("Columns that differ", ("column", "adjusted p", "effect", "change"), columns),
             Table("Pairs that differ", ("columns", "adjusted p", "correlation"), pairs, 5),
+            Table("Rules that differ", (" : ".join(names), "adjusted p", "rule"), rules, 5),
             Table(
                 f"Regions{among}", ("excess", " : ".join(names), "p", "set apart by"), regions, 5
             ),

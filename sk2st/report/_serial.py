@@ -5,8 +5,8 @@ from scipy.special import ndtri
 
 from .._compiled import compiled
 from .._types import Array
-from ..aggregate._portfolio._views import Views
 from ..calibration._blocks import follows_position
+from ..portfolio._views import Views
 from ..samples import Sample
 from ..samples._bookkeeping import is_sorted, tells_time
 from ..samples._columns import Column
@@ -25,16 +25,16 @@ def serial_columns(sample: Sample, views: Views, are_sorted: list[bool]) -> list
     """Return the columns whose values, or magnitudes, follow those of the rows before."""
     series = sample.series()
     some = [rows[:: len(rows) // 1000 + 1] for rows in series]
-    are_clocks = [all(follows_position(own[rows]) for rows in some) for own in views.quantiles]
+    are_clocks = [all(follows_position(own[rows]) for rows in some) for own in views.bins]
     outputs = np.flatnonzero(np.logical_not(are_clocks))
-    scores = np.ascontiguousarray(views.scores.T[outputs])
     # For each sample and then both; each output and then all; values and magnitudes.
-    sums = np.zeros((3, len(scores) + 1, 2, len(_WINDOWS), 2))
+    sums = np.zeros((3, len(outputs) + 1, 2, len(_WINDOWS), 2))
     for own, rows, has_key in zip(sums, series, are_sorted, strict=False):
-        strata = np.zeros(len(rows), int) if sample.strata is None else sample.strata[rows]
+        strata = np.zeros(len(rows), np.int8) if sample.strata is None else sample.strata[rows]
         if len(rows) >= _LEAST_ROWS and not has_key:
             starts = np.diff(np.sort(strata), prepend=-1) > 0
-            _lagged_sums(scores, rows[np.argsort(strata, kind="stable")], starts, own)
+            rows = rows[np.argsort(strata, kind="stable")]
+            _lagged_sums(views.scores.T, outputs, rows, starts, own)
     sums[2] = sums[0] + sums[1]
     zscores = (sums[..., 0] / np.sqrt(sums[..., 1] + 1e-9)).max(axis=(0, 2, 3))
     # Half of the level goes to the outputs one by one, and half to their sum.
@@ -74,12 +74,12 @@ def _is_counter(column: Column, rows: Array) -> bool:
 
 
 @compiled(fastmath=True)
-def _lagged_sums(scores: Array, rows: Array, starts: Array, sums: Array) -> None:
+def _lagged_sums(scores: Array, outputs: Array, rows: Array, starts: Array, sums: Array) -> None:
     """Sum each residual's product with the sum of those before it, and the product's square."""
     for view in range(2):
         together = np.zeros((len(_WINDOWS), len(rows)), np.float32)
-        for output in range(len(scores)):
-            values = scores[output][rows].astype(np.float64)
+        for output in range(len(outputs)):
+            values = scores[outputs[output]][rows].astype(np.float64)
             if view:
                 values = np.abs(values - values.mean())
             _remove_steps(values, starts.copy())

@@ -114,17 +114,42 @@ class Categories:
         if self.among_numbers and column.codes is None:
             return
         column = spell_numbers(column)
-        levels = [
-            level if level in self.seen else self.spellings.get(meaning(level), level)
-            for level in (*column.levels, None)
-        ]
-        slots = np.array([self.slots.get(level, len(self.slots)) for level in levels])
+        levels, slots = self._slots(column)
         # Two different categories are then 1 apart, as two unequal numbers are.
         out[slots[column.codes], np.arange(out.shape[1])] = 0.5**0.5
         if self.ranks:
             out[-1] = np.array([self.ranks.get(level, 1.5) for level in levels])[column.codes]
         if self.among_numbers:
             out[:, column.codes < 0] = 0
+
+    def _slots(self, column: Column) -> tuple[list[str | None], Array]:
+        """Return a column's levels as they were spelled in fit, and their slots."""
+        levels = [
+            level if level in self.seen else self.spellings.get(meaning(level), level)
+            for level in (*column.levels, None)
+        ]
+        return levels, np.array([self.slots.get(level, len(self.slots)) for level in levels])
+
+
+class Circle(Categories):
+    """The frequent values as points round a circle and the rest at its centre: two outputs."""
+
+    PARTS = "cosine", "sine"
+
+    def __init__(self, column: Column, max_categories: int) -> None:
+        super().__init__(column, max_categories)
+        self.parts = [*self.PARTS]
+        # Values of like frequency face each other.
+        slots = np.arange(len(self.slots))
+        places = np.argsort(np.argsort(slots % 2, kind="stable"))
+        points = np.append(0.6 * np.exp(2j * np.pi * places / max(len(slots), 1)), 0)
+        self.points = np.array([points.real, points.imag]).round(6)
+
+    def encode(self, column: Column, out: Array) -> None:
+        """Write the two coordinates."""
+        column = spell_numbers(column)
+        for row, by_level in zip(out, self.points[:, self._slots(column)[1]], strict=True):
+            row[:] = by_level[column.codes]
 
 
 class Text:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._memory import check_memory
 from .._types import Array
-from ._codecs import Categories, Codec, Numbers, Text
+from ._codecs import Categories, Circle, Codec, Numbers, Text
 from ._columns import Column
 from ._rows import Rows
 from ._tables import MAX_EXPANDED_CELLS
@@ -30,13 +30,19 @@ class Encoding:
         What each output is of its column ("", "=mu", "missing"), and its name ("kind=mu").
     """
 
-    def __init__(self, columns: Sequence[Column], max_categories: int = 32) -> None:
+    def __init__(
+        self,
+        columns: Sequence[Column],
+        max_categories: int = 32,
+        categories: type[Categories] = Categories,
+    ) -> None:
         self.n_missing = [int(column.missing.sum()) for column in columns]
         # The rank of a category stands in for the indicators that there is no room for.
         room = MAX_EXPANDED_CELLS // len(columns[0].missing) - len(columns)
         n_categorical = sum(column.values is None for column in columns)
         most = int(np.clip(room // max(n_categorical, 1) - 1, 1, max_categories))
-        self.codecs = [_codecs(column, most) for column in columns]
+        most = most if categories is Categories else max_categories
+        self.codecs = [_codecs(column, most, categories) for column in columns]
         self.kinds = [*map(_kind, columns, self.codecs)]
         parts = [[part for codec in own for part in codec.parts] for own in self.codecs]
         self.sources = np.repeat(np.arange(len(columns)), [*map(len, parts)])
@@ -59,8 +65,8 @@ class Encoding:
 
 
 def encode_rows(rows: Rows) -> Array:
-    """Return any rows as numbers of shape (rows, outputs)."""
-    return Encoding(rows.columns).encode(rows.columns, len(rows)).T
+    """Return any rows as numbers of shape (rows, outputs), with two for a column of categories."""
+    return Encoding(rows.columns, categories=Circle).encode(rows.columns, len(rows)).T
 
 
 def output_name(column: Any, part: str) -> str:
@@ -68,14 +74,14 @@ def output_name(column: Any, part: str) -> str:
     return f"{column} {part}" if part[:1].isalpha() else f"{column}{part}"
 
 
-def _codecs(column: Column, max_categories: int) -> list[Codec]:
+def _codecs(column: Column, max_categories: int, categories: type[Categories]) -> list[Codec]:
     if column.values is not None:
         words = [] if column.codes is None else [Categories(column, max_categories)]
         return [Numbers(column), *words]
     counts = np.bincount(column.codes[column.codes >= 0])
     # An indicator says nothing of a value that occurs once.
     is_free = np.count_nonzero(counts == 1) >= max(4, counts.sum() / 10)
-    return [Categories(column, max_categories), *([Text(column)] if is_free else [])]
+    return [categories(column, max_categories), *([Text(column)] if is_free else [])]
 
 
 def _kind(column: Column, codecs: list[Codec]) -> str:
@@ -102,7 +108,7 @@ def number_kind(column: Column) -> str:
     low, high = column.cells(ordered[[0, -1]])
     if any(_UNIX_YEARS[0] * u < low and high < _UNIX_YEARS[1] * u for u in (1, 1e3, 1e6, 1e9)):
         return "timestamp"
-    if np.isfinite([low, high]).all() and not (ordered % 1).any():
+    if np.isfinite([low, high]).all() and (np.rint(ordered) == ordered).all():
         consecutive = (np.diff(ordered) == 1).mean() > 0.9
         return "identifier" if consecutive or ID_NAME.search(str(column.name)) else "number"
     return "number"

@@ -100,6 +100,11 @@ class Sample(Design, _Pooled):
         """Undo the shuffle on one value, or one row of values, for each row."""
         return values[np.argsort(self.order)]
 
+    def input_positions(self, rows: Array) -> Array:
+        """Return where some rows stood in the pooled input, blank rows included, in order."""
+        positions, kept = np.sort(self.order[rows]), self.reading.kept
+        return positions if kept is None else kept[positions]
+
     def as_arguments(self, pooled: bool = False) -> dict[str, Any]:
         """Return the rows in input order as arguments of ``fit``, labelled if they came so."""
         position = np.argsort(self.order)
@@ -112,7 +117,8 @@ class Sample(Design, _Pooled):
 
     def series(self) -> list[Array]:
         """Return the rows of X and those of Y, each in input order."""
-        return np.split(np.lexsort((self.order, self.labels)), [self.n_x])
+        rows = np.argsort(self.order)
+        return [rows[self.labels[rows] == label] for label in (0, 1)]
 
     def split(self, test_size: float, rng: np.random.Generator) -> tuple["Sample", "Sample"]:
         """Split into rows to learn from and rows to test, keeping groups and pairs whole."""

@@ -28,7 +28,6 @@ TESTS = {
     "ks": sk2st.KolmogorovSmirnovTest(),
     "scan": sk2st.MultiTestAggregator(sk2st.MMDTest(), {"bandwidth": [0.3, 1.0, 3.0]}),
     "mixed_scan": sk2st.MultiTestAggregator([sk2st.NPLMTest(n_expected=80), sk2st.EnergyTest()]),
-    "portfolio": sk2st.MultiTestAggregator(),
     "pipeline": scaled(sk2st.MMDTest()),
     "mixed_scan_in_pipeline": scaled(
         sk2st.MultiTestAggregator([sk2st.PrincipalDifferenceTest(), sk2st.EnergyTest()])
@@ -54,3 +53,12 @@ def test_released_nulls_give_their_pvalues(name, form):
     with np.load(FOLDER / "samples.npz") as samples:
         for data, pvalue in expected.items():
             assert test.fit(form(samples["X"]), form(samples[data])).pvalue_ == pvalue
+
+
+def test_a_null_whose_statistic_has_changed_opens_and_says_to_draw_it_again():
+    null = sk2st.StoredNull.load(FOLDER / "portfolio.npz")
+    assert len(null.records[0].values) == 199
+    with np.load(FOLDER / "samples.npz") as samples:
+        data = next(iter(json.loads((FOLDER / "results.json").read_text())["portfolio"]))
+        with pytest.raises(ValueError, match=r"this release.*compute a new null"):
+            sk2st.MultiTestAggregator(calibration=null).fit(samples["X"], samples[data])

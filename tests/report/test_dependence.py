@@ -6,7 +6,7 @@ import pytest
 from scipy.signal import lfilter
 
 from sk2st import EnergyTest, MMDTest, Permutation, compare
-from sk2st.report._compare import _fitted
+from sk2st.report._compare import _fit
 from sk2st.report._dependence import find_dependence
 from sk2st.samples._read import read_sample
 from tests.rates import assert_level, assert_power, null_samples
@@ -77,7 +77,7 @@ def test_level(null):
     # portfolio, since 600 whole reports would take most of a minute.
     def pvalue(rng, seed):
         test = MMDTest(n_resamples=19, random_state=seed)
-        return _fitted(test, arranged(*null(rng), seed)[0]).pvalue_
+        return _fit(test, arranged(*null(rng), seed)[0]).pvalue.value
 
     assert_level(pvalue)
 

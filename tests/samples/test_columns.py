@@ -10,7 +10,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 import sk2st
 from sk2st import ChiSquareTest, MMDTest, MultiTestAggregator, TableEncoder, compare
-from tests.rates import assert_valid, labellings, null_samples
+from tests.rates import assert_level, assert_valid, labellings, null_samples
 from tests.relabelling import rows_in_input_order
 
 
@@ -157,14 +157,21 @@ def test_text_is_valid_over_all_labellings(kind):
 @pytest.mark.parametrize("form", ["{}x{}", "{} x {} mm", "10.0.{}.{}", "v1.{}.{}", "(4.{}, -7.{})"])
 def test_text_that_joins_quantities_is_compared(form):
     rng = np.random.default_rng(0)
-    old, same, new = (
+    old, new = (
         [form.format(*pair) for pair in rng.integers([100, low], [250, low + 70], (80, 2))]
-        for low in (100, 100, 170)
+        for low in (100, 170)
     )
     report = run(*tables(old, new))
     assert (report.differing_columns, report.columns["kind"][0]) == (["v"], "text")
     assert "by its number" in report.columns["change"][0]
-    assert not run(*tables(old, same)).differs
+
+
+def test_level_on_text_that_joins_quantities():
+    def pvalue(rng, seed):
+        X, Y = ([f"{a}x{b}" for a, b in rng.integers(100, 140, (n, 2))] for n in (80, 20))
+        return sk2st.ShiftTest(n_resamples=19, random_state=seed).fit(X, Y=Y).pvalue_
+
+    assert_level(pvalue)
 
 
 @pytest.mark.parametrize(

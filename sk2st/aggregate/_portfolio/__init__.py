@@ -1,1 +1,0 @@
-"""The default members of `MultiTestAggregator`: a few lenses that suit any table."""
