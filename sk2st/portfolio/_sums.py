@@ -121,7 +121,7 @@ class Batch:
 
     def sets(self, bounds: Array, rows: Array) -> Array:
         """Return the χ² of the sets ``rows[bounds[s]:bounds[s + 1]]``, as (B, sets)."""
-        if (units := self.pool.units) is None:
+        if (units := self._units_for(len(rows) / (len(bounds) - 1))) is None:
             sums = self._sum_sets(bounds, rows)
         else:
             counts = _count_sets(bounds, rows, units.of_row, len(units.sizes))
@@ -142,6 +142,11 @@ class Batch:
             mass, powers = mass @ basis, np.array([variance @ basis**k for k in (1, 2, 3, 4)])
         moments = Moments.of(mass, self.pool.whole, powers)
         return self._chi2(sums.reshape(self.count, -1), moments).reshape(self.count, *mass.shape)
+
+    def _units_for(self, set_size: float) -> Units | None:
+        """Return the units, unless sets are so small that adding up their rows is quicker."""
+        units = self.pool.units
+        return units if units is not None and 5 * set_size > len(units.sizes) else None
 
     def _chi2(self, sums: Array, moments: Moments) -> Array:
         sums = np.ascontiguousarray(sums, np.float32)
@@ -165,19 +170,21 @@ class Batch:
         return sums.astype(np.float32), Moments.of(moments[0], pool.whole, moments[1:], 1e-5)
 
     def _sum_sets(self, bounds: Array, rows: Array) -> Array:
-        sums = set_sums(bounds, rows, self.columns)
+        units = self.pool.units
+        members = rows if units is None else units.of_row[rows].astype(np.int32)
+        sums = set_sums(bounds, members, self.columns)
         return _less_expected(sums, np.diff(bounds).astype(np.float32), self.share)
 
     def _sum_bins(self, codes: Array, n_bins: int) -> tuple[Array, Array]:
         """Return sums of shape (B, columns × bins), and the bins' measure (2, columns, bins)."""
         pool, shape = self.pool, (2, len(codes), n_bins)
-        if pool.units is not None:
-            counts = _count_bins(codes, n_bins, pool.units.of_row, len(pool.units.sizes))
+        if (units := self._units_for(pool.n_rows / n_bins)) is not None:
+            counts = _count_bins(codes, n_bins, units.of_row, len(units.sizes))
             sums = self.centred.times(slice(None), counts)
             if pool.masses is None:
                 return sums, (pool.measure[:1].T * counts.sum(axis=0, dtype=float)).reshape(shape)
         bounds, rows = _sort_by_bin(codes, n_bins)
-        if pool.units is None:
+        if units is None:
             sums = self._sum_sets(bounds, rows)
         return sums, pool.measure_of(bounds, rows).reshape(shape)
 

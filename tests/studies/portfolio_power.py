@@ -1,34 +1,52 @@
-"""The default portfolio's power at level 0.05 beside two peers', 500 rows a side.
+"""The default portfolio's power at level 0.05, on problems written after its weights were fitted.
 
 python -m tests.studies.portfolio_power [trials]
 
-The peers get standardised columns. Needs kerneltests.
+The other tests get the columns through TableEncoder.
 """
 
 import sys
 
 import numpy as np
-from kt.mmdfuse import mmdfuse
+from sklearn.ensemble import HistGradientBoostingClassifier
 
-from sk2st import EnergyTest, MultiTestAggregator
-from tests.problems import PROBLEMS
+from sk2st import (
+    ClassifierTest,
+    KolmogorovSmirnovTest,
+    MMDTest,
+    MultiTestAggregator,
+    TableEncoder,
+    make_pipeline,
+)
+from tests.unseen import PROBLEMS
+
+
+def tests(seed):
+    run = {"n_resamples": 199, "random_state": seed}
+    trees = HistGradientBoostingClassifier(max_iter=30)
+    others = {
+        "KS by column": KolmogorovSmirnovTest(random_state=seed),
+        "MMD": MMDTest(n_components=128, **run),
+        "boosted trees": ClassifierTest(trees, **run),
+    }
+    encoded = {name: make_pipeline(TableEncoder(), test) for name, test in others.items()}
+    return {"portfolio": MultiTestAggregator(random_state=seed)} | encoded
 
 
 def rejects(problem, seed):
-    X, Y = problem(np.random.default_rng(seed), 500)
-    ours = MultiTestAggregator(random_state=seed).fit(X, Y=Y).pvalue_ <= 0.05
-    scale = np.vstack([X, Y]).std(axis=0)
-    X, Y = (sample / np.where(scale > 0, scale, 1) for sample in (X, Y))
-    energy = EnergyTest(random_state=seed).fit(X, Y=Y).pvalue_ <= 0.05
-    return ours, mmdfuse(X, Y, number_permutations=199, seed=seed), energy
+    X, Y = problem(np.random.default_rng(seed))
+    return [test.fit(X, Y=Y).pvalue_ <= 0.05 for test in tests(seed).values()]
+
+
+def line(name, cells):
+    print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
-    trials = int(sys.argv[1]) if len(sys.argv) > 1 else 50
-    print("| problem | portfolio | MMD-FUSE | energy |\n| --- | --- | --- | --- |")
-    powers = {}
+    trials, powers = int(sys.argv[1]) if len(sys.argv) > 1 else 30, []
+    line("problem", tests(0))
+    line("---", ["---"] * len(tests(0)))
     for problem in PROBLEMS:
-        powers[problem.__name__] = np.mean([rejects(problem, seed) for seed in range(trials)], 0)
-    powers["mean"] = np.mean(list(powers.values()), axis=0)
-    for name, row in powers.items():
-        print("|", name.replace("_", " "), "|", " | ".join(f"{p:.2f}" for p in row), "|")
+        powers.append(np.mean([rejects(problem, seed) for seed in range(trials)], axis=0))
+        line(problem.__name__.replace("_", " "), [f"{power:.2f}" for power in powers[-1]])
+    line("mean", [f"{power:.2f}" for power in np.mean(powers, axis=0)])
