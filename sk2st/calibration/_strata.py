@@ -98,19 +98,21 @@ class Centring:
         assert sample.strata is not None
         _, self.strata, sizes = np.unique(sample.strata, return_inverse=True, return_counts=True)
         self.sizes = sizes[:, None]
-        self._count(np.ones(len(sample)))
+        self.counts = np.ones(len(sample))
+        self.members = self._members(self.strata, self.counts)
 
     def of_units(self, units: Units) -> "Centring":
         """Return the same for one value in each unit of rows."""
         other = copy(self)
         other.strata = np.empty(len(units.sizes), np.intp)
         other.strata[units.of_row] = self.strata
-        other._count(units.sizes.astype(float))
+        other.counts = units.sizes.astype(float)
+        other.members = self._members(other.strata, other.counts)
         return other
 
-    def _count(self, counts: Array) -> None:
-        self.counts = counts
-        self.members = sparse.csr_array((counts, (self.strata, range(len(counts)))))
+    @staticmethod
+    def _members(strata: Array, counts: Array) -> sparse.csr_array:
+        return sparse.csr_array((counts, (strata, range(len(counts)))))
 
     def __call__(self, values: Array) -> Array:
         centred = np.array(values, dtype=np.float64, order="C")

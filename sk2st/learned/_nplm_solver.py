@@ -140,7 +140,7 @@ def _log_cosh_in_place(u: Array, weights: Array) -> Array:
             for row in range(start, min(start + 1000, len(own))):
                 mean, mass, is_y = means[row], abs(signed[row]), signed[row] > 0
                 linear += mass * abs(own[row])
-                of_x, of_y = of_x * max(mean, is_y), of_y * max(mean, not is_y)
+                of_x, of_y = of_x * (1.0 if is_y else mean), of_y * (mean if is_y else 1.0)
                 weight = max(weight, -signed[row])
                 own[row] = np.copysign(mass * (1 / mean - 1), own[row])
             totals[fit] += linear + weight * np.log(of_x) + np.log(of_y)
