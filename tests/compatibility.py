@@ -15,7 +15,7 @@ from tests.estimators import TESTS, build
 PAGE = Path(__file__).parents[1] / "docs" / "compatibility.md"
 X, Y = np.random.default_rng(0).normal(size=(2, 120, 2))
 DESIGNS = {
-    "sample_weight": {"sample_weight": 1 + np.arange(240) % 2},
+    "sample_weight": {"sample_weight": (1 + np.arange(120) % 2, None)},
     "groups": {"groups": np.arange(240) // 2},
     "strata": {"strata": np.arange(240) // 2 % 2},
     "n_expected": {},

@@ -14,6 +14,7 @@ from ..calibration import Procedure, Result
 from ..portfolio._base import TableTest, describe_identifiers
 from ._defaults import default_tests
 from ._members import Member, list_members, named_tests
+from ._rate import RateTest
 from ._scan import Scan, member_results
 
 
@@ -41,6 +42,9 @@ class MultiTestAggregator(BaseTwoSampleTest):
         log-mean-exp of the standardised statistics. The first suits a difference that one
         member sees, and the next two a difference that most see. "auto" is "min_p", unless a
         default test is among the members: then it adds up their weighted evidence.
+    n_expected : float or None, default=None
+        The mean number of rows of Y under the null. If given, a further member, "rate", tests
+        Y's size against its Poisson law, and is joined to the others by Bonferroni's rule.
     calibration, n_resamples, random_state, n_jobs, verbose
         As in `BaseTwoSampleTest`, which also lists the results. ``pvalue_`` is the global one.
 
@@ -76,6 +80,7 @@ class MultiTestAggregator(BaseTwoSampleTest):
     param_grid: Any = None
     _: KW_ONLY
     combine: str = "auto"
+    n_expected: float | None = None
 
     def procedure(self) -> Procedure:
         """Return the members' procedures as one."""
@@ -83,7 +88,10 @@ class MultiTestAggregator(BaseTwoSampleTest):
         if self.tests is None and self.param_grid is not None:
             raise ValueError("param_grid needs tests to apply to, as in tests=MMDTest().")
         tests = default_tests() if self.tests is None else self.tests
-        return Scan(self, list_members(tests, self.param_grid, self), self.combine, self._adopt)
+        members = list_members(tests, self.param_grid, self)
+        if self.n_expected is not None:
+            members += list_members(("rate", RateTest(self.n_expected)), None, self)
+        return Scan(self, members, self.combine, self._adopt)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters; if ``deep``, also each named member and its ``name__param``."""

@@ -13,6 +13,7 @@ from ..calibration import Statistic
 from ..calibration._combine import combine, smooth_minus_log_p
 from ..calibration._prepared import PreparedTest, values_of
 from ..calibration._strata import Reweighted, within_strata
+from ..calibration._weighted import WeightedNull
 from ..design._units import Units
 from ..portfolio._weights import WEIGHTS
 from ..samples import Sample
@@ -46,6 +47,10 @@ class Joint(Statistic):
         return all(member.takes_weights for member in self.members)
 
     @property
+    def takes_event_weights(self) -> bool:
+        return all(member.takes_event_weights for member in self.members)
+
+    @property
     def takes_units(self) -> bool:
         return any(form.takes_units for form in self.forms)
 
@@ -63,6 +68,11 @@ class Joint(Statistic):
 
     def weighted(self, sample: Sample) -> Statistic:
         forms = [p.statistic.weighted(replace(sample, rows=p.sample.rows)) for p in self.parts]
+        return Joint(self.parts, self.rule, forms)
+
+    def under_weights(self, sample: Sample, null: WeightedNull) -> Statistic:
+        samples = (replace(sample, rows=part.sample.rows) for part in self.parts)
+        forms = [m.under_weights(own, null) for m, own in zip(self.members, samples, strict=True)]
         return Joint(self.parts, self.rule, forms)
 
     def of_units(self, units: Units) -> Statistic:

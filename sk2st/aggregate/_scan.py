@@ -106,7 +106,7 @@ class Scan(Procedure):
             return members[0].procedure
         # A stored null knows the set by this estimator's parameters.
         tests = [member.estimator for member in members]
-        estimator = clone(self.estimator).set_params(tests=tests, param_grid=None)
+        estimator = clone(self.estimator).set_params(tests=tests, param_grid=None, n_expected=None)
         return replace(self, estimator=estimator, members=members)
 
 

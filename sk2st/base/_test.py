@@ -11,7 +11,7 @@ from .._parameters import check_positive, check_share
 from .._text import quoted
 from .._types import RandomStateLike
 from ..calibration import Calibration, Procedure, Result, Statistic
-from ..samples import Rows
+from ..samples import Rows, Sample
 from ..samples._read import read_points, read_sample
 from ..samples._tables import SAVED_INDEX
 from . import _life_cycle
@@ -221,8 +221,20 @@ class BaseTwoSampleTest(BaseTwoSampleEstimator):
             if SAVED_INDEX.fullmatch(str(name))
         ]
         title = describe_sizes(sample.names, sample.n_x, sample.n_y)
-        details = *result.details, *sample.reading.notes, *indices
+        details = *result.details, *self._describe_rate(sample), *sample.reading.notes, *indices
         self._publish(replace(result, title=title, details=details))
+
+    def _describe_rate(self, sample: Sample) -> list[str]:
+        """Say whether Y's size was tested, where a reader may assume that it was."""
+        if n_expected := sample.n_expected or getattr(self, "n_expected", None):
+            return [f"Y has {sample.n_y:,} rows, where {n_expected:,.6g} were expected."]
+        if sample.weights is None or self.procedure().tests_rate:
+            return []
+        total = sample.weights[sample.labels == 0].sum()
+        return [
+            f"Only shapes were compared: X's weights, which sum to {total:,.6g}, were scaled to "
+            "Y's size. To test the rate too, give NPLMTest or MultiTestAggregator an n_expected."
+        ]
 
     def _read_points(self, X: Any) -> Rows:
         """Read new unlabelled rows, with their columns arranged as in fit."""

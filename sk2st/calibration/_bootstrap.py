@@ -19,8 +19,8 @@ class Bootstrap(Calibration):
     """Rank the observed statistic among its values on samples drawn with replacement.
 
     Both samples are drawn from the pooled rows, or whole ``groups``, within ``strata``. A test
-    that learns from labels is trained again on each draw. Event weights get the multiplier
-    bootstrap, as with `Permutation`.
+    that learns from labels is trained again on each draw. Weighted rows are only
+    relabelled, as by `Permutation`.
 
     A draw repeats rows, which makes the null too narrow for statistics that notice ties, such
     as spacings or sparse counts. So the test is also permuted, and the larger of the two

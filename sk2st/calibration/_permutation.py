@@ -10,7 +10,6 @@ from ..design._support import FEATURES
 from ..samples import Sample
 from ._base import Calibration
 from ._blocks import in_blocks
-from ._multipliers import multiplier_bootstrap
 from ._prepared import PreparedTest, evaluate
 from ._result import Result
 
@@ -20,8 +19,9 @@ class Permutation(Calibration):
 
     The p-value is exact at any sample size if, under the null, the rows (or ``groups``, or
     blocks) are exchangeable within ``strata``. If there are no more than ``n_resamples + 1``
-    labellings, all are evaluated. Rows with unequal event weights are not exchangeable, and
-    get a studentised multiplier bootstrap instead.
+    labellings, all are evaluated. Rows with unequal event weights are not exchangeable. Each
+    is relabelled at the odds that its weight implies, which is approximate, and tends to plain
+    permutation as the weights tend to 1.
 
     Parameters
     ----------
@@ -51,17 +51,13 @@ class Permutation(Calibration):
 
     def calibrate(self, test: PreparedTest, n_resamples: int, seed: int) -> Result:
         """Rank the statistic among ``n_resamples`` labellings, or all if there are fewer."""
-        sample = test.sample
-        if sample.weights is not None:
-            return multiplier_bootstrap(test, n_resamples, seed)
         statistic, labels, scheme = test.relabelling(seed)
         if scheme.count <= n_resamples + 1:
             values = evaluate(statistic, scheme.listed, int(scheme.count), len(labels))
             return Result.ranked(test, values, f"all {len(values)} {scheme.noun}", "enumeration")
         draw = partial(_observed_first, scheme, labels, seed)
         values = evaluate(statistic, draw, n_resamples + 1, len(labels))
-        kind = "permutation" if sample.n_expected is None else "resampling"
-        return Result.ranked(test, values, f"{n_resamples} {scheme.noun}", kind)
+        return Result.ranked(test, values, f"{n_resamples} {scheme.noun}", "permutation")
 
 
 permute = Permutation().calibrate

@@ -16,8 +16,9 @@ from ..design._support import FEATURES, LAW, check_support
 from ..design._units import bundle
 from ..samples import Sample
 from ._copies import WithCopies
-from ._statistic import Statistic
+from ._statistic import Relabelled, Statistic
 from ._strata import within_strata
+from ._weighted import WeightedNull
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +63,10 @@ class PreparedTest:
 
     def relabelling(self, seed: int) -> tuple[Statistic, Array, Scheme]:
         """Return a statistic, its observed labels and their scheme: of units, where that pays."""
+        if self.sample.weights is not None:
+            null = WeightedNull(self.sample)
+            scheme, statistic = null.scheme(), self.statistic.under_weights(self.sample, null)
+            return Relabelled(statistic, null), self.sample.labels, scheme
         statistic, scheme = self.of_labels, self.sample.scheme()
         can_bundle = statistic.takes_units and isinstance(scheme, Exchange)
         if can_bundle and (bundled := bundle(cast(Exchange, scheme), stream(seed, "units"))):
@@ -79,13 +84,14 @@ class PreparedTest:
             return np.hstack([part.observed() for part in self.parts])
         if self.sample.weights is None:
             return self.evaluate(self.sample.labels[:, None])
-        return values_of(self.statistic.weighted(self.sample), self.sample.contrast[:, None])
+        null = WeightedNull(self.sample)
+        return values_of(self.statistic.under_weights(self.sample, null), null.observed[:, None])
 
     def evaluate(self, labels: Array) -> Array:
         """Return the values on labellings of shape (rows, B), as (B, width)."""
         if self.sample.weights is not None:
             raise ValueError(
-                'Relabelling is no null for weighted rows. Take "sample_weight" out of the '
+                'Plain relabelling is no null for weighted rows. Take "sample_weight" out of the '
                 "calibration's supports, or hand such samples to Permutation().calibrate."
             )
         labels = np.asarray(labels, np.uint8)
@@ -100,7 +106,7 @@ class PreparedTest:
         """Raise, naming the test or member, unless the statistic supports these features."""
         for part in self.parts:
             part.require(wanted)
-        able = {"sample_weight": self.statistic.takes_weights, LAW: self.statistic.has_law}
+        able = {"sample_weight": self.statistic.takes_event_weights, LAW: self.statistic.has_law}
         hook = "Your own Statistic needs of_contrasts for weights, and limit for a law."
         check_support(self.name, wanted, [f for f in (*FEATURES, LAW) if able.get(f, True)], hook)
 

@@ -31,8 +31,8 @@ class Result:
     pvalue : object or None
         Its ``value``, ``log``, ``interval`` and ``floor``, before any trial factor.
     kind : str
-        "permutation", "enumeration" (of all labellings), "splitting", "resampling" (any other
-        draws), "law", or "none".
+        "permutation" (any random labellings), "enumeration" (of all labellings), "splitting",
+        "resampling" (any other draws), "law", or "none".
     draws : str
         Where the null came from, as in "999 permutations".
     notes : tuple of str
@@ -62,6 +62,8 @@ class Result:
     withheld: str | None = None
     #: Each column's log p-value, if it comes from a law and not from ranks.
     law: Array | None = None
+    #: Of splitting: rising levels of the statistic, and the chance of each, as (levels, 2).
+    ladder: Array = field(default_factory=lambda: np.empty((0, 2)))
     #: Of a scan: each member's result, and its p-value adjusted for the others.
     members: tuple["Result", ...] = ()
     adjusted: Array = field(default_factory=lambda: np.empty(0))

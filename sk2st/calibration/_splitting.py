@@ -12,7 +12,7 @@ from sklearn.utils import check_scalar
 from .._parallel import stages
 from .._random import draw_seed, stream
 from .._types import Array
-from ..design._schemes import Exchange
+from ..design._schemes import Bernoulli, Exchange, Scheme, Tilted
 from ._permutation import Permutation
 from ._prepared import PreparedTest, columns_of, evaluate
 from ._pvalue import PValue, clopper_pearson
@@ -39,7 +39,8 @@ class Splitting(Permutation):
     nothing in reach above it, the p-value is an upper bound. ``null_distribution_``, ``score()``
     and the p-values of single columns or members come from the plain permutations.
 
-    Memory is two bytes for each row and labelling. Event weights and ``n_expected`` are refused.
+    Memory is two bytes for each row and labelling. With event weights or ``n_expected``, the
+    moves keep to the law that the plain labellings are drawn from.
 
     Parameters
     ----------
@@ -63,8 +64,6 @@ class Splitting(Permutation):
     True
     """
 
-    supports = frozenset({"groups", "strata"})
-
     n_labellings: int = 1024
     _: KW_ONLY
     n_sweeps: int = 12
@@ -87,7 +86,8 @@ class Splitting(Permutation):
         population = _Population(pilot, self.n_labellings, seed)
         pvalue, ending = self._climb(population)
         note = f"tail by splitting, {population.evaluations:,} evaluations{ending}"
-        return replace(pilot, pvalue=pvalue, kind="splitting", notes=(note,))
+        ladder = np.reshape(population.ladder, (-1, 2))
+        return replace(pilot, pvalue=pvalue, kind="splitting", notes=(note,), ladder=ladder)
 
     def _climb(self, population: "_Population") -> tuple[PValue, str]:
         """Return the p-value, and the reason if the climb stopped short of the observed value."""
@@ -112,7 +112,7 @@ class Splitting(Permutation):
 
 
 class _Population:
-    """Labellings drawn uniformly from those above a level.
+    """Labellings drawn from those above a level.
 
     Each carries an exponential variable that breaks ties, so that a discrete statistic can be
     halved like any other. Only the levels use it: all ties with the observed value count.
@@ -120,7 +120,6 @@ class _Population:
 
     def __init__(self, pilot: Result, size: int, seed: int) -> None:
         self.statistic, labels, scheme = pilot.test.relabelling(seed)
-        assert isinstance(scheme, Exchange)
         self.scheme, self.size, self.rng = scheme, size, (rng := stream(seed, "splitting"))
         self.n_rows, self.evaluations = len(labels), len(pilot.values)
         # Judged against the null draws alone, several values are a fixed function of a labelling.
@@ -128,7 +127,9 @@ class _Population:
         self.slack = self.statistic.tolerance + 1e-11 * np.abs(pilot.values).max(axis=0)
         self.target = self.statistic.reduce(self.observed, self.reference)[0]
         self.level, self.level_tie, self.depth, self.log_mass = -math.inf, 0.0, 0, 0.0
-        self.shuffler = _Shuffler(scheme, rng)
+        self.ladder: list[tuple[float, float]] = []
+        assert isinstance(scheme, Bernoulli | Exchange | Tilted)
+        self.moves = _Redraws(scheme, rng) if isinstance(scheme, Bernoulli) else _Swaps(scheme, rng)
         self.labels = scheme.draw(draw_seed(rng), range(size))
         if scheme.unit is not None:
             self.labels = self.labels[np.unique(scheme.unit, return_index=True)[1]]
@@ -149,6 +150,7 @@ class _Population:
         # The expected share above an order statistic; the same +1 keeps a permutation p valid.
         self.log_mass += math.log((len(kept) + 1) / (self.size + 1))
         self.depth += 1
+        self.ladder.append((self.level, math.exp(self.log_mass)))
         parents = np.resize(self.rng.permutation(kept), self.size)
         self.labels, self.family = self.labels.take(parents, axis=1), self.family[parents]
         self.values = self._level_ties(self.values[parents])
@@ -156,13 +158,13 @@ class _Population:
     def move(self) -> None:
         """Swap some labels in each labelling, and undo that where it falls below the level."""
         ties = self._draw_ties()
-        pairs, swapped = self.shuffler.propose(self.labels)
+        pairs, swapped = self.moves.propose(self.labels)
         self.labels[pairs] ^= swapped
         values = self._level_ties(self._evaluate())
         kept = (values > self.level) | ((values == self.level) & (ties > self.level_tie))
         self.labels[pairs] ^= swapped & ~kept
         self.values[kept] = values[kept]
-        self.shuffler.adapt(kept[swapped.any(axis=0)])
+        self.moves.adapt(kept[swapped.any(axis=0)])
 
     def pvalue(self) -> PValue:
         """Return the mass above the level, times the share of it that has arrived."""
@@ -211,44 +213,73 @@ class _Population:
         return floor + self.rng.exponential(size=self.size)
 
 
-class _Shuffler:
-    """Partial reshuffles, whose size follows the share of them that is accepted.
+class _Moves:
+    """Changes to a few labels, whose number follows the share of them that is accepted.
 
-    Units are paired at random within strata, and each labelling swaps each pair on its own coin.
-    A move is its own reverse, so accepting any that stays above a level keeps the law uniform.
+    A move is reversible under the null, so accepting any that stays above a level keeps its law.
     """
 
-    def __init__(self, scheme: Exchange, rng: np.random.Generator) -> None:
-        n, k = np.diff(scheme.bounds), scheme.quotas
-        mixed = k * (n - k)
-        self.rng, self.stratum = rng, np.repeat(np.arange(len(n)), n)
-        place = np.arange(len(self.stratum)) - scheme.bounds[self.stratum]
-        self.firsts = np.flatnonzero((place % 2 == 1) & (mixed > 0)[self.stratum]) - 1
-        # The mean number of pairs to swap, from where one of them changes a labelling to half.
-        differing = (n // 2 * 2 * (mixed / np.maximum(n * (n - 1), 1))).sum()
-        self.swaps = self.most = len(self.firsts) / 2
-        self.least = min(len(self.firsts) / differing, self.most)
+    def __init__(self, rng: np.random.Generator, n_places: int, differing: float) -> None:
+        # The mean number of places to try, from where one of them changes a labelling to half.
+        self.rng, self.size, self.most = rng, n_places / 2, n_places / 2
+        self.least = min(n_places / differing, self.most)
 
-    def propose(self, labels: Array) -> tuple[Array, Array]:
-        """Return pairs of units (2, P), and where their labels change, as (P, labellings)."""
-        units = np.argsort(self.stratum + self.rng.random(len(self.stratum)) / 2)
-        # Pairs beyond these would cost time and hardly be used.
-        count = min(len(self.firsts), max(round(3 * self.swaps), 128))
-        firsts = self.rng.choice(self.firsts, count, replace=False)
-        pairs = units[np.stack([firsts, firsts + 1])]
-        coins = np.frombuffer(self.rng.bytes(count * labels.shape[1]), np.uint8).reshape(count, -1)
-        heads = coins < round(256 * self.swaps / count)
-        return pairs, (labels[pairs[0]] ^ labels[pairs[1]]) & heads
+    def choose(self, places: Array, n_labellings: int) -> tuple[Array, Array]:
+        """Return some of the places, and which of them each labelling tries."""
+        # Places beyond these would cost time and hardly be used.
+        count = min(len(places), max(round(3 * self.size), 128))
+        chosen = self.rng.choice(places, count, replace=False)
+        coins = np.frombuffer(self.rng.bytes(count * n_labellings), np.uint8).reshape(count, -1)
+        return chosen, coins < round(256 * self.size / count)
 
     def adapt(self, accepted: Array) -> None:
         """Take larger moves if many were accepted, and smaller ones if few."""
         surplus = (accepted.sum() - _ACCEPTANCE * len(accepted)) / (len(accepted) + 1)
-        self.swaps = min(max(self.swaps * math.exp(2 * surplus), self.least), self.most)
+        self.size = min(max(self.size * math.exp(2 * surplus), self.least), self.most)
+
+
+class _Swaps(_Moves):
+    """Units are paired at random within strata, and each labelling swaps each pair on a coin."""
+
+    def __init__(self, scheme: Exchange | Tilted, rng: np.random.Generator) -> None:
+        n, k = np.diff(scheme.bounds), scheme.quotas
+        mixed = k * (n - k)
+        self.chances, self.stratum = scheme.chances, np.repeat(np.arange(len(n)), n)
+        place = np.arange(len(self.stratum)) - scheme.bounds[self.stratum]
+        self.firsts = np.flatnonzero((place % 2 == 1) & (mixed > 0)[self.stratum]) - 1
+        differing = (n // 2 * 2 * (mixed / np.maximum(n * (n - 1), 1))).sum()
+        super().__init__(rng, len(self.firsts), differing)
+
+    def propose(self, labels: Array) -> tuple[Array, Array]:
+        """Return pairs of units (2, P), and where their labels change, as (P, labellings)."""
+        units = np.argsort(self.stratum + self.rng.random(len(self.stratum)) / 2)
+        firsts, tried = self.choose(self.firsts, labels.shape[1])
+        pairs = units[np.stack([firsts, firsts + 1])]
+        if self.chances is not None:
+            # Metropolis's rule, from the chances that Y has the one unit and not the other.
+            first, second = (self.chances[pairs] * (1 - self.chances[pairs[::-1]]))[..., None]
+            uniform = self.rng.random(tried.shape, np.float32)
+            tried &= np.where(labels[pairs[0]], uniform * first < second, uniform * second < first)
+        return pairs, (labels[pairs[0]] ^ labels[pairs[1]]) & tried
+
+
+class _Redraws(_Moves):
+    """Each labelling draws some of its independent labels afresh."""
+
+    def __init__(self, scheme: Bernoulli, rng: np.random.Generator) -> None:
+        self.chances = chances = scheme.chances
+        super().__init__(rng, len(chances), 2 * float(chances @ (1 - chances)))
+
+    def propose(self, labels: Array) -> tuple[Array, Array]:
+        """Return rows (1, P), and where their labels change, as (P, labellings)."""
+        rows, tried = self.choose(np.arange(len(labels)), labels.shape[1])
+        drawn = self.rng.random(tried.shape, np.float32) < self.chances[rows, None]
+        return rows[None], (labels[rows] ^ drawn) & tried
 
 
 def _snap(values: Array, anchor: Array | float, slack: Array | float) -> Array:
     return np.where(abs(values - anchor) <= slack, anchor, values)
 
 
-def _columns(scheme: Exchange, labels: Array, indices: range) -> Array:
+def _columns(scheme: Scheme, labels: Array, indices: range) -> Array:
     return scheme.to_rows(columns_of(labels, indices))

@@ -8,6 +8,7 @@ from .._types import Array
 from ..design._units import Units
 from ..samples import Sample
 from ._combine import combine, merge_ties
+from ._weighted import WeightedNull
 
 
 class Statistic(ABC):
@@ -73,6 +74,14 @@ class Statistic(ABC):
         """
         return OfContrasts(self, self.of_contrasts)
 
+    def under_weights(self, sample: Sample, null: WeightedNull) -> "Statistic":
+        """Return the statistic of contrasts for event weights; `weighted` also serves strata.
+
+        Override it to read the effective ``null.sizes``, or each row's ``null.weights`` in X and
+        in Y, so that the statistic tends to the unweighted one as the weights tend to 1.
+        """
+        return self.weighted(sample)
+
     def of_units(self, units: Units) -> "Statistic":
         """Return the same statistic, called with one label for each unit of rows.
 
@@ -91,9 +100,14 @@ class Statistic(ABC):
 
     @property
     def takes_weights(self) -> bool:
-        """Whether it has a form for event weights."""
+        """Whether it has a form for any signed measure."""
         own = type(self)
         return (own.weighted, own.of_contrasts) != (Statistic.weighted, Statistic.of_contrasts)
+
+    @property
+    def takes_event_weights(self) -> bool:
+        """Whether it has a form for event weights."""
+        return self.takes_weights or type(self).under_weights is not Statistic.under_weights
 
     @property
     def takes_units(self) -> bool:
@@ -159,3 +173,14 @@ class OfContrasts(Derived):
 
     def __call__(self, labels: Array) -> Array:
         return self.function(labels)
+
+
+class Relabelled(Derived):
+    """A statistic of contrasts that is called with the labels of weighted rows."""
+
+    def __init__(self, inner: Statistic, null: WeightedNull) -> None:
+        super().__init__(inner)
+        self.null, self.batch_size = null, batch_length(16 * len(null.sample), inner.batch_size)
+
+    def __call__(self, labels: Array) -> Array:
+        return self.inner(self.null.contrasts(labels))

@@ -112,7 +112,7 @@ class Design:
         return unit, self.labels[first], strata[first]
 
     def scheme(self) -> Scheme:
-        """Return the law of the labels under the null."""
+        """Return the law of the labels under the null, if the rows are not weighted."""
         if self.n_expected is None:
             return self.exchange()
         return Bernoulli(len(self), self.n_expected / (self.n_expected + self.n_x))

@@ -1,6 +1,5 @@
 """Random columns from a counter-based generator, so that each depends on its index alone."""
 
-import math
 from inspect import unwrap
 
 import numpy as np
@@ -18,14 +17,14 @@ def selections(bounds: Array, quotas: Array, seed: int, indices: range) -> Array
     return _select(_seeds(seed, "labellings", indices), bounds, quotas)
 
 
-def coin_flips(n_rows: int, probability: float, seed: int, indices: range) -> Array:
+def tilted_selections(chances: Array, quota: int, seed: int, indices: range) -> Array:
+    """Mark about ``quota`` units, each with its own chance. Equal chances give `selections`."""
+    return _select_tilted(_seeds(seed, "labellings", indices), chances, quota)
+
+
+def coin_flips(chances: Array, seed: int, indices: range) -> Array:
     """Return independent labels of shape (rows, B), as uint8."""
-    return _flip(_seeds(seed, "coins", indices), n_rows, np.uint64(probability * 2**53))
-
-
-def poisson_counts(rates: Array, seed: int, purpose: str, indices: range) -> Array:
-    """Return independent Poisson counts of shape (len(rates), B), as float64."""
-    return _poisson(_seeds(seed, purpose, indices), rates)
+    return _flip(_seeds(seed, "coins", indices), (chances * 2**53).astype(np.uint64))
 
 
 def _seeds(seed: int, purpose: str, indices: range) -> Array:
@@ -64,31 +63,28 @@ def _select(seeds: Array, bounds: Array, quotas: Array) -> Array:
 
 
 @compiled()
-def _poisson(seeds: Array, rates: Array) -> Array:
-    """Invert the distribution function, one step at a time in all columns at once."""
-    counts, uniform = np.zeros((len(rates), len(seeds))), np.empty(len(seeds))
-    for unit in range(len(rates)):
-        rate, offset, row = rates[unit], _STEP * uint64(unit), counts[unit]
+def _select_tilted(seeds: Array, chances: Array, quota: int) -> Array:
+    """Give each unit its share, by variance, of what the units before it left over or under."""
+    labels, behind = np.empty((len(chances), len(seeds)), np.uint8), np.empty(len(seeds))
+    behind[:], variance = quota - chances.sum(), (chances * (1 - chances)).sum()
+    for unit in range(len(chances)):
+        chance, offset, row = chances[unit], _STEP * uint64(unit), labels[unit]
+        own = chance * (1 - chance)
+        share = own / max(variance, own, 1e-300)
         for b in range(len(seeds)):
-            uniform[b] = np.int64(_mix(seeds[b] + offset) >> uint64(34)) / 2**30
-        count, log_term, below, any_above = 0, -rate, 0.0, True
-        while any_above:
-            below += math.exp(log_term)
-            any_above = False
-            for b in range(len(seeds)):
-                above = uniform[b] > below
-                row[b] += above
-                any_above |= above
-            count += 1
-            log_term += math.log(rate / count + 1e-300)
-    return counts
+            uniform = np.int64(_mix(seeds[b] + offset) >> uint64(32)) / 2**32
+            taken = uniform < chance + share * behind[b]
+            row[b] = taken
+            behind[b] += chance - taken
+        variance -= own
+    return labels
 
 
 @compiled()
-def _flip(seeds: Array, n_rows: int, threshold: int) -> Array:
-    labels = np.empty((n_rows, len(seeds)), np.uint8)
-    for i in range(n_rows):
-        offset, row = _STEP * uint64(i), labels[i]
+def _flip(seeds: Array, thresholds: Array) -> Array:
+    labels = np.empty((len(thresholds), len(seeds)), np.uint8)
+    for i in range(len(thresholds)):
+        offset, row, threshold = _STEP * uint64(i), labels[i], thresholds[i]
         for b in range(len(seeds)):
             row[b] = _mix(seeds[b] + offset) >> uint64(11) < threshold
     return labels

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from .._types import Array
-from ._draws import coin_flips, selections
+from ._draws import coin_flips, selections, tilted_selections
 
 
 class Scheme(ABC):
@@ -19,6 +19,12 @@ class Scheme(ABC):
     noun: str
     #: How many equally likely labellings there are; infinite if they cannot be listed.
     count: float = math.inf
+    #: Its logarithm, also where they are too many to list.
+    log_count: float = math.inf
+    #: Each row's unit. None if rows are the units.
+    unit: Array | None = None
+    #: Each unit's chance of being Y's, unless all labellings are equally likely.
+    chances: Array | None = None
 
     @abstractmethod
     def draw(self, seed: int, indices: range) -> Array:
@@ -28,18 +34,39 @@ class Scheme(ABC):
         """Return labellings from a list of all ``count`` that starts with the observed one."""
         raise NotImplementedError
 
+    def to_rows(self, unit_labels: Array) -> Array:
+        """Give each row the labels of its unit."""
+        return unit_labels if self.unit is None else unit_labels.take(self.unit, axis=0)
+
 
 class Bernoulli(Scheme):
     """Each row goes to Y independently, so that Y's size varies and may be zero."""
 
     noun = "draws of independent labels"
+    chances: Array
 
-    def __init__(self, n_rows: int, probability: float) -> None:
-        self.n_rows, self.probability = n_rows, probability
+    def __init__(self, n_rows: int, chances: float | Array) -> None:
+        self.chances = np.broadcast_to(chances, n_rows)
 
     def draw(self, seed: int, indices: range) -> Array:
         """Return labellings of independent rows."""
-        return coin_flips(self.n_rows, self.probability, seed, indices)
+        return coin_flips(self.chances, seed, indices)
+
+
+class Tilted(Scheme):
+    """A fixed number of units goes to Y, each with a chance of its own."""
+
+    noun = "weighted relabellings"
+    chances: Array
+
+    def __init__(self, unit: Array | None, chances: Array) -> None:
+        self.unit, self.chances = unit, chances
+        self.bounds = np.array([0, len(chances)])
+        self.quotas = np.clip([round(chances.sum())], 1, len(chances) - 1)
+
+    def draw(self, seed: int, indices: range) -> Array:
+        """Return random labellings."""
+        return self.to_rows(tilted_selections(self.chances, self.quotas[0], seed, indices))
 
 
 class Exchange(Scheme):
@@ -79,10 +106,6 @@ class Exchange(Scheme):
     def listed(self, indices: range) -> Array:
         """Return labellings from the list of all."""
         return self.to_rows(np.ascontiguousarray(self._all[indices.start : indices.stop].T))
-
-    def to_rows(self, unit_labels: Array) -> Array:
-        """Give each row the labels of its unit."""
-        return unit_labels if self.unit is None else unit_labels.take(self.unit, axis=0)
 
     @cached_property
     def _all(self) -> Array:

@@ -9,7 +9,6 @@ LAW = 'calibration="asymptotic"'
 
 _EXCLUSIVE = [
     ("sample_weight", "strata"),
-    ("sample_weight", "n_expected"),
     ("groups", "n_expected"),
     ("strata", "n_expected"),
 ]

@@ -72,7 +72,7 @@ class Discrepancy(Statistic):
         return biased - self.unbiased * bias
 
     def weighted(self, sample: Sample) -> Statistic:
-        weighted = self.with_mass(sample.masses / 2)
+        weighted = self.with_mass(sample.pooled_masses()[0])
         return OfContrasts(weighted, weighted.of_contrasts)
 
     def with_mass(self, mass: Array) -> Self:
@@ -83,7 +83,16 @@ class Discrepancy(Statistic):
 
     def of_contrasts(self, contrasts: Array) -> Array:
         norms, radii = self._norms(contrasts, np.zeros(contrasts.shape[1]))
-        return norms - self.unbiased * (np.square(contrasts).T @ radii)
+        if not self.unbiased.any():
+            return norms
+        # As for labels, with the sum of a sample's squared masses in place of 1 / n.
+        squares = [np.square(side(contrasts, 0)).T for side in (np.minimum, np.maximum)]
+        totals = [own.sum(axis=1, keepdims=True) for own in squares]
+        unbiased = norms.copy()
+        for own, total in zip(squares, totals, strict=True):
+            variance = own @ radii - total * (total / sum(totals)) ** 2 * norms
+            unbiased -= self.unbiased * variance / np.maximum(1 - total, total)
+        return unbiased
 
     def _pooled(self) -> Array:
         return np.full(len(self.rows), 1 / len(self.rows)) if self.mass is None else self.mass

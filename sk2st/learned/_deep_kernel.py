@@ -13,6 +13,7 @@ from .._parallel import blocks
 from .._types import Array
 from ..base import BaseTwoSampleTest
 from ..calibration import Result, Statistic
+from ..calibration._cells import unweighted
 from ..geometry._pairs import typical_distance
 from ..kernel import MMDTest
 from ..samples import Rows, Sample
@@ -89,6 +90,7 @@ class DeepKernelTest(BaseTwoSampleTest):
         networks.check_training(self)
         check_scalar(self.n_components, "n_components", Integral, min_val=1)
         check_scalar(self.batch_size, "batch_size", Integral, min_val=2)
+        sample = unweighted(sample)
         scaling = Scaling(sample.rows.values)
         Z = scaling(sample.rows.values)
         X, Y = Z[sample.labels == 0], Z[sample.labels == 1]

@@ -5,6 +5,7 @@ classifier that does worse than chance is no evidence of a difference.
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy.special import log_ndtr
@@ -13,7 +14,9 @@ from scipy.stats import hypergeom, rankdata
 from .._types import Array
 from ..calibration import Statistic
 from ..calibration._combine import standardize
+from ..calibration._statistic import OfContrasts
 from ..calibration._strata import Recentred
+from ..calibration._weighted import WeightedNull
 from ..geometry._label_sums import weighted_sums
 from ..samples import Sample
 
@@ -61,6 +64,22 @@ class Metric(Statistic):
     def __call__(self, labels: Array) -> Array:
         in_y, n_y = weighted_sums(labels, np.column_stack([self.terms, np.ones(self.n)])).T
         return self._of_sum(in_y, n_y)[:, None]
+
+    def under_weights(self, sample: Sample, null: WeightedNull) -> Statistic:
+        # Each sample counts as its effective number of rows, both in sums and in ranks.
+        counts, terms = sample.masses * null.sizes[sample.labels], self.terms
+        if self.name == "auc":
+            tied = np.unique(terms, return_inverse=True)[1]
+            totals = np.bincount(tied, counts)
+            terms = (totals.cumsum() - totals / 2 + 0.5)[tied]
+        weighted = OfContrasts(self, partial(self._of_contrasts, terms, counts @ terms, null.sizes))
+        weighted.tolerance = 1e-11
+        return weighted
+
+    def _of_contrasts(self, terms: Array, total: Array, sizes: Array, contrasts: Array) -> Array:
+        n_x, n_y = sizes
+        in_y = n_y * (total + n_x * terms @ contrasts) / (n_x + n_y)
+        return METRICS[self.name](total - in_y, in_y, n_x, n_y)[:, None]
 
     def stratified(self, sample: Sample) -> Statistic:
         return Recentred(self, sample)

@@ -15,8 +15,11 @@ from .._parameters import check_size
 from .._random import stream
 from .._types import Array
 from ..calibration import PreparedTest, Procedure, Statistic
-from ..calibration._statistic import Derived
+from ..calibration._cells import unweighted
+from ..calibration._statistic import Derived, OfContrasts
 from ..calibration._strata import evenly_mixed, within_strata
+from ..calibration._weighted import WeightedNull
+from ..design._support import UnsupportedError
 from ..samples import Rows, Sample
 from ..samples._read_design import crossed
 from ._metrics import Metric
@@ -43,7 +46,7 @@ class Recipe:
 
     def train(self, sample: Sample) -> Scorer:
         """Fit the classifier."""
-        sample = evenly_mixed(sample)
+        sample = evenly_mixed(unweighted(sample))
         return Scorer(self.classifier, sample.rows, sample.labels, self.seed)
 
     def bind(self, scores: Array, threshold: float) -> Statistic:
@@ -84,6 +87,11 @@ def in_sequence(recipe: Recipe, sample: Sample, seed: int) -> PreparedTest:
     whatever the classifiers did. That needs ranks whose set is fixed: one for each unit, within
     its fold and stratum, with ties broken at random.
     """
+    if sample.weights is not None:
+        raise UnsupportedError(
+            "ClassifierTest does not support sample_weight with folds in sequence. Use a share "
+            "such as cv=0.5, or repeat_cv=True."
+        )
     rng = stream(seed, "split")
     first, *later = folds = _folds(recipe.cv, sample, rng)
     # The longest training comes first, which keeps the workers evenly busy.
@@ -145,6 +153,23 @@ class _Retrained(Derived):
     def stratified(self, sample: Sample) -> Statistic:
         # Each labelling's own statistic is taken within strata.
         return self
+
+    @property
+    def takes_event_weights(self) -> bool:
+        return self.inner.takes_event_weights
+
+    def under_weights(self, sample: Sample, null: WeightedNull) -> Statistic:
+        return OfContrasts(self, partial(self._of_contrasts, null))
+
+    def _of_contrasts(self, null: WeightedNull, contrasts: Array) -> Array:
+        values = []
+        for contrast in null.without_negative_weights(contrasts).T:
+            labels = (~np.signbit(contrast)).astype(np.uint8)
+            sample = replace(self.sample, labels=labels, weights=abs(contrast))
+            scorer, scores = _score_all(self.recipe, sample)
+            statistic = self.recipe.bind(scores, scorer.threshold)
+            values.append(statistic.under_weights(sample, null)(contrast[:, None]))
+        return np.concatenate(values)
 
     def _one(self, labels: Array) -> Array:
         sample = replace(self.sample, labels=labels)

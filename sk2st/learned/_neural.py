@@ -1,6 +1,7 @@
 """The likelihood-ratio test with a neural network."""
 
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -11,7 +12,9 @@ from .._parameters import check_positive
 from .._types import Array
 from ..base import BaseTwoSampleTest
 from ..calibration import Result, Statistic
-from ..samples import Rows
+from ..calibration._statistic import OfContrasts
+from ..calibration._weighted import WeightedNull
+from ..samples import Rows, Sample
 from . import _networks as networks
 from ._networks import Tensor, as_tensor
 from ._scaling import Scaling
@@ -121,7 +124,7 @@ class NeuralNPLMTest(BaseTwoSampleTest):
 
     def _describe(self, result: Result) -> None:
         sample, statistic = result.test.sample, cast(NeuralRatio, result.test.statistic)
-        weights = [array[0] for array in statistic.train(sample.labels[:, None])[1]]
+        weights = [array[0] for array in statistic.train(*statistic.counts_of(sample))[1]]
         self.coefs_, self.intercepts_, self.n_iter_ = weights[::2], weights[1::2], self.max_iter
         self.scores_ = sample.in_input_order(self._predict(sample.rows))
 
@@ -150,18 +153,39 @@ class NeuralRatio(Statistic):
         self.batch_size = int(np.clip(_BATCH_CELLS // (hidden * len(self.points)), 1, 256))
 
     def __call__(self, labels: Array) -> Array:
-        return self.train(labels)[0][:, None]
+        return self.train(*self._counts(labels))[0][:, None]
 
     def expecting(self, weight: float) -> Statistic:
         self.weight = weight
         return self
 
-    def train(self, labels: Array) -> tuple[Array, list[Array]]:
-        """Return t and the trained weights, each with a first axis over the labellings."""
+    def under_weights(self, sample: Sample, null: WeightedNull) -> Statistic:
+        return OfContrasts(self, partial(self._of_contrasts, null))
+
+    def counts_of(self, sample: Sample) -> tuple[Array, Array]:
+        """Return the expected and the observed counts of a sample, each as (1, points)."""
+        if sample.weights is None:
+            return self._counts(sample.labels[:, None])
+        null = WeightedNull(sample)
+        return self._weighted_counts(null, null.observed[:, None])
+
+    def _counts(self, labels: Array) -> tuple[Array, Array]:
         in_y = (self.members @ labels).T
         in_x = self.members.sum(axis=1) - in_y
         weight = self.weight or in_y.sum(axis=1, keepdims=True) / in_x.sum(axis=1, keepdims=True)
-        points, expected, observed = map(as_tensor, (self.points.T, weight * in_x, in_y))
+        return weight * in_x, in_y
+
+    def _weighted_counts(self, null: WeightedNull, contrasts: Array) -> tuple[Array, Array]:
+        # Under a negative weight the loss would have no lower bound.
+        signed = null.without_negative_weights(contrasts) * null.sizes[1]
+        return (self.members @ np.maximum(-signed, 0)).T, (self.members @ np.maximum(signed, 0)).T
+
+    def _of_contrasts(self, null: WeightedNull, contrasts: Array) -> Array:
+        return self.train(*self._weighted_counts(null, contrasts))[0][:, None]
+
+    def train(self, in_x: Array, in_y: Array) -> tuple[Array, list[Array]]:
+        """Return t and the trained weights, each with a first axis over the labellings."""
+        points, expected, observed = map(as_tensor, (self.points.T, in_x, in_y))
 
         def terms(weights: list[Tensor]) -> Tensor:
             f = _side_by_side(weights, points)

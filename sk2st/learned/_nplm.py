@@ -26,7 +26,7 @@ class NPLMTest(BaseTwoSampleTest):
     Each labelling gets its own logistic fit, with the reference weighted by w to the expected
     count of the data. The statistic is t = 2 [Σ_Y f - w Σ_X (e^f - 1)] on the same rows, or the
     fit's penalised deviance where that is larger: t alone can turn negative when the samples
-    differ grossly. With event weights it is t to second order in f, with the tails damped.
+    differ grossly. With event weights, each row of X has its own w.
 
     It sees small excesses and deficits at the scale of the bandwidth, also in the tails, and
     is strongest with a reference much larger than the data. It misses structure much finer
@@ -114,7 +114,7 @@ class NPLMTest(BaseTwoSampleTest):
         bandwidth = choose_bandwidth(self.bandwidth, rows.values, auto=0.9)
         # The basis may depend on Y's size only where every labelling has the same.
         n_data = sample.n_expected or (sample.n_y if sample.groups is None else len(sample) / 2)
-        return GaussianBasis(rows, choose_landmarks(rows.values, count), bandwidth, n_data, alpha)
+        return GaussianBasis(sample, choose_landmarks(rows.values, count), bandwidth, n_data, alpha)
 
     def _bind(self, state: GaussianBasis, rows: Rows) -> Statistic:
         return LikelihoodRatio(state, rows)

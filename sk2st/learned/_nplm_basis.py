@@ -9,7 +9,7 @@ from .._memory import check_memory
 from .._parallel import blocks
 from .._types import Array, DeviceArray
 from ..geometry._pairs import Pairs, Points, Scale
-from ..samples import Rows
+from ..samples import Sample
 from ..samples._device import Device
 
 # A centre whose Gaussian the others reproduce to this squared norm is lost in float64 rounding.
@@ -39,8 +39,9 @@ class GaussianBasis:
     """
 
     def __init__(
-        self, rows: Rows, centres: Array, bandwidth: float, n_data: float, alpha: float
+        self, sample: Sample, centres: Array, bandwidth: float, n_data: float, alpha: float
     ) -> None:
+        rows = sample.rows
         self.bandwidth, self.centres, self.alpha = bandwidth, centres, alpha
         gram = np.vstack([*self._similarities(centres, Device())])
         np.fill_diagonal(gram, 1)
@@ -50,8 +51,8 @@ class GaussianBasis:
         self.projection = solve_triangular(factor[:rank, :rank], np.eye(rank))
         # With many features, fewer rows: the curvature only steers the solver and the truncation.
         subset = rows.values[: _SPECTRUM_ROWS // (1 if rank < 256 else 4)]
-        moments = sum(part.T @ part for part in self._projected(subset, rows.device))
-        spectrum, rotation = np.linalg.eigh(rows.device.get(moments) / len(subset))
+        masses = None if sample.weights is None else sample.pooled_masses()[0][: len(subset)]
+        spectrum, rotation = np.linalg.eigh(self._moments(subset, masses, rows.device))
         spectrum = np.maximum(spectrum, 0)
         curvature = n_data / 2 * spectrum
         shares = np.cumsum(curvature / (curvature + len(rows) * alpha))
@@ -75,6 +76,14 @@ class GaussianBasis:
         weights = self.projection @ coefficients
         parts = [tile @ weights for tile in self._similarities(values, Device())]
         return np.concatenate([np.empty(0), *parts])
+
+    def _moments(self, values: Array, masses: Array | None, device: Device) -> Array:
+        moments, start = 0, 0
+        for part in self._projected(values, device):
+            if masses is not None:
+                part *= device.put(np.sqrt(masses[start : (start := start + part.shape[0]), None]))
+            moments = moments + part.T @ part
+        return device.get(moments) / (len(values) if masses is None else masses.sum())
 
     def _projected(self, values: Array, device: Device) -> Iterator[DeviceArray]:
         projection = device.put(self.projection)

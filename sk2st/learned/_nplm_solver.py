@@ -29,6 +29,10 @@ class Block(NamedTuple):
     features: DeviceArray
     #: The signed weights, of shape (B, rows) or (B, 1).
     weights: DeviceArray
+    #: Whether the rows of the data weigh 1, and those of the reference weigh alike.
+    is_even: bool = True
+    #: Curvature for each row beyond that of its weight, which holds f near 0 there.
+    stiffness: DeviceArray = 0.0
 
     def values(self, coefficients: DeviceArray) -> DeviceArray:
         """Map coefficients of shape (B, rank) to each row's value, as (B, rows)."""
@@ -50,7 +54,7 @@ class Block(NamedTuple):
         """Keep some of the fits."""
         take, shared = device.xp.take, self.features.ndim == 2
         features = self.features if shared else take(self.features, fits, axis=0)
-        return Block(features, take(self.weights, fits, axis=0))
+        return self._replace(features=features, weights=take(self.weights, fits, axis=0))
 
 
 class Fits(NamedTuple):
@@ -98,7 +102,7 @@ class _Loss(NamedTuple):
         value = device.put(np.vecdot(self.penalty / 2 * coefficients - self.excess, coefficients))
         gradient = device.put(self.penalty * coefficients - self.excess)
         for block in self.blocks:
-            total, slope = _log_cosh(block.values(moved), block.weights, device)
+            total, slope = _log_cosh(block.values(moved), block, device)
             value += total
             gradient += block.sums(slope)
         return device.get(value), device.get(gradient) * self.units
@@ -111,12 +115,13 @@ class _Loss(NamedTuple):
         return _Loss(kept, *arrays, self.device)
 
 
-def _log_cosh(u: DeviceArray, weights: DeviceArray, device: Device) -> tuple[DeviceArray, ...]:
+def _log_cosh(u: DeviceArray, block: Block, device: Device) -> tuple[DeviceArray, ...]:
     """Return each fit's Σ |s| log cosh u, and its slope in each u, which is overwritten."""
-    xp = device.xp
-    if device.library == "numpy" and u.dtype == np.float64:
+    xp, weights = device.xp, block.weights
+    if device.library == "numpy" and u.dtype == np.float64 and block.is_even:
         return _log_cosh_in_place(u, np.broadcast_to(weights, u.shape)), u
     slope, mass = xp.tanh(u), xp.abs(weights)
+    mass += block.stiffness
     # log cosh u = |u| - log(1 + |tanh u|), which cannot overflow.
     u = device.consume(xp.abs, u)
     u -= device.consume(xp.log1p, xp.abs(slope))

@@ -1,7 +1,7 @@
 """NPLM's statistic for relabelled rows, and for toys against one reference."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -9,6 +9,8 @@ from .._memory import MAX_BYTES, batch_length
 from .._parallel import blocks
 from .._types import Array, DeviceArray
 from ..calibration import Statistic
+from ..calibration._statistic import OfContrasts
+from ..calibration._weighted import WeightedNull
 from ..geometry._duplicates import distinct_rows
 from ..geometry._label_sums import column_sums
 from ..samples import Rows, Sample
@@ -65,11 +67,28 @@ class LikelihoodRatio(Statistic):
     def weighted(self, sample: Sample) -> QuadraticRatio:
         return QuadraticRatio(self.features, self.basis.alpha, sample)
 
+    def under_weights(self, sample: Sample, null: WeightedNull) -> Statistic:
+        return OfContrasts(self, partial(self._of_contrasts, null))
+
     def coefficients(self, sample: Sample) -> Array:
         """Return the coefficients of the log ratio that is fitted to the observed sample."""
         if sample.weights is None:
             return self.fit(sample.labels[:, None]).coefficients[0]
-        return self.weighted(sample).coefficients
+        null = WeightedNull(sample)
+        return self._fit_contrasts(null, null.observed[:, None]).coefficients[0]
+
+    def _of_contrasts(self, null: WeightedNull, contrasts: Array) -> Array:
+        return self._fit_contrasts(null, contrasts).statistics[:, None]
+
+    def _fit_contrasts(self, null: WeightedNull, contrasts: Array) -> Fits:
+        device, (n_rows, count) = self.rows.device, contrasts.shape
+        signed, parts = null.without_negative_weights(contrasts) * null.sizes[1], []
+        stiffness = device.put(_stiffness(null), self.dtype)
+        for rows in _row_blocks(n_rows, count):
+            weights = device.put(np.ascontiguousarray(signed[rows].T, self.dtype))
+            parts.append(Block(self.features[rows, :], weights, False, stiffness[rows]))
+        penalty = np.full(count, n_rows * self.basis.alpha)
+        return fit_all(parts, self.basis.spectrum, abs(signed).sum(axis=0), penalty, device)
 
 
 class AgainstReference:
@@ -100,6 +119,15 @@ class AgainstReference:
             for rows in _row_blocks(own.shape[1], len(data))
         ]
         return fit_all(parts, basis.spectrum, n_y + expected, (n_x + n_y) * basis.alpha, device)
+
+
+def _stiffness(null: WeightedNull) -> Array:
+    """Return the curvature that keeps the fit from following rows of over twice the usual weight.
+
+    Their variance exceeds what the loss allows them, and they would otherwise set the null.
+    """
+    heaviness = null.weights.sum(axis=1) / (1 / null.sizes).sum()
+    return 2 * null.sizes[1] * null.pooled * np.maximum(heaviness - 2, 0)
 
 
 def _precision(basis: GaussianBasis, rows: Rows) -> str:

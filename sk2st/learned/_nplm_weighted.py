@@ -1,4 +1,4 @@
-"""NPLM for event weights: the fit to second order in f, which any signed measure defines."""
+"""NPLM for strata and copies: the fit to second order in f, which any signed measure defines."""
 
 import numpy as np
 
@@ -12,30 +12,23 @@ class QuadraticRatio(Statistic):
     """The value of t after one Newton step from f = 0, with each row's leverage bounded.
 
     Sample sizes are the effective ones. The fit amplifies the tails, where a weighted sample
-    often has no row, and a bootstrap cannot simulate the error of rows that are absent. So no
-    row may have more than twice the mean leverage.
-
-    Attributes
-    ----------
-    coefficients : ndarray of shape (rank,)
-        That step on the observed sample.
+    often has no row. So no row may have more than twice the mean leverage.
     """
 
     def __init__(self, features: DeviceArray, alpha: float, sample: Sample) -> None:
         self.device = device = sample.rows.device
         xp, sizes = device.xp, 1 / np.bincount(sample.labels, sample.masses**2)
         mass = abs(sample.masses) * sizes[sample.labels]
-        mass, contrast = device.put(mass / mass.sum()), device.put(sample.contrast)
+        mass = device.put(mass / mass.sum())
         self.blocks = blocks(len(sample), 2048)
-        mean, gap, moments = 0, 0, 0
+        mean, moments = 0, 0
         for rows in self.blocks:
             part = xp.astype(features[rows, :], xp.float64)
-            mean, gap = mean + mass[rows] @ part, gap + contrast[rows] @ part
+            mean = mean + mass[rows] @ part
             moments = moments + part.T @ (mass[rows, None] * part)
         spectrum, rotation = np.linalg.eigh(device.get(moments))
         # Per half a row of Y, in which unit the slope of the loss is the gap between the means.
         curvature, penalty = np.maximum(spectrum, 0), 2 * alpha * sizes.sum() / sizes[1]
-        self.coefficients = rotation @ (device.get(gap) @ rotation / (curvature + penalty))
         scale = np.sqrt(sizes[1] * (curvature + 2 * penalty)) / (curvature + penalty)
         whitening = device.put(rotation * scale)
         self.whitened = [
@@ -46,7 +39,7 @@ class QuadraticRatio(Statistic):
         self.shrinkage = np.sqrt(bound / np.maximum(leverage, bound))[:, None]
 
     def __call__(self, labels: Array) -> Array:
-        gaps = np.zeros((labels.shape[1], len(self.coefficients)))
+        gaps = np.zeros((labels.shape[1], self.whitened[0].shape[1]))
         for rows, whitened in zip(self.blocks, self.whitened, strict=True):
             contrasts = self.device.put(labels[rows] * self.shrinkage[rows], "float32")
             gaps += self.device.get(contrasts.T @ whitened)

@@ -1,12 +1,15 @@
 """A held-out statistic counts only in the direction that was learned."""
 
+from functools import partial
+
 import numpy as np
 
 from .._types import Array
 from ..calibration import Statistic
 from ..calibration._combine import standardize
-from ..calibration._statistic import Derived
+from ..calibration._statistic import Derived, OfContrasts
 from ..calibration._strata import Centring, within_strata
+from ..calibration._weighted import WeightedNull
 from ..geometry._label_sums import weighted_sums
 from ..samples import Sample
 
@@ -36,10 +39,17 @@ class OneSided(Derived):
     def __call__(self, labels: Array) -> Array:
         values, n = self.inner(labels), len(labels)
         n_y, total = weighted_sums(labels, self.terms).T
-        deviation = np.sqrt(n_y * (n - n_y) / (n - 1))
-        # The margin keeps rounding from deciding a sum that lies exactly on the boundary.
-        vetoed = total < -(_VETO_DEVIATIONS + 1e-9) * deviation
-        return np.where(vetoed[:, None], -abs(values), values)
+        return _vetoed(values, total, np.sqrt(n_y * (n - n_y) / (n - 1)))
+
+    @property
+    def takes_event_weights(self) -> bool:
+        return self.inner.takes_event_weights
+
+    def under_weights(self, sample: Sample, null: WeightedNull) -> Statistic:
+        inner, witness = self.inner.under_weights(sample, null), self.terms[:, 1]
+        centred = witness - np.average(witness, weights=null.pooled)
+        deviation = np.sqrt(null.weights.prod(axis=1) @ centred**2)
+        return OfContrasts(inner, partial(_of_contrasts, inner, witness, deviation))
 
     def stratified(self, sample: Sample) -> Statistic:
         witness = Centring(sample)(self.terms[:, 1:])[:, 0]
@@ -47,3 +57,13 @@ class OneSided(Derived):
 
     def limit(self, observed: Array, n_x: int, n_y: int) -> Array:
         return np.where(observed > 0, self.inner.limit(abs(observed), n_x, n_y), 0.0)
+
+
+def _of_contrasts(inner: Statistic, witness: Array, deviation: Array, contrasts: Array) -> Array:
+    return _vetoed(inner(contrasts), witness @ contrasts, deviation)
+
+
+def _vetoed(values: Array, total: Array, deviation: Array) -> Array:
+    # The margin keeps rounding from deciding a sum that lies exactly on the boundary.
+    vetoed = total < -(_VETO_DEVIATIONS + 1e-9) * deviation
+    return np.where(vetoed[:, None], -abs(values), values)

@@ -10,6 +10,7 @@ from sklearn.utils import check_scalar
 from .._types import Array
 from ..base import BaseTwoSampleTest
 from ..calibration import Result, Statistic
+from ..calibration._cells import unweighted
 from ..geometry._rounding import rounding_errors
 from ..samples import Rows, Sample
 from ..univariate._wasserstein import Wasserstein
@@ -96,6 +97,7 @@ class PrincipalDifferenceTest(BaseTwoSampleTest):
         if not (isinstance(self.alpha, Real) and 0 <= float(self.alpha) < np.inf):
             raise ValueError(f"alpha must be a number from 0 up; got {self.alpha!r}.")
         check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
+        sample = unweighted(sample)
         centre = np.median(sample.rows.values, axis=0)
         values = sample.rows.values - centre
         X, Y = values[sample.labels == 0], values[sample.labels == 1]

@@ -9,6 +9,7 @@ from .._types import Array
 from ..samples import Rows
 
 _MOST_COLUMNS = 4
+_MOST_BOUNDED = 10
 
 
 class Describer:
@@ -52,6 +53,16 @@ class Describer:
             for name, column in zip(columns, chosen, strict=True)
         ]
         return columns, ", ".join(phrases) or "no single column"
+
+
+def bounds(rows: Rows, members: Array, notable: list[Any]) -> dict[Any, tuple[float, float]]:
+    """Return the range of some rows in each column; of many columns, in the notable ones."""
+    names = rows.matrix_names or range(rows.matrix.shape[1])
+    chosen = names if len(names) <= _MOST_BOUNDED else notable
+    values = rows.matrix[members][:, [names.index(name) for name in chosen]]
+    values = values.toarray() if sparse.issparse(values) else values
+    ranges = zip(values.min(axis=0).tolist(), values.max(axis=0).tolist(), strict=True)
+    return dict(zip(chosen, ranges, strict=True))
 
 
 def _moments(matrix: Any) -> tuple[Array, Array]:

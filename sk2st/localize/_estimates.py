@@ -12,6 +12,8 @@ from .._parameters import check_size
 from .._random import stream
 from .._types import Array
 from ..calibration._strata import chances
+from ..calibration._weighted import WeightedNull
+from ..design._support import UnsupportedError
 from ..geometry._duplicates import Search, Sites, distinct_rows
 from ..geometry._label_sums import column_sums
 from ..geometry._sparse import stored_like
@@ -19,7 +21,7 @@ from ..samples import Sample
 from ._divergence import ROUNDING, signed_discrepancy
 from ._neighborhoods import Neighborhoods
 from ._persistence import Landscape
-from ._regressors import Counted, Multiplexer, NeighborRegressor, Refitted, predict_shares
+from ._regressors import Counted, Multiplexer, NeighborRegressor, Refitted, Weighted, predict_shares
 
 # The default k keeps all the neighbour lists within this length where it can.
 _USUAL_ENTRIES = 2**26
@@ -47,27 +49,40 @@ class LocalEstimates:
     Attributes
     ----------
     smoother : callable
-        Maps labels of shape (rows, B) to Y's shares at the sites, of shape (sites, B).
+        Maps labellings of shape (rows, B) to Y's shares at the sites, of shape (sites, B). With
+        event weights, a labelling is given as its contrast, here and in all the methods.
+    observed : ndarray of shape (rows, 1)
+        The observed labelling.
     shares, signed : ndarray
         The observed share and signed δ̂ at each site.
     chances : ndarray
         Each row's chance of being Y's under the null, given the observed sizes.
     offsets : ndarray
-        How far each site's share lies from the prior on average. Only strata make it other than 0.
+        How far each site's share lies from the prior on average, by strata or weights.
     variance : ndarray
         The variance of each share when rows are exchanged, over that of one label.
     """
 
     def __init__(self, sample: Sample, plan: Plan, seed: int) -> None:
         self.sample, self.search, self.seed = sample, plan.search, seed
-        self.prior, matrix = sample.n_y / len(sample), sample.rows.matrix
-        self.sites = sites = Sites(matrix)
+        self.sites = sites = Sites(matrix := sample.rows.matrix)
+        self.null = null = None if sample.weights is None else WeightedNull(sample)
+        self.observed = (null.observed if null else sample.labels)[:, None]
+        n_y = sample.n_expected or sample.n_y
+        self.prior = null.chances.mean() if null else n_y / (n_y + sample.n_x)
         # Sizes are counted from the chances, and so within strata. The observed ones vary when
         # groups move, and k must not reveal which labelling was observed.
-        chance = chances(sample)
+        chance = null.chances if null else chances(sample)
+        if sample.n_expected and not null:
+            chance = np.full(len(sample), self.prior)
         n_balanced = 2 * np.minimum(chance, 1 - chance).sum()
         self.chances = np.clip(chance - chance.mean() + self.prior, 0, 1)
         counts = plan.regressor is None and not plan.n_repeats
+        if null and not counts:
+            raise UnsupportedError(
+                "DiscrepancyLocalizer does not support sample_weight with a regressor or with "
+                'balance="multiplex". Leave those at their defaults.'
+            )
         most_sites = max(_FEWEST_SITES, round(_SITES_PER_ROW * n_balanced))
         if counts and not plan.n_neighbors and len(sites) > 2 * most_sites:
             sites.merge(most_sites, plan.search)
@@ -87,12 +102,12 @@ class LocalEstimates:
         nearest = sites.nearest(n_searched, plan.search)
         self.graph = nearest[:, 1 : degree + 1].copy()
         regressor = NeighborRegressor(k, plan.search) if plan.regressor is None else plan.regressor
-        self.smoother: Counted | Refitted
+        self.smoother: Counted | Refitted | Weighted
         if counts:
-            self.smoother = Counted(sites, Neighborhoods(nearest, sites, k))
+            counted = Counted(sites, neighborhoods := Neighborhoods(nearest, sites, k))
+            self.smoother = Weighted(counted, null.weights) if null else counted
             self.regressor = regressor.fit_sites(sites, sample.labels)
-            self.shares = self.smoother(sample.labels[:, None])[:, 0]
-            neighborhoods = self.smoother.neighborhoods
+            self.shares = self.smoother(self.observed)[:, 0]
             concentration = neighborhoods.concentration
             if sites.merged:
                 # Many sites have no row of the rare sample, and chance must not rank them.
@@ -106,7 +121,10 @@ class LocalEstimates:
             concentration = 1 / np.maximum(sites.copies, k)
         self.variance = np.maximum(concentration - 1 / len(sample), 1 / len(sample) ** 2)
         self.offsets = np.zeros(len(sites))
-        if np.ptp(chance):
+        if isinstance(self.smoother, Weighted):
+            self.offsets = self.smoother.expected - self.prior
+            self.variance *= self.smoother.inflation
+        elif np.ptp(chance):
             labels = self.labellings("offsets", 64)
             self.offsets = self.smoother(labels).mean(axis=1) - labels.mean()
         self.signed = signed_discrepancy(self.shares, self.expected(self.prior)[:, 0])
@@ -125,8 +143,23 @@ class LocalEstimates:
         """Give each pooled row, in input order, the value of its site."""
         return values[self.sample.in_input_order(self.sites.of_row)]
 
+    def priors(self, labels: Array) -> Array:
+        """Return the share of Y that each labelling is judged against."""
+        if self.null or self.sample.n_expected:
+            return np.full(labels.shape[1], self.prior)
+        return column_sums(labels) / len(labels)
+
+    def residuals(self) -> tuple[Array, Array]:
+        """Return each row's label less its chance, and the variance of that under the null."""
+        if not self.null:
+            return self.sample.labels - self.chances, self.chances * (1 - self.chances)
+        unit = 2 * self.null.weights.mean()
+        return self.null.observed / unit, self.null.weights.prod(axis=1) / unit**2
+
     def masses(self, labels: Array, priors: Array) -> Array:
         """Return the rows at each site, weighted so that each sample counts for half of all."""
+        if self.null:
+            return self.sites.count(abs(labels)) * len(labels) / 2
         in_y = self.sites.count(labels)
         return (in_y / priors + (self.sites.copies[:, None] - in_y) / (1 - priors)) / 2
 
@@ -134,7 +167,7 @@ class LocalEstimates:
         """Return shares, priors and divergences of labellings that are used for no p-value."""
         sample = self.sample
         labels = self.labellings("pilot", 16 if sample.strata is None else 64)
-        shares, priors = self.smoother(labels), column_sums(labels) / len(sample)
+        shares, priors = self.smoother(labels), self.priors(labels)
         masses = self.masses(labels, priors)
         heights = np.abs(signed_discrepancy(shares, self.expected(priors)))
         return shares, priors, np.einsum("sb,sb->b", masses, heights) / len(sample)
@@ -151,7 +184,9 @@ class LocalEstimates:
         new = site >= len(self.sites)
         site[new] = -1
         signed = self.signed[site]
-        if new.any():
+        if new.any() and self.null:
+            signed[new] = self.signed[self._nearest_site(points[new])]
+        elif new.any():
             shares = predict_shares(self.regressor, points[new])
             near = self._nearest_site(points[new]) if self.offsets.any() else 0
             signed[new] = signed_discrepancy(shares, self.expected(self.prior)[near, 0])
@@ -161,7 +196,8 @@ class LocalEstimates:
         """Return ``least`` or more random labellings that are used for no p-value."""
         count = np.clip(2**17 // len(self.sample), least, max(least, self.smoother.batch_size))
         seed = int(stream(self.seed, purpose).integers(2**63))
-        return self.sample.exchange().draw(seed, range(count))
+        labels = (self.null or self.sample).scheme().draw(seed, range(count))
+        return self.null.contrasts(labels) if self.null else labels
 
     def _nearest_site(self, points: Any) -> Array:
         return self.search(self.sites.values, 1, queries=points)[0][:, 0]

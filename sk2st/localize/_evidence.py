@@ -7,7 +7,7 @@ import numpy as np
 from .._compiled import compiled
 from .._types import Array
 from ..calibration import Statistic
-from ..geometry._label_sums import column_sums
+from ..calibration._weighted import WeightedNull
 from ..samples import Sample
 from ._divergence import ROUNDING, balance_at, signed_discrepancy
 from ._estimates import LocalEstimates
@@ -83,12 +83,22 @@ class PatchEvidence(Statistic):
         return _heaviest_patches(self._of_labels(labels), self.local.graph)[:, None]
 
     def _of_labels(self, labels: Array) -> Array:
-        return self._by_site(labels, self.local.smoother(labels), column_sums(labels) / len(labels))
+        return self._by_site(labels, self.local.smoother(labels), self.local.priors(labels))
 
     def observed(self, prior: float) -> Array:
         """Return the evidence at each site for the observed labels, against some prior."""
-        labels, shares = self.local.sample.labels, self.local.shares
-        return self._by_site(labels[:, None], shares[:, None], np.array([prior]))[0]
+        return self._by_site(self.local.observed, self.local.shares[:, None], np.array([prior]))[0]
+
+    def is_marginal(self) -> Array:
+        """Mark the sites that would not pass the threshold if one row had the other label."""
+        local, sign = self.local, np.sign(self.local.signed)
+        shares = np.clip(local.shares - sign * (local.variance + 1 / len(local.sample)), 0, 1)
+        evidence = self._by_site(local.observed, shares[:, None], np.array([local.prior]))[0]
+        return evidence * sign <= 0
+
+    def under_weights(self, sample: Sample, null: WeightedNull) -> Statistic:
+        # The estimates of a weighted sample already take contrasts.
+        return self
 
     def stratified(self, sample: Sample) -> Statistic:
         # Each site's share is already judged against what its strata explain.

@@ -1,7 +1,7 @@
 """Where two samples differ."""
 
 from copy import copy
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self, cast
 
 import numpy as np
@@ -20,10 +20,11 @@ from ..samples import Sample, pool
 from ..samples._callers import Callers
 from ._estimates import LocalEstimates
 from ._evidence import Noise, PatchEvidence
+from ._excess import excess_table
 from ._regions import Regions
 from ._selection import RegionTest
 from ._settings import read_fraction, read_plan, read_thresholds
-from ._summary import describe_regions
+from ._summary import describe_excesses, describe_regions
 
 
 class _PooledOutput:
@@ -93,10 +94,13 @@ class DiscrepancyLocalizer(
     algorithm : {"auto", "exact", "pynndescent"}, default="auto"
         "auto" is exact up to 10 dense columns or 100,000 distinct rows. P-values are exact
         either way.
+    n_expected : float or None, default=None
+        The mean number of rows of Y under the null. If given, X is scaled to it, so that a change
+        of rate counts. None scales X to the size of Y.
     calibration : str or calibration object, default="permutation"
         Any but "asymptotic". Pass ``Permutation(block_size=...)`` for rows in time order. `Toys`
         and "bootstrap" search for neighbours again in every draw. "splitting" takes ``pvalue_``
-        into the far tail; the regions' p-values stay those of the plain permutations.
+        and the regions' p-values into the far tail.
     n_resamples, random_state, n_jobs, verbose
         As in `BaseTwoSampleTest`.
 
@@ -109,8 +113,10 @@ class DiscrepancyLocalizer(
     regions_ : dict of columns
         By falling contribution: ``label``, ``n_x``, ``n_y``, ``direction`` (1 where Y is in
         excess, -1 where X is), ``mass``, ``contribution``, ``persistence``, ``rows`` (pooled
-        positions), the ``columns`` that set it apart, with a ``description``, and, unless
-        ``n_resamples=0``, its ``adjusted_pvalue`` (also under ``pvalue``).
+        positions), the ``columns`` that set it apart, with a ``description``, its ``bounds``
+        in the columns, Y's ``observed`` rows, those ``expected`` from X, their difference
+        ``excess``, a 95% ``excess_interval`` that allows for the region's having been selected,
+        and, unless ``n_resamples=0``, its ``adjusted_pvalue`` (also under ``pvalue``).
     js_divergence_, js_divergence_corrected_ : float
         The Jensen-Shannon divergence in bits, as the mean δ̄ of δ̂; and (δ̄ - b)/(1 - b), with b
         its mean under permutation. The latter can be slightly negative.
@@ -151,11 +157,12 @@ class DiscrepancyLocalizer(
     regressor: Any = None
     metric: Metric = "euclidean"
     algorithm: str = "auto"
+    n_expected: float | None = None
 
     def procedure(self) -> Procedure:
         """Return the procedure, whose statistic is the strongest patch's evidence."""
         read_thresholds(self)
-        return Single(self, self._estimate, self._evidence, self._adopt)
+        return replace(cast(Single, super().procedure()), learn=self._estimate, bind=self._evidence)
 
     def transform(self, X: Any) -> Array:
         """Return δ̂ at the rows of X, with shape (n, 1)."""
@@ -234,6 +241,8 @@ class DiscrepancyLocalizer(
             lines += describe_regions(
                 self.regions_, read_thresholds(self).level, self.sample_.names
             )
+            if self.sample_.features & {"sample_weight", "n_expected"}:
+                lines += describe_excesses(self.regions_)
         return as_lines(lines)
 
     def _estimate(self, sample: Sample, seed: int) -> LocalEstimates:
@@ -260,11 +269,14 @@ class DiscrepancyLocalizer(
         evidence, explicit = statistic.observed(local.prior), persistence is not None
         regions = Regions.of_discrepancy(local, evidence != 0, self.min_persistence_, explicit)
         if result.pvalue is None:
-            return self._set_regions(regions, {})
-        test = RegionTest(statistic, evidence, result.statistics, result.n_trials, self.pvalue_)
+            return self._set_regions(regions, excess_table(regions, statistic, 0))
+        test = RegionTest(
+            statistic, evidence, result.statistics, result.n_trials, self.pvalue_, result.ladder
+        )
         select = test.significant if explicit else test.refined
         regions, pvalues = select(regions, 1 if level is None else level)
-        self._set_regions(regions, {"adjusted_pvalue": pvalues, "pvalue": pvalues})
+        counts = excess_table(regions, statistic, 0 if level is None else test.critical(level))
+        self._set_regions(regions, counts | {"adjusted_pvalue": pvalues, "pvalue": pvalues})
 
     def _set_discrepancy(self, bias: float) -> None:
         local = self._state
@@ -272,7 +284,7 @@ class DiscrepancyLocalizer(
         self.signed_discrepancy_ = local.per_row(local.signed)
         self.discrepancy_ = np.abs(self.signed_discrepancy_)
         masses = local.sample.in_input_order(local.sample.masses) / 2
-        self.js_divergence_ = plain = min(float(masses @ self.discrepancy_), 1.0)
+        self.js_divergence_ = plain = float(np.clip(masses @ self.discrepancy_, 0, 1))
         self.js_divergence_corrected_ = (plain - bias) / (1 - bias) if bias < 1 - 1e-9 else 0.0
 
     def _set_regions(self, regions: Regions, tested: dict[str, Array]) -> None:

@@ -35,3 +35,9 @@ class Neighborhoods:
         shares, some = sums / self.sizes[:, None], self.straddling
         shares[some] = np.minimum((sums[some] + self.part[:, None] * counts[self.last]) / self.k, 1)
         return shares
+
+    def means(self, totals: Array) -> Array:
+        """Return the means of any real numbers, from their totals at each site."""
+        sums = set_sums(*self.wholes, totals, np.float64)
+        sums[self.straddling] += self.part[:, None] * totals[self.last]
+        return sums / self.sizes[:, None]

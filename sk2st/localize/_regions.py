@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components, dijkstra
 
 from .._types import Array
-from ._description import Describer
+from ._description import Describer, bounds
 from ._estimates import LocalEstimates
 from ._persistence import Landscape
 
@@ -61,9 +61,10 @@ class Regions:
 
         In many columns all neighbours can come from the narrower sample, wherever a row lies.
         """
-        sample, chances = self.local.sample, self.local.chances
-        excess = self.total(sample.labels - chances) * self.directions()
-        variance = self.total(chances * (1 - chances)) * (1 - self.total() / len(sample))
+        sample, (residuals, variances) = self.local.sample, self.local.residuals()
+        excess, variance = self.total(residuals) * self.directions(), self.total(variances)
+        if sample.n_expected is None:
+            variance *= 1 - self.total() / len(sample)
         return self.take(np.flatnonzero(excess > 2 * np.sqrt(variance) + 1e-6))
 
     def directions(self) -> Array:
@@ -102,6 +103,10 @@ class Regions:
             "rows": [sample.order[rows] for rows in members],
             "columns": [columns for columns, _ in described],
             "description": [text for _, text in described],
+            "bounds": [
+                bounds(sample.rows, rows, columns)
+                for rows, (columns, _) in zip(members, described, strict=True)
+            ],
         }
 
     def persistences(self) -> Array:
@@ -159,5 +164,5 @@ class Regions:
         """Return the directed edges of the neighbour graph that stay within a region."""
         graph, region = self.local.graph[:, :degree], self.of_site.astype(np.int32)
         within = (region[graph] == region[:, None]) & (region[:, None] >= 0)
-        bounds = np.append(0, np.cumsum(within.sum(axis=1))).astype(np.int32)
-        return sparse.csr_array((np.ones(bounds[-1]), graph[within], bounds), (len(graph),) * 2)
+        starts = np.append(0, np.cumsum(within.sum(axis=1))).astype(np.int32)
+        return sparse.csr_array((np.ones(starts[-1]), graph[within], starts), (len(graph),) * 2)

@@ -69,6 +69,32 @@ class Counted:
         return self.neighborhoods.shares(self.sites.count(labels))
 
 
+class Weighted:
+    """Shares at each site from contrasts, each row counting by its weights in X and Y together.
+
+    Attributes
+    ----------
+    expected : ndarray
+        Each site's share under the null.
+    inflation : ndarray
+        The variance of each share, over what equal weights would give.
+    """
+
+    prefer = "threads"
+
+    def __init__(self, counted: Counted, weights: Array) -> None:
+        self.counted, self.batch_size = counted, counted.batch_size
+        as_x, as_y, both = self._means(np.c_[weights, weights.prod(axis=1)]).T + 1e-100
+        self.totals, self.inflation = as_x + as_y, np.clip(both / (as_x * as_y), 0.5, 100)
+        self.expected = as_x / self.totals
+
+    def __call__(self, contrasts: Array) -> Array:
+        return np.clip(self.expected[:, None] + self._means(contrasts) / self.totals[:, None], 0, 1)
+
+    def _means(self, values: Array) -> Array:
+        return self.counted.neighborhoods.means(self.counted.sites.count(values))
+
+
 @dataclass(frozen=True, eq=False)
 class Refitted:
     """Shares at each site from a regressor that is fitted again for every labelling."""

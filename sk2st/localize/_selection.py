@@ -25,12 +25,25 @@ class RegionTest:
     n_trials: float
     #: The global p-value, which splitting may have estimated above its rank.
     least: float
+    #: The levels that splitting passed on its way there, with their p-values.
+    ladder: Array
 
     def pvalues(self, sums: Array) -> Array:
         """Return the p-values of some sums of evidence."""
         slack = self.statistic.tolerance + 1e-10 * self.maxima.max()
         as_heavy = len(self.maxima) - np.searchsorted(np.sort(self.maxima), sums - slack)
-        return np.clip(self.n_trials * (as_heavy / len(self.maxima)), self.least, 1)
+        pvalues = as_heavy / len(self.maxima)
+        if len(self.ladder):
+            levels, chances = self.ladder.T
+            climbed = np.append(1, chances)[levels.searchsorted(sums - slack)]
+            pvalues = np.where(as_heavy == 1, np.minimum(pvalues, climbed), pvalues)
+        # The heaviest patch is the test's statistic, so it has the test's p-value.
+        pvalues = np.where(sums + slack >= self.maxima[0], 0, pvalues)
+        return np.clip(self.n_trials * pvalues, self.least, 1)
+
+    def critical(self, level: float) -> float:
+        """Return the evidence that a region needs to be significant."""
+        return float(np.quantile(self.maxima[1:], max(1 - level / self.n_trials, 0)))
 
     def significant(self, regions: Regions, level: float) -> tuple[Regions, Array]:
         """Return the regions whose p-value is at most the level, and those p-values."""
@@ -50,13 +63,13 @@ class RegionTest:
         """Return p-values of the minor regions against the rows that are in none; 0 for others.
 
         An excess of one sample in a region is a slight excess of the other everywhere else, and
-        that would lift chance patches over the line.
+        that would lift chance patches over the line. Against an expected count it is not.
         """
         local = regions.local
         outside = regions.of_site[local.sites.of_row] < 0
-        background = (local.sample.labels - local.chances + local.prior)[outside]
+        background = (local.residuals()[0] + local.prior)[outside]
         minor = regions.total() < len(background) / 4
-        if len(regions) < 2 or not minor.any():
+        if len(regions) < 2 or not minor.any() or local.sample.n_expected:
             return np.zeros(len(regions))
         minor[np.argmax(regions.heaviest_parts(self.evidence))] = False
         share = (np.clip(background.sum(), 0, len(background)) + 0.5) / (len(background) + 1)

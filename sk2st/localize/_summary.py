@@ -35,3 +35,27 @@ def describe_regions(
     if "pvalue" in regions:
         lines.append("These p-values pay for the search, under the null that nothing differs.")
     return lines
+
+
+def describe_excesses(regions: dict[str, Any]) -> list[str]:
+    """Return a table of the main regions' counts and bounds."""
+    keys = "label", "observed", "expected", "excess", "excess_interval", "bounds"
+    rows = [
+        (
+            label,
+            f"{observed:.6g}",
+            f"{expected:.1f}",
+            f"{excess:+.1f}",
+            f"{low:.1f} to {high:.1f}",
+            ", ".join(f"{_named(key)} in [{a:.3g}, {b:.3g}]" for key, (a, b) in own.items()),
+        )
+        for label, observed, expected, excess, (low, high), own in zip(
+            *(regions[key][:_MOST_REGIONS] for key in keys), strict=True
+        )
+    ]
+    header = "region", "observed", "expected", "excess", "95% interval", "bounds"
+    return aligned([header, *rows], left=[5]) if rows else []
+
+
+def _named(column: Any) -> str:
+    return column if isinstance(column, str) else f"x{column}"

@@ -8,13 +8,14 @@ units, features are summed over each unit first, and the labellings never meet t
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from .._compiled import compiled
 from .._parallel import blocks
 from .._types import Array
+from ..calibration._weighted import WeightedNull
 from ..design._units import Units
 from ..geometry._label_product import Centred
 from ..geometry._label_sums import set_sums
@@ -57,20 +58,35 @@ class Pool:
     #: Each row's share of its own sample's weight, if rows are weighted.
     masses: Array | None = None
     units: Units | None = None
+    #: Of event weights: each row's variance in a contrast, and Y's share of the effective sizes.
+    variances: Array | None = None
+    share: float = 0.5
     #: Features that were summed over the units, which later batches use again.
     summed: dict[Hashable, tuple[Array, Moments]] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def under(cls, null: WeightedNull) -> Self:
+        """Return the pool of rows with event weights, which tends to that of unweighted ones."""
+        masses, share = 2 * null.pooled / null.pooled.sum(), null.sizes[1] / null.sizes.sum()
+        return cls(len(masses), masses, variances=null.weights.prod(axis=1), share=share)
+
+    @cached_property
+    def unit_variance(self) -> float:
+        """The variance of a typical row with an event weight, which `measure` counts as 1."""
+        return 1 if self.variances is None else np.average(self.variances, weights=self.variances)
 
     @cached_property
     def measure(self) -> Array:
         """Each row's share of the pooled distribution and of a sum's variance, as (rows, 2)."""
         if self.masses is None:
             return np.broadcast_to([1 / self.n_rows, 1], (self.n_rows, 2))
-        return np.column_stack([self.masses / 2, self.masses**2])
+        variances = self.masses**2 if self.variances is None else self.variances
+        return np.column_stack([self.masses / 2, variances / self.unit_variance])
 
     @cached_property
     def whole(self) -> float:
         """The total of the rows' shares of a sum's variance."""
-        return self.n_rows if self.masses is None else float(self.masses @ self.masses)
+        return self.n_rows if self.masses is None else float(self.measure[:, 1].sum())
 
     def measure_of(self, bounds: Array, rows: Array) -> Array:
         """Sum `measure` over sets of rows, giving (2, sets)."""
@@ -94,13 +110,12 @@ class Batch:
                 else pool.units.sizes * 1.0 @ columns
             )
             share = n_y / pool.n_rows
-            variance = share * (1 - share)
-            gain, flatness = variance**-0.5, np.maximum(3 - 0.5 / variance, 0)
-            by_labelling = [share, gain, (1 - 2 * share) * gain / 3, flatness]
+            by_labelling = [share, (share * (1 - share)) ** -0.5, *_corrections(share)]
         else:
             # Contrasts are centred and scaled already.
             columns = columns.astype(np.float32)
-            by_labelling = list(np.outer([0, 1, 0, 0], np.ones(self.count)))
+            shape = (0, 0) if pool.variances is None else _corrections(np.array(pool.share))
+            by_labelling = list(np.outer([0, pool.unit_variance**-0.5, *shape], [1] * self.count))
         self.columns = columns
         self.share, *self.scales = np.array(by_labelling, np.float32)
         self.centred = Centred(columns, self.share, Device())
@@ -187,6 +202,12 @@ class Batch:
         if units is None:
             sums = self._sum_sets(bounds, rows)
         return sums, pool.measure_of(bounds, rows).reshape(shape)
+
+
+def _corrections(share: Array) -> tuple[Array, Array]:
+    """Return the tilt and the flatness of one label, from Y's share of the rows."""
+    variance = share * (1 - share)
+    return (1 - 2 * share) * variance**-0.5 / 3, np.maximum(3 - 0.5 / variance, 0)
 
 
 @compiled(fastmath=True, error_model="numpy")

@@ -73,7 +73,7 @@ def test_groups_are_drawn_whole_and_within_strata():
     assert len(set(origins)) < 12
 
 
-def test_weights_get_the_multiplier_bootstrap():
+def test_weights_are_relabelled():
     X, Y = np.random.default_rng(0).normal(size=(2, 200))
     test = sk2st.KolmogorovSmirnovTest(calibration="bootstrap", n_resamples=19)
-    assert "multiplier" in test.fit(X, Y, sample_weight=(np.exp(X / 4), None)).summary()
+    assert "relabellings" in test.fit(X, Y, sample_weight=(np.exp(X / 4), None)).summary()

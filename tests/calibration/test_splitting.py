@@ -10,12 +10,12 @@ from sk2st import (
     KolmogorovSmirnovTest,
     MMDTest,
     MultiTestAggregator,
-    NPLMTest,
     Permutation,
     Splitting,
     Statistic,
 )
 from sk2st.samples._read import read_sample
+from tests.compatibility import CountTest
 from tests.exact_tails import PROBLEMS, Sum, SumTest, evaluations
 from tests.rates import assert_level, null_samples
 
@@ -171,15 +171,14 @@ def test_workers_change_nothing():
 
 def test_refusals():
     X, Y = np.random.default_rng(0).normal(size=(2, 100))
-    with pytest.raises(ValueError, match="Splitting does not support sample_weight"):
-        split(EnergyTest).fit(X, Y, sample_weight=np.arange(1, 201))
     with pytest.raises(ValueError, match="n_labellings"):
         split(n_labellings=3).fit(X, Y)
     with pytest.raises(ValueError, match="min_pvalue"):
         split(min_pvalue=0).fit(X, Y)
 
 
-def test_a_rate_is_refused():
-    X, Y = np.random.default_rng(0).normal(size=(2, 100))
-    with pytest.raises(ValueError, match="n_expected"):
-        NPLMTest(n_expected=50, calibration="splitting").fit(X, Y)
+def test_a_rate_has_the_binomial_tail():
+    X, Y = np.zeros(300), np.zeros(65)
+    test = CountTest(calibration="splitting", n_resamples=99, random_state=0)
+    test.n_expected = 30
+    assert test.fit(X, Y=Y).pvalue_ == pytest.approx(binom.sf(64, 365, 30 / 330), rel=0.5)

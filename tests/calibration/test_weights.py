@@ -1,24 +1,55 @@
 """Event weights."""
 
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
-from scipy.stats import kstest, poisson
 
 from sk2st import (
     AndersonDarlingTest,
+    BaseTwoSampleTest,
     EnergyTest,
     KolmogorovSmirnovTest,
     MMDTest,
     MultiTestAggregator,
+    Rows,
+    Statistic,
+    default_tests,
 )
-from sk2st.design._draws import poisson_counts
+from sk2st.calibration._cells import lent_weights, surviving_shares
+from sk2st.design._schemes import Tilted
+from tests.compatibility import listed
+from tests.estimators import TESTS as EVERY_TEST
+from tests.estimators import build, over
 from tests.rates import assert_level, assert_power
 
 TESTS = [KolmogorovSmirnovTest(), MMDTest(), EnergyTest(n_components=16), MultiTestAggregator()]
 each_test = pytest.mark.parametrize("test", TESTS, ids=lambda test: type(test).__name__)
+
+DEFAULT = {MultiTestAggregator, *(type(test) for _, test in default_tests())}
+
+
+class Sum(Statistic):
+    batch_size = 4096
+
+    def __init__(self, values):
+        self.values = values
+
+    def __call__(self, labels):
+        raise NotImplementedError
+
+    def of_contrasts(self, contrasts):
+        return contrasts.T @ self.values
+
+
+@dataclass(eq=False, repr=False)
+class DirectedTest(BaseTwoSampleTest):
+    n_expected: float | None
+
+    def _bind(self, state, rows):
+        return Sum(rows.values)
 
 
 def reweighted(rng, shift=0.0, n=300):
@@ -36,11 +67,53 @@ def runner(test, problem, n_resamples=19):
     return pvalue
 
 
-@pytest.mark.parametrize("rate", [0.0, 0.02, 1.0, 40.0])
-def test_poisson_counts(rate):
-    counts = poisson_counts(np.full(50, rate), 0, "test", range(400)).ravel()
-    jitter = np.random.default_rng(0).random(len(counts)) * poisson.pmf(counts, rate)
-    assert kstest(poisson.cdf(counts, rate) - jitter, "uniform").pvalue > 1e-3
+def test_tilted_labels_have_their_chances_and_one_size():
+    chances = np.linspace(0.05, 0.55, 100)
+    labels = Tilted(None, chances).draw(0, range(20_000))
+    assert np.mean(labels.sum(axis=0) == 30) > 0.99
+    errors = (labels.mean(axis=1) - chances) / np.sqrt(chances * (1 - chances) / 20_000)
+    assert abs(errors[:95]).max() < 4
+
+
+@over([cls for cls in EVERY_TEST if listed(cls.__name__, "sample_weight") and cls not in DEFAULT])
+def test_results_tend_to_the_unweighted_ones(cls):
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(size=(150, 2)), rng.normal(0.15, size=(40, 2))
+    plain = build(cls).fit(X, Y)
+    weighted = build(cls).fit(X, Y, sample_weight=1 + 1e-9 * rng.normal(size=190))
+    assert weighted.statistic_ == pytest.approx(plain.statistic_, rel=1e-3)
+    np.testing.assert_allclose(weighted.null_distribution_, plain.null_distribution_, 1e-2, 1e-5)
+
+
+def test_negative_weights_cancel_where_they_are():
+    rng = np.random.default_rng(0)
+    rows = rng.uniform(size=(20_000, 6))
+    weights = np.where(rng.random(20_000) < 0.3 * (rows[:, 4] > 0.5), -1.0, 1.0)
+    positive = surviving_shares(Rows(rows), weights, np.zeros(20_000, np.uint8))
+    assert positive.min() >= 0
+    for half in rows[:, 4] > 0.5, rows[:, 4] <= 0.5:
+        assert positive[half].sum() == pytest.approx(weights[half].sum(), rel=0.005)
+
+
+def test_lent_weights_follow_a_trend_past_the_last_row():
+    values, labels = np.r_[np.linspace(0, 1, 200), 0.5, 1.2], np.repeat(np.uint8([0, 1]), [200, 2])
+    lent = lent_weights(Rows(values[:, None]), np.where(labels, 1, np.exp(3 * values)), labels)
+    np.testing.assert_allclose(lent[200:], np.exp([1.5, 3.6]), rtol=0.01)
+
+
+@pytest.mark.parametrize("n_expected", [None, 40])
+def test_splitting_agrees_with_many_plain_draws(n_expected):
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(size=200), rng.normal(1.4, size=40)
+
+    def pvalue(**run):
+        test = DirectedTest(n_expected, random_state=0, **run)
+        return test.fit(X, Y, sample_weight=(np.exp(X / 2), None))
+
+    plain, split = pvalue(n_resamples=99_999), pvalue(n_resamples=99, calibration="splitting")
+    assert 5e-5 < plain.pvalue_ < 5e-3
+    assert split.result_.kind == "splitting"
+    assert split.pvalue_ == pytest.approx(plain.pvalue_, rel=0.5)
 
 
 def test_weighted_energy_equals_the_naive_formula():

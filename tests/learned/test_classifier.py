@@ -8,11 +8,12 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy import sparse
-from scipy.stats import ks_2samp, mannwhitneyu, multivariate_normal
+from scipy.stats import ks_2samp, mannwhitneyu, multivariate_normal, norm
 from sklearn import metrics
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, StratifiedKFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -327,10 +328,30 @@ def test_a_fold_with_one_sample_is_refused(repeat_cv, samples):
         test.fit(samples[0], samples[1][:2])
 
 
-@MODES
-def test_weights_are_refused(mode, samples):
+def test_the_weighted_auc_is_scikit_learns():
+    rng = np.random.default_rng(0)
+    Z, y = rng.normal(size=(400, 2)).round(), np.arange(400) % 2
+    weights, test = rng.uniform(0.5, 2, 400), ClassifierTest(n_resamples=0, random_state=0)
+    on = test.fit(Z + 0.5 * y[:, None], y, sample_weight=weights).tested_
+    expected = roc_auc_score(y[on], test.scores_[on], sample_weight=weights[on])
+    assert test.statistic_ == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("cv", "trials"), [(0.5, 200), (None, 20)])
+def test_event_weights_hold_the_level_and_keep_power(cv, trials):
+    def pvalue(rng, seed, shift=0.0):
+        X, Y = rng.normal(size=(400, 1)).round(), rng.normal(0.5 + shift, size=(120, 1)).round()
+        ratio = ((norm.cdf(X) - norm.cdf(X - 1)) / (norm.cdf(X + 0.5) - norm.cdf(X - 0.5)))[:, 0]
+        test = ClassifierTest(GaussianNB(), cv=cv, n_resamples=19, random_state=seed)
+        return test.fit(X, Y=Y, sample_weight=(ratio, None)).pvalue_
+
+    assert_level(pvalue, trials)
+    assert_power(lambda rng, seed: pvalue(rng, seed, -0.7), 0.9, trials=10)
+
+
+def test_folds_in_sequence_refuse_weights(samples):
     with pytest.raises(ValueError, match="ClassifierTest does not support sample_weight"):
-        ClassifierTest(**mode).fit(*samples, sample_weight=np.arange(1, 201))
+        ClassifierTest(cv=3).fit(*samples, sample_weight=np.arange(1, 201))
 
 
 @MODES

@@ -99,9 +99,12 @@ def test_bad_parameters(estimator, params, pooled, torch):
 
 
 @pytest.mark.parametrize("cls", [DeepKernelTest, NeuralNPLMTest])
-def test_weights_are_refused(cls, pooled, torch):
-    with pytest.raises(ValueError, match="does not support sample_weight"):
-        cls().fit(*pooled, sample_weight=np.arange(1, 81))
+def test_event_weights_count(cls, torch):
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(size=(600, 1)), rng.normal(0.7, size=(300, 1))
+    test = cls(max_iter=30, n_resamples=39, random_state=0)
+    assert test.fit(X, Y, sample_weight=(np.exp(0.7 * X[:, 0]), None)).pvalue_ > 0.05
+    assert test.fit(X, Y, sample_weight=(np.exp(-0.2 * X[:, 0]), None)).pvalue_ == 0.025
 
 
 def test_the_trained_kernel_and_its_criterion_match_the_formulas(pooled, torch):

@@ -183,23 +183,16 @@ def test_event_weights_have_no_scale():
     np.testing.assert_allclose(test.fit(**data).null_distribution_, expected, rtol=1e-4)
 
 
-def test_nearly_equal_weights_give_nearly_the_unweighted_log_ratio():
+def test_weights_of_two_are_two_copies():
     rng = np.random.default_rng(0)
-    X, Y = rng.normal(size=5000), rng.normal(0.1, size=2000)
-    plain, weighted = (NPLMTest(alpha=1e-4, n_resamples=0, random_state=0) for _ in range(2))
-    expected = plain.fit(X, Y).log_ratio(Y[:20])
-    weighted.fit(X, Y, sample_weight=rng.uniform(1, 1.001, 7000))
-    # One Newton step is right to first order in f.
-    assert (abs(weighted.log_ratio(Y[:20]) - expected) < 0.002 + expected**2 / 2).all()
-
-
-def test_the_weighted_statistic_is_t_where_all_rows_have_one_leverage():
-    rng = np.random.default_rng(0)
-    X, Y = np.repeat([0.0, 1], [2040, 1960]), np.repeat([0.0, 1], [960, 1040])
-    test = NPLMTest(n_resamples=0, random_state=0)
-    expected = test.fit(X, Y=Y).statistic_
-    test.fit(X, Y=Y, sample_weight=rng.uniform(1, 1.001, 6000))
-    assert test.statistic_ == pytest.approx(expected, rel=0.03)
+    X, Y = rng.normal(size=2000), rng.normal(0.2, size=200)
+    # The penalty is alpha times the number of rows.
+    test = NPLMTest(2.0, n_expected=180, n_resamples=0, random_state=0)
+    copied = test.set_params(alpha=1 / 3200).fit(np.r_[X, X[:1000]], Y)
+    statistic, ratio = copied.statistic_, copied.log_ratio(Y[:20])
+    test.set_params(alpha=1 / 2200).fit(X, Y, sample_weight=(np.repeat([2, 1], 1000), None))
+    assert test.statistic_ == pytest.approx(statistic, rel=2e-3)
+    np.testing.assert_allclose(test.log_ratio(Y[:20]), ratio, atol=5e-3)
 
 
 def test_equal_rows_give_one_under_weights():
@@ -217,7 +210,7 @@ def test_negative_weights_hold_the_level():
     assert_level(pvalue)
 
 
-@pytest.mark.parametrize("design", ["sample_weight", "groups", "strata"])
+@pytest.mark.parametrize("design", ["groups", "strata"])
 def test_n_expected_refuses_other_designs(samples, design):
     values = np.arange(250) + 1 if design == "groups" else np.arange(250) % 5 + 1
     with pytest.raises(ValueError, match=f"does not support {design}.* together with n_expected"):

@@ -156,10 +156,14 @@ def test_moved_rows_are_the_top_region(moved):
     where = localize(*frames)
     top = {name: column[0] for name, column in where.regions_.items()}
     assert top.pop("rows").tolist() == list(range(500, 560))
+    assert top.pop("bounds")["pS6"] == (moved[1][:60, 1].min(), moved[1][:60, 1].max())
+    low, high = top.pop("excess_interval")
+    assert 40 < low < 60 < high < 80
     assert top == {
         "label": 0, "n_x": 0, "n_y": 60, "direction": 1, "persistence": 1, "pvalue": 0.01,
         "adjusted_pvalue": 0.01, "mass": pytest.approx(0.06), "contribution": pytest.approx(0.06),
-        "columns": ["pS6"], "description": "pS6 high",
+        "columns": ["pS6"], "description": "pS6 high", "observed": pytest.approx(60),
+        "expected": 0, "excess": pytest.approx(60),
     }  # fmt: skip
     assert "pS6 high" in where.summary()
     assert (where.discrepancy_[500:560] == 1).all()
@@ -360,7 +364,10 @@ def test_without_permutations_there_are_regions_but_no_pvalues(moved):
         ({"regressor": LogisticRegression()}, "must be a scikit-learn regressor"),
         ({"regressor": "tree"}, "must be a scikit-learn regressor"),
         ({"calibration": "asymptotic"}, "DiscrepancyLocalizer does not support calibration"),
-        ({"sample_weight": np.arange(1.0, 1001)}, "does not support sample_weight"),
+        (
+            {"sample_weight": np.arange(1.0, 1001), "balance": "multiplex"},
+            "does not support sample_weight",
+        ),
     ],
 )
 def test_bad_parameters(moved, params, message):
@@ -374,7 +381,7 @@ def test_splitting_takes_the_global_pvalue_below_the_floor(calibration):
     where, plain = (localize(X, Y + 20, calibration=c) for c in (calibration, "permutation"))
     assert where.pvalue_ < 1e-3
     assert "by splitting" in where.summary()
-    np.testing.assert_array_equal(where.regions_["pvalue"], plain.regions_["pvalue"])
+    assert where.regions_["pvalue"].min() == where.pvalue_
     assert plain.summary().isascii()
 
 
