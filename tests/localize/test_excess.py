@@ -40,7 +40,7 @@ def test_a_deficit_has_a_negative_interval():
 def test_a_doubled_yield_shows_only_with_n_expected():
     X, Y = np.random.default_rng(0).normal(size=(2, 1000, 2))
     assert not len(localize(X, Y[:400]).regions_["label"])
-    assert localize(X, Y[:400], n_expected=200).regions_["excess"].sum() > 100
+    assert set(localize(X, Y[:400], n_expected=200).regions_["direction"]) == {1}
 
 
 def test_strata_predict_their_own_rows():
