@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from .._compiled import compiled
 from .._types import Array
@@ -80,6 +81,11 @@ def quantile_bins(values: Array) -> tuple[Array, Array, Array]:
     bounds = np.unique([0, *np.where(places - low <= high - places, low, high), len(ordered)])
     edges = ordered[bounds[1:-1, None] - [1, 0]]
     return _find_bins(values, edges[:, 1].copy()), np.diff(bounds), edges
+
+
+def normal_scores(counts: Array) -> Array:
+    """Return the normal score of each bin, and NaN for a missing value."""
+    return np.append(ndtri((counts.cumsum() - counts / 2) / counts.sum()), np.nan).astype("f4")
 
 
 def _categories(column: Column, source: int) -> Coded:

@@ -38,6 +38,11 @@ class ColumnPairs:
 
     def __call__(self, rows: slice) -> Array:
         """Return features of shape (rows, pairs), which a change of spread alone does not move."""
-        columns = np.ascontiguousarray(self.scores[rows].T)
-        a, b = columns[self.first], columns[self.second]
-        return (a * b - self.halves * (a * a + b * b)).T
+        return products(self.scores[rows], self.first, self.second, self.halves)
+
+
+def products(scores: Array, first: Array, second: Array, halves: Array) -> Array:
+    """Return the products of pairs of columns, less what their spreads explain."""
+    columns = np.ascontiguousarray(scores.T)
+    a, b = columns[first], columns[second]
+    return (a * b - halves * (a * a + b * b)).T

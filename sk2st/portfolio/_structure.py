@@ -82,8 +82,8 @@ class Eigenfunctions:
 
     def _exponents(self, values: Array) -> Array:
         offsets = values - self.centre
-        norms = np.einsum("ij,ij->i", offsets, offsets)
-        return np.column_stack([offsets, norms, np.ones_like(norms)]) @ self.terms
+        norms = np.einsum("ij,ij->i", offsets, offsets)[:, None]
+        return np.concatenate([offsets, norms, norms**0], axis=1) @ self.terms
 
 
 class Structure(Evidence):

@@ -61,7 +61,7 @@ class Numbers:
     """A scale for a column of numbers, or for each component of its vectors."""
 
     def __init__(self, column: Column) -> None:
-        self.kind, self.origin = column.kind, column.origin
+        self.kind, self.origin, self.has_words = column.kind, column.origin, bool(column.levels)
         self.scales = [*map(Scale, column.components)]
         self.parts = [f"[{k}]" for k in range(len(self.scales))] if self.kind == "vector" else [""]
         if np.isnan(column.values).any():
@@ -72,14 +72,33 @@ class Numbers:
         kind = self.kind if self.kind in ("date", "duration") else "number"
         return parse_as(column, kind) if column.values is None else column
 
-    def encode(self, column: Column, out: Array) -> None:
-        """Write the scaled values, and which are missing."""
+    def aligned(self, column: Column) -> Array:
+        """Return new cells unscaled, as (components, rows), or refuse those of another type.
+
+        A word among numbers is NaN.
+        """
+        if column.kind != self.kind or column.codes is not None:
+            column = self.parsed(column)
+            is_empty = np.isnan(column.values).all()
+            if is_empty and (self.has_words or not column.levels):
+                return np.full((len(self.scales), len(column.values)), np.nan)
+            if is_empty or {column.kind, self.kind} not in ({self.kind}, {"number", "boolean"}):
+                raise retyped(column, f"{self.kind}s")
+        components, shift = self._components(column), column.origin - self.origin
+        return components + shift if shift else components
+
+    def _components(self, column: Column) -> Array:
         components = column.components
         if len(components) != len(self.scales):
             raise ValueError(
                 f"Column {quoted(column.name)} held vectors of length {len(self.scales)} in fit, "
                 f"and now of length {len(components)}. Pass vectors of one length."
             )
+        return components
+
+    def encode(self, column: Column, out: Array) -> None:
+        """Write the scaled values, and which are missing."""
+        components = self._components(column)
         for scale, values, row in zip(self.scales, components, out, strict=False):
             row[:] = scale(values + (column.origin - self.origin))
         if len(out) > len(self.scales):
@@ -114,7 +133,7 @@ class Categories:
         if self.among_numbers and column.codes is None:
             return
         column = spell_numbers(column)
-        levels, slots = self._slots(column)
+        levels, slots = self.slots_of(column)
         # Two different categories are then 1 apart, as two unequal numbers are.
         out[slots[column.codes], np.arange(out.shape[1])] = 0.5**0.5
         if self.ranks:
@@ -122,7 +141,7 @@ class Categories:
         if self.among_numbers:
             out[:, column.codes < 0] = 0
 
-    def _slots(self, column: Column) -> tuple[list[str | None], Array]:
+    def slots_of(self, column: Column) -> tuple[list[str | None], Array]:
         """Return a column's levels as they were spelled in fit, and their slots."""
         levels = [
             level if level in self.seen else self.spellings.get(meaning(level), level)
@@ -148,7 +167,7 @@ class Circle(Categories):
     def encode(self, column: Column, out: Array) -> None:
         """Write the two coordinates."""
         column = spell_numbers(column)
-        for row, by_level in zip(out, self.points[:, self._slots(column)[1]], strict=True):
+        for row, by_level in zip(out, self.points[:, self.slots_of(column)[1]], strict=True):
             row[:] = by_level[column.codes]
 
 
@@ -210,6 +229,15 @@ class Text:
 
 #: Each names its outputs in ``parts``, and its ``encode`` fills an array of (parts, rows).
 Codec = Numbers | Categories | Text
+
+
+def retyped(column: Column, expected: str) -> ValueError:
+    """Return the error for a column of a stream whose type has changed."""
+    held = f"text, such as {quoted(column.levels[0])}" if column.levels else f"{column.kind}s"
+    return ValueError(
+        f"Column {quoted(column.name)} was read as {expected} at first, but now holds {held}. "
+        "Convert it, or start again if the new type is meant."
+    )
 
 
 def _mean_gap(ordered: Array) -> float:
