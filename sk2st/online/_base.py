@@ -98,12 +98,12 @@ class BaseOnlineTest(BaseTwoSampleEstimator):
         """
         self._refuse(design)
         if self.__sklearn_is_fitted__():
-            chunk = read_chunk(X, y, Y, self.classes_)
+            chunk = self._typed(read_chunk(X, y, Y, self.classes_))
             vectors = self._vectors.checked([X, y, Y], chunk, self.n_features_in_)
             self._take(self._conform_chunk(chunk), self._callers, whole=False)
         else:
             forget(self)
-            chunk = read_chunk(X, y, Y, classes)
+            chunk = self._typed(read_chunk(X, y, Y, classes))
             vectors = Vectors().checked([X, y, Y], chunk, None)
             self._take(chunk, Callers(), whole=False)
         self._vectors = vectors
@@ -129,6 +129,10 @@ class BaseOnlineTest(BaseTwoSampleEstimator):
             return self._score_new(chunk.rounded_like(self._precedent))
         self._require("pvalue_")
         return self._score
+
+    def _typed(self, chunk: Chunk) -> Chunk:
+        """Return a chunk that reads its cells as this test needs; by default, finite numbers."""
+        return chunk
 
     def _start(self, chunk: Chunk) -> Any:
         """Check the parameters, and return the summary of no rows like the chunk's."""
@@ -181,7 +185,8 @@ class BaseOnlineTest(BaseTwoSampleEstimator):
 
     def _read_whole(self, X: Any, y: Any, Y: Any, design: dict[str, Any]) -> tuple[Chunk, Callers]:
         self._refuse(design)
-        return read_guarded(self, read_whole, X, y, Y)
+        chunk, callers = read_guarded(self, read_whole, X, y, Y)
+        return self._typed(chunk), callers
 
     def _conform_chunk(self, chunk: Chunk) -> Chunk:
         return chunk.conform(self._columns, self.n_features_in_, type(self).__name__)

@@ -10,6 +10,7 @@ from pandas.api.types import is_scalar
 from .._text import quoted
 from .._types import Array, Table
 from ..samples import Rows
+from ..samples._blank_rows import trailing_blanks
 from ..samples._bookkeeping import bookkeeping
 from ..samples._columns import read_columns
 from ..samples._read import as_lazy_table, check_not_empty, check_sizes, read_arguments
@@ -17,12 +18,13 @@ from ..samples._rounding import tie_rounded
 from ..samples._rows import NotFiniteError
 from ..samples._stacking import matched
 from ..samples._tables import as_array, as_columns, is_dask, is_frame, take_rows
+from ._cells import Cells
 
 ONE_ROW = (
     "Pass a single row in a list, as in partial_fit([x], [y]) or partial_fit(Y=[row.to_dict()]), "
     "or as frame.iloc[[i]]."
 )
-_PRECEDENT_CELLS = 2**12
+_PRECEDENT_CELLS, _TYPED_ROWS = 2**12, 2**14
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,10 @@ class Side:
     index: Array | None = None
     #: The stream's first rows, whose rounding all later values take.
     precedent: Array | None = None
+    #: How to read cells of any type; without it they must be finite numbers.
+    cells: Cells | None = None
+    #: Whether the table is what `values` gave.
+    is_loaded: bool = False
 
     def __len__(self) -> int:
         return self.table.shape[0] if self.index is None else len(self.index)
@@ -50,15 +56,30 @@ class Side:
         """Keep no rows."""
         return self.only(np.empty(0, np.intp))
 
+    def without_blanks(self) -> "Side":
+        """Drop the blank rows that a spreadsheet leaves at the end."""
+        if len(self) < 2 or is_dask(self.table):
+            return self
+        blank = trailing_blanks(self.table if self.index is None else self.load(slice(None)))
+        return self.only(np.flatnonzero(~blank)) if blank.any() else self
+
     def values(self, rows: slice = slice(None)) -> Array:
-        """Load some rows as finite float64 numbers."""
+        """Load some rows as float64 numbers."""
+        if self.is_loaded:
+            return (self.table if self.index is None else self.table[self.index])[rows]
         if not len(self):
+            if self.cells:
+                return np.empty((0, len(self.cells.kinds)))
             is_plain = not is_frame(self.table)
             width = self.table.shape[1] if is_plain else len(Rows(self.table).sources)
             return np.empty((0, width))
-        table = _load(self.table, rows if self.index is None else self.index[rows])
-        values = _as_numbers(Rows(table), "XY"[self.label])
+        table = self.load(rows)
+        values = self.cells(table) if self.cells else _as_numbers(Rows(table), "XY"[self.label])
         return values if self.precedent is None else _rounded_like(values, self.precedent)
+
+    def load(self, rows: slice) -> Table:
+        """Load some rows as they are."""
+        return _load(self.table, rows if self.index is None else self.index[rows])
 
 
 class Chunk(NamedTuple):
@@ -80,6 +101,12 @@ class Chunk(NamedTuple):
         )
         return Chunk((X, Y), self.classes)
 
+    def typed(self, cells: Cells | None = None) -> "Chunk":
+        """Let the cells be of any type: those of earlier chunks, or else of the first rows."""
+        X, Y = (side.without_blanks() for side in self.sides)
+        cells = cells or Cells(Rows((X or Y).load(slice(_TYPED_ROWS))))
+        return Chunk((replace(X, cells=cells), replace(Y, cells=cells)), self.classes)
+
     def head(self) -> Array:
         """Return a copy of the first rows of X, or of Y if there are none."""
         side = self.sides[0] or self.sides[1]
@@ -92,11 +119,12 @@ class Chunk(NamedTuple):
             return
         head = side.values(slice(len(precedent)))
         # A few rows of one sample can be consecutive numbers by chance.
-        if len(head) < 16 and np.array_equal(head, precedent):
+        if len(head) < 16 and np.array_equal(head, precedent, equal_nan=True):
             return
         values = np.vstack([precedent, head])
         series = np.split(np.arange(len(values)), [len(precedent)])
-        for column in read_columns(values, names=Rows(side.table).matrix_names):
+        plain = read_columns(values, names=Rows(side.table).matrix_names)
+        for column in side.cells.columns(values) if side.cells else plain:
             if what := bookkeeping(column, series):
                 raise ValueError(
                     f"Column {quoted(column.name)} ({what}) would make {owner} tell any two "
@@ -158,9 +186,10 @@ def _as_numbers(rows: Rows, name: str) -> Array:
         for column in rows.columns:
             if column.codes is not None or column.kind in ("date", "duration"):
                 raise ValueError(
-                    f"Column {quoted(column.name)} of {name} does not hold numbers, which a stream "
-                    "needs. Fit encoder = sk2st.TableEncoder().fit(other_rows) on rows that are "
-                    "not tested, and pass encoder.transform(chunk) for every chunk of both samples."
+                    f"Column {quoted(column.name)} of {name} does not hold numbers, which this "
+                    "test needs. Fit encoder = sk2st.TableEncoder().fit(other_rows) on rows that "
+                    "are not tested, and pass encoder.transform(chunk) for every chunk of both "
+                    "samples."
                 ) from None
         raise
 

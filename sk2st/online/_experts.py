@@ -1,5 +1,6 @@
 """Nearest-neighbour guesses of a row's sample, from a bounded memory of earlier rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +10,7 @@ from .._parallel import blocks
 from .._types import Array
 from ..geometry._pairs import Pairs, Points, Scale
 from ..samples._device import Device
+from ._cells import Cells, Placing
 
 # Each expert consults n^a of the n remembered rows.
 _EXPONENTS = np.array([0.3, 0.5, 0.7, 0.9])
@@ -30,6 +32,8 @@ class Memory:
     y: Array
     #: The most rows to keep of each.
     limit: int
+    #: What the rows' cells are, if they need not be finite numbers.
+    cells: Cells | None = None
     #: How many rows of Y it has ever been given.
     n_y_seen: int = 0
 
@@ -39,12 +43,13 @@ class Memory:
     def extended(self, x: Array, y: Array) -> "Memory":
         """Remember more rows, and forget the oldest."""
         kept = (np.concatenate(pair)[-self.limit :] for pair in ((self.x, x), (self.y, y)))
-        return Memory(next(kept), next(kept), self.limit, self.n_y_seen + len(y))
+        return Memory(next(kept), next(kept), self.limit, self.cells, self.n_y_seen + len(y))
 
     def log_ratios(self, values: Array) -> Array:
         """Return each expert's log density ratio of Y to X at each row, as (rows, experts)."""
         if not (len(self.x) and len(self.y) and len(values)):
             return np.zeros((len(values), N_EXPERTS))
+        values = self._placing(values)
         parts = [self._count(values[block]) for block in blocks(len(values), 32)]
         density = np.log(np.concatenate(parts) / self._shares + _PRIOR_NEIGHBORS)
         return (density[..., 1:] - density[..., :1]).reshape(len(values), N_EXPERTS)
@@ -70,8 +75,12 @@ class Memory:
         return self._members.sum(axis=0, dtype=np.float64) / max(len(self), 1)
 
     @cached_property
+    def _placing(self) -> Callable[[Array], Array]:
+        return Placing(self.cells, np.concatenate([self.x, self.y])) if self.cells else np.asarray
+
+    @cached_property
     def _points(self) -> Points:
-        values = np.concatenate([self.x, self.y])
+        values = self._placing(np.concatenate([self.x, self.y]))
         return Points(values, Scale(values[:: 1 + len(values) // 128], Device()))
 
     def _count(self, values: Array) -> Array:

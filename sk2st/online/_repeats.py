@@ -37,10 +37,12 @@ class Run:
         """
         # Constant chunks are common by nature, so only a first one is taken for a reference.
         each = self.improbability
-        if new and np.array_equal(new.values, self.values) and (each or self.is_first):
+        if new and np.array_equal(new.values, self.values, True) and (each or self.is_first):
             return side.emptied(), replace(self, n_repeats=self.n_repeats + 1)
         if self.n_repeats and self.n_repeats * each <= _BEYOND_CHANCE:
-            side = Side(np.vstack([*[self.values] * self.n_repeats, side.values()]), 0)
+            side = Side(
+                np.vstack([*[self.values] * self.n_repeats, side.values()]), 0, is_loaded=True
+            )
         return side, new
 
 
@@ -88,7 +90,7 @@ class Seen:
                 is_new = ~np.isin(hashes, earlier)
                 values, hashes, new_run = values[is_new], hashes[is_new], None
             # They are loaded and rounded now, which need not be done again.
-            side = Side(values, k)
+            side = Side(values, k, is_loaded=True)
         if k == 0:
             side, run = run.followed_by(side, new_run) if run else (side, new_run)
         if len(side) and _overlaps(values, hashes, earlier):

@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
 
 import numpy as np
-from sklearn.utils import check_scalar
+from sklearn.utils import Tags, check_scalar
 
 from .._parameters import check_share
 from .._types import RandomStateLike
@@ -25,12 +25,16 @@ class SequentialTest(BaseOnlineTest):
 
     Experts with few and with many neighbours bet on each row's sample, knowing only earlier
     rows. The bets are fair under the null, so the chance that the wealth ever reaches 1/p is at
-    most p. It sees any difference that neighbours reveal, also one that begins late. It misses
-    columns in small units, and needs more rows than a test of fixed size.
+    most p. It sees any difference that neighbours reveal, but needs more rows than a test of
+    fixed size, and more again if the difference begins late. To be told of a change, use
+    `DriftMonitor`.
 
-    For monitoring, pass the reference once and then ``partial_fit(Y=batch)``. When the
-    reference has been used up, new rows are ranked against a reserved part of it and against
-    earlier batches, which stays valid without end.
+    It takes categories, dates and missing values, and puts the columns of such a table on one
+    scale. A table of numbers alone keeps its units, so columns in small ones are missed.
+
+    Pass a fixed reference once, and then ``partial_fit(Y=batch)``. When it has been used up, new
+    rows are ranked against a reserved part of it and against earlier batches, which stays valid
+    without end.
 
     Time is linear in the rows, and memory is that of the largest chunk plus a constant.
 
@@ -61,6 +65,10 @@ class SequentialTest(BaseOnlineTest):
     stream_ : object
         All that is held of them. Its contents are not public.
 
+    See Also
+    --------
+    DriftMonitor : Alarms that name the columns, with a bound on how often they are false.
+
     Examples
     --------
     >>> import numpy as np
@@ -80,6 +88,11 @@ class SequentialTest(BaseOnlineTest):
     memory_size: int = 2048
     random_state: RandomStateLike = None
 
+    def _typed(self, chunk: Chunk) -> Chunk:
+        return chunk.typed(
+            self.stream_.summary.memory.cells if self.__sklearn_is_fitted__() else None
+        )
+
     def _start(self, chunk: Chunk) -> Martingale:
         check_share(self.level, "level")
         check_scalar(self.memory_size, "memory_size", Integral, min_val=2, max_val=_MAX_MEMORY)
@@ -87,7 +100,9 @@ class SequentialTest(BaseOnlineTest):
         self._n_batches = 0
         self._alarm: int | None = None
         level = self.level / self._callers.n_trials
-        return Martingale(Memory(none, none, self.memory_size), level, self._seed)
+        return Martingale(
+            Memory(none, none, self.memory_size, chunk.sides[0].cells), level, self._seed
+        )
 
     def _absorb(self, summary: Martingale, chunk: Chunk, whole: bool) -> Martingale:
         x, y = (side.values() for side in chunk.sides)
@@ -125,6 +140,11 @@ class SequentialTest(BaseOnlineTest):
             return [f"p has not reached {self.level:g} in bets on {rows:,} rows."]
         when = f"after bets on {self.stopping_time_:,} rows, in batch {self.stopping_batch_}"
         return [f"p reached {self.level:g} {when}."]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
 
 
 def _in_deviations(log_wealth: float) -> float:

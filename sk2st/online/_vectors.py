@@ -28,8 +28,10 @@ class Vectors:
 
         ``n_features`` is that of the earlier chunks, if there were any.
         """
+        if chunk.rows.n_features > 1:
+            return self
         given = [data for data in given if data is not None and np.size(data)]
-        if chunk.rows.n_features > 1 or any(np.ndim(data) != 1 for data in given):
+        if any(np.ndim(data) != 1 for data in given):
             return self
         sides = [side for side in chunk.sides if 1 < len(side) <= 100_000]
         if any(
@@ -42,7 +44,7 @@ class Vectors:
             raise ValueError(_AMBIGUOUS.format(f"one of {len(sides[0])} values could be a row"))
         ranks, agreement, count = dict(self.ranks), self.agreement, self.count
         for side in sides:
-            new = rankdata(side.values()[:, 0]) - (len(side) + 1) / 2
+            new = rankdata(np.nan_to_num(side.values()[:, 0])) - (len(side) + 1) / 2
             old, ranks[side.label] = ranks.get(side.label, new), new
             is_sorted = abs(np.sign(np.diff(new)).sum()) == np.count_nonzero(np.diff(new))
             if len(old) == len(new) and (old != new).any() and not is_sorted and old.any():

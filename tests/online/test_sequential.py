@@ -5,6 +5,8 @@ from itertools import combinations
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from scipy.stats import kstest
 
@@ -112,3 +114,59 @@ def test_offset_and_scale_change_nothing(offset, scale):
 def test_bad_parameters(params):
     with pytest.raises(ValueError, match=next(iter(params))):
         SequentialTest(**params).partial_fit(np.eye(3))
+
+
+def orders(rng, n, missing=0.1, kinds="aaab"):
+    return pd.DataFrame(
+        {
+            "amount": np.where(rng.random(n) < missing, np.nan, 1e6 * rng.lognormal(size=n)),
+            "kind": rng.choice([*kinds, None], n),
+            "customer": [f"c{k}" for k in rng.integers(300, size=n)],
+            "wait": pd.to_timedelta(rng.integers(9, size=n), "D"),
+        }
+    )
+
+
+def test_level_on_a_mixed_table():
+    def pvalue(rng, seed):
+        X, Y = (orders(rng, n).sort_values("kind") for n in (120, 40))
+        return SequentialTest(random_state=seed).partial_fit(X).partial_fit(Y=Y).pvalue_
+
+    assert_level(pvalue, trials=60, level=0.2)
+
+
+@pytest.mark.parametrize("change", [{"missing": 0.5}, {"kinds": "abbb"}, {"kinds": "aacb"}])
+def test_a_change_in_a_mixed_table(change):
+    rng = np.random.default_rng(0)
+    test = SequentialTest(random_state=0).partial_fit(orders(rng, 1200))
+    assert test.partial_fit(Y=orders(rng, 600, **change)).pvalue_ < 1e-3
+
+
+def test_numbers_that_go_missing_later():
+    X, Y = np.random.default_rng(0).normal(size=(2, 600, 3))
+    Y[::5, 1] = np.nan
+    assert SequentialTest(random_state=0).partial_fit(X).partial_fit(Y=Y).pvalue_ < 1e-3
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        pl.from_pandas,
+        lambda Y: Y[Y.columns[::-1]].assign(kind=Y["kind"].str.upper().fillna("")),
+        lambda Y: Y.astype({"kind": "category", "amount": object}),
+        lambda Y: Y.reindex(range(len(Y) + 20)),
+    ],
+    ids=["polars", "order and spelling", "dtypes", "blank rows"],
+)
+def test_a_table_in_another_form_gives_the_same_result(form):
+    X, Y = (orders(np.random.default_rng(seed), 150) for seed in (0, 1))
+    one, other = (
+        SequentialTest(random_state=0).partial_fit(X).partial_fit(Y=y) for y in (Y, form(Y))
+    )
+    assert one.score() == other.score()
+
+
+def test_dates_that_move_on_are_refused():
+    X = orders(np.random.default_rng(0), 100).assign(day=pd.Timestamp("2026-01-01"))
+    with pytest.raises(ValueError, match=r"'day' \(dates that do not overlap: 2026-01-01"):
+        SequentialTest().partial_fit(X[:50]).partial_fit(Y=X[50:].assign(day="2026-01-02"))

@@ -269,7 +269,7 @@ def test_other_blank_rows_are_missing_values():
     assert "Y has 30 wholly blank rows" in " ".join(report.notes)
     assert run(X.price, with_blanks(Y).price).differs
     with pytest.raises(ValueError, match="Y contains NaN"):
-        sk2st.SequentialTest().partial_fit(X[["code", "price"]], with_blanks(Y)[["code", "price"]])
+        sk2st.StreamingMMDTest().fit(X[["code", "price"]], with_blanks(Y)[["code", "price"]])
 
 
 def timed(n, start, seed):
