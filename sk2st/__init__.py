@@ -9,7 +9,7 @@ __version__ = "0.1.0"
 # keeps numba out of ``import sk2st``.
 _EXPORTING = (
     "design", "samples", "calibration", "base", "kernel", "univariate", "multivariate", "pipeline",
-    "aggregate", "localize", "online", "learned", "portfolio", "rules", "report",
+    "aggregate", "localize", "online", "learned", "portfolio", "rules", "report", "monitor",
 )  # fmt: skip
 _NAMESPACES = ("datasets", "plot", "power")
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from .kernel import *
     from .learned import *
     from .localize import *
+    from .monitor import *
     from .multivariate import *
     from .online import *
     from .pipeline import *
