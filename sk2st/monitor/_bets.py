@@ -6,6 +6,7 @@ are exchangeable, the products of e-values from any update backwards form a mart
 over the updates since some start (Vovk, Nouretdinov and Gammerman's reverse Shiryaev-Roberts
 statistic) then reaches A within t updates with a chance of at most t / A, for a reference of any
 size. Bets share that chance by their weights, and each starts again when it has lost, as a CUSUM.
+The start may lie among the reference's units, so a new monitor is as quick as one that has run.
 """
 
 from collections.abc import Iterable
@@ -33,8 +34,10 @@ class Ledger(NamedTuple):
     units: Array
 
     def at(self, update: int) -> "Ledger":
-        """Return the same, as if its last units had come with some update."""
-        return Ledger(self.bets, np.array([self.units[0], np.full_like(self.units[1], update)]))
+        """Return the same, as if all its units had come with some update."""
+        bets, units = self.bets.copy(), self.units.copy()
+        bets[3], units[1] = update + 1, update
+        return Ledger(bets, units)
 
 
 class Bets:
@@ -46,11 +49,11 @@ class Bets:
         self.weights = signs[:, None] * np.array(stakes[::-1])[:, None] / sum(stakes)
 
     def calibrated(self, features: Iterable[Array]) -> Ledger:
-        """Return the ledger of the reference's units, with nothing bet yet."""
+        """Return the ledger of the reference's units: they leave wealth, but no sums."""
         ledger = Ledger(np.zeros((4, *self.weights.shape)), np.zeros((2, self.weights.shape[2])))
         for block in features:
-            _add_units(block, 0, 0, *ledger)
-        return ledger
+            _add_units(block, len(block), 0, 1.0, *ledger)
+        return ledger.at(0)
 
     def played(self, ledger: Ledger, features: Iterable[Array], most: int, update: int) -> Ledger:
         """Return the ledger after an update, of whose units the first ``most`` are bet on.
@@ -60,19 +63,36 @@ class Bets:
         ledger = Ledger(ledger.bets.copy(), ledger.units.copy())
         _restart_losers(*ledger)
         for block in features:
-            _add_units(block, most, update, *ledger)
+            _add_units(block, most, update, 0.0, *ledger)
             most -= len(block)
         ledger.bets[2] += ledger.bets[1]
         return ledger
 
-    def evidence(self, ledger: Ledger) -> tuple[Array, int]:
-        """Return each feature's greatest weighted sum, and where the greatest of all started."""
+    def evidence(self, ledger: Ledger) -> Array:
+        """Return each feature's greatest weighted sum."""
         return _strongest(ledger.bets, self.weights)
+
+    def start(self, ledger: Ledger, update: int) -> int:
+        """Return the update at which a change most likely began.
+
+        The strongest bet is often one that was lucky before the change, so of the strong bets,
+        one that rose quickly is preferred.
+        """
+        evidence, starts = ledger.bets[2] * self.weights, ledger.bets[3]
+        is_strong = evidence >= evidence.max() / 50
+        ages = update + 1 - starts[is_strong]
+        return int(starts[is_strong][np.argmax(evidence[is_strong] / ages**2)])
 
     def least_units(self, ledger: Ledger, threshold: float, are_alike: bool = False) -> int:
         """Return how few units can reach a threshold, if each dwarfs all before or all the old."""
-        n_before, wealth, total, count = ledger.units[0].max(), 1.0, 0.0, 0
-        while total * self.weights.max() < threshold:
+        head_start = 1 if are_alike else np.maximum(ledger.bets[1], 1)
+        n_before, wealth, total, count = (
+            ledger.units[0].max(),
+            (self.weights * head_start).max(),
+            0,
+            0,
+        )
+        while total < threshold:
             count += 1
             wealth *= (n_before + count) / (count if are_alike else 1)
             total += wealth
@@ -94,7 +114,10 @@ def _restart_losers(bets: Array, units: Array) -> None:
 
 
 @compiled(error_model="numpy")
-def _add_units(features: Array, most: int, update: int, bets: Array, units: Array) -> None:
+def _add_units(
+    features: Array, most: int, update: int, floor: float, bets: Array, units: Array
+) -> None:
+    """Add units to the totals, and bet on the first ``most``, keeping wealth above a floor."""
     n_stakes, width = bets.shape[2:]
     least, counts, scores = TOP_STAKE / 2 ** (n_stakes - 1), units[0], np.empty((2, width))
     for i in range(len(features)):
@@ -116,21 +139,18 @@ def _add_units(features: Array, most: int, update: int, bets: Array, units: Arra
                     for f in range(width):
                         won = min(wealth[f] * g[f] * counts[f] / totals[f], _MOST_WEALTH)
                         # Denormal numbers are slow.
-                        won = won if won > 1 / _MOST_WEALTH else 0.0
+                        won = max(won if won > 1 / _MOST_WEALTH else 0.0, floor)
                         wealth[f] = won if g[f] > 0 else wealth[f]
                 for f in range(width):
                     g[f] *= g[f]
 
 
 @compiled()
-def _strongest(bets: Array, weights: Array) -> tuple[Array, int]:
-    evidence, best, start = np.zeros(bets.shape[3]), -1.0, 0
+def _strongest(bets: Array, weights: Array) -> Array:
+    evidence = np.zeros(bets.shape[3])
     for sign in range(2):
         for stake in range(bets.shape[2]):
             sums, own = bets[2, sign, stake], weights[sign, stake]
             for f in range(len(sums)):
-                value = sums[f] * own[f]
-                evidence[f] = max(evidence[f], value)
-                if value > best:
-                    best, start = value, int(bets[3, sign, stake, f])
-    return np.minimum(evidence, _MOST_EVIDENCE), start
+                evidence[f] = max(evidence[f], min(sums[f] * own[f], _MOST_EVIDENCE))
+    return evidence

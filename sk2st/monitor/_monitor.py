@@ -22,7 +22,7 @@ from ..samples._read import read_points
 from ._explain import describe, report_on
 from ._reader import Reader, number_periods, one_for_each
 from ._reference import Reference
-from ._watch import Watch, by_column
+from ._watch import Alarm, Watch, by_column
 
 # New rows join those that they are compared with, so bets on more of one batch would only lose.
 _MOST_BET_ON = 4
@@ -167,16 +167,16 @@ class DriftMonitor(BaseEstimator):
             values = values[:, order]
         pending, most = watch.pending.copy(), _MOST_BET_ON * int(watch.ledger.units[0, 0])
         ledger = units.bets.played(watch.ledger, units(values, pending), most, number)
-        of_features, start = units.bets.evidence(ledger)
-        evidence = by_column(of_features, units.catalogue.columns, len(self._reader.names))
-        self._watch = Watch(
-            ledger,
-            pending,
-            number,
-            watch.recording(period, evidence, self.history_size),
-            watch.alarm_after(evidence, start, self.run_length),
-            watch.keeping(table, order, self.history_size),
+        evidence = by_column(
+            units.bets.evidence(ledger), units.catalogue.columns, len(self._reader.names)
         )
+        if alarm := watch.alarm:
+            alarm = alarm.widened(evidence, self.run_length)
+        elif evidence[-1] >= self.run_length:
+            alarm = Alarm(number, units.bets.start(ledger, number), evidence)
+        history = watch.recording(period, evidence, self.history_size)
+        batches = watch.keeping(table, order, self.history_size)
+        self._watch = Watch(ledger, pending, number, history, alarm, batches)
         return self
 
     def reset(self) -> Self:

@@ -44,6 +44,11 @@ class Alarm(NamedTuple):
     start: int
     evidence: Array
 
+    def widened(self, evidence: Array, threshold: float) -> "Alarm":
+        """Return the alarm with the columns that have reached the threshold since."""
+        crossed = np.where(evidence >= threshold, evidence, 0)
+        return self._replace(evidence=np.maximum(self.evidence, crossed))
+
     def columns(self, threshold: float) -> list[int]:
         """Return the columns within a factor of four of the threshold or the strongest."""
         own = self.evidence[:-1]
@@ -81,15 +86,6 @@ class Watch(NamedTuple):
         first = bisect_left(self.batches, oldest, key=attrgetter("n_before"))
         first = max(first, len(self.batches) + 1 - history_size)
         return self.batches[first:] + (Batch(self.n_updates + 1, table, n_before),)  # noqa: RUF005
-
-    def alarm_after(self, evidence: Array, start: int, threshold: float) -> Alarm | None:
-        """Return the alarm after the next update. Once raised, it only gains columns."""
-        if evidence[-1] < threshold:
-            return self.alarm
-        if self.alarm is None:
-            return Alarm(self.n_updates + 1, start, evidence)
-        crossed = np.where(evidence >= threshold, evidence, 0)
-        return self.alarm._replace(evidence=np.maximum(self.alarm.evidence, crossed))
 
 
 @compiled()

@@ -12,7 +12,7 @@ def evidence_path(bets, reference, batches):
     ledger, path = bets.calibrated([np.float32(reference)]), []
     for update, batch in enumerate(batches, 1):
         ledger = bets.played(ledger, [np.float32(batch)], len(batch), update)
-        path.append(bets.evidence(ledger))
+        path.append(bets.evidence(ledger)[0])
     return path
 
 
@@ -28,14 +28,13 @@ def test_against_the_formula():
             g = np.exp(sign * stake * values.astype(float))
             e = np.nan_to_num(g * np.cumsum(g == g) / np.nancumsum(g), nan=1)
             products, start, own = e[30:].reshape(20, 3).prod(axis=1), 0, []
+            products[0] *= max(1, e[29::-1][:-1].cumprod().max())
             for t in range(20):
                 wealth = products[start : t + 1].cumprod()
-                own.append((share * weight / 8 * wealth.sum(), start + 1))
+                own.append(share * weight / 8 * wealth.sum())
                 start = t + 1 if wealth[-1] <= 1 else start
             expected.append(own)
-    best = [max(own) for own in zip(*expected, strict=True)]
-    np.testing.assert_allclose([evidence[0] for evidence, _ in path], [b[0] for b in best], 1e-5)
-    assert [start for _, start in path] == [b[1] for b in best]
+    np.testing.assert_allclose(path, np.max(expected, axis=0), 1e-5)
 
 
 @pytest.mark.parametrize("values", [[0, 0, 0, 0, 0, 0, 4], [0, 0, 0, 1, 1, 4, 4], range(7)])
@@ -43,7 +42,7 @@ def test_the_promise_over_all_orders(values):
     bets = Bets(np.ones(1), np.ones(1), (1,))
     orders = np.array(sorted(set(permutations(values))))[..., None]
     paths = [evidence_path(bets, order[:3], order[3:, None]) for order in orders]
-    peaks = np.maximum.accumulate([[evidence[0] for evidence, _ in path] for path in paths], axis=1)
+    peaks = np.maximum.accumulate(paths, axis=1)
     # Each peak as the threshold: its chance times the threshold, over the updates so far.
     used = [
         (np.sort(own)[::-1] * np.arange(1, len(own) + 1)).max() / len(own) / t

@@ -24,7 +24,7 @@ def promise():
     print("promised by update", dict(zip(horizons.tolist(), horizons / run_length, strict=True)))
     for name, draw in TABLES.items():
         for n_reference, sizes in (300, [1]), (300, [1, 10, 100]), (2000, [50]):
-            trials, times = 200 if name == "mixed" else 400, []
+            trials, times = 200, []
             for seed in range(trials):
                 rng = np.random.default_rng(seed)
                 monitor = DriftMonitor(run_length, random_state=seed).fit(draw(rng, n_reference))
@@ -34,6 +34,17 @@ def promise():
                 times.append(first_alarm(monitor, batches))
             shares = (np.array(times)[:, None] <= horizons).mean(axis=0)
             print(f"{name}, reference {n_reference}, batches {sizes}, {trials} streams: {shares}")
+    for weekend in 0, 3:
+        times = []
+        for seed in range(200):
+            rng, is_weekend = np.random.default_rng(seed), np.arange(142)[:, None, None] % 7 > 4
+            levels = 0.3 * (rng.standard_t(3, size=(142, 1, 5)) + weekend * is_weekend)
+            days = levels + rng.normal(size=(142, 50, 5))
+            monitor = DriftMonitor(run_length, random_state=seed)
+            monitor.fit(np.vstack(days[:42]), groups=np.arange(42 * 50) // 50)
+            times.append(first_alarm(monitor, days[42:]))
+        shares = (np.array(times)[:, None] <= horizons).mean(axis=0)
+        print(f"42 heavy-tailed periods, weekends {weekend} higher, 200 streams: {shares}")
 
 
 def mean_delay(before, after, n_reference, quiet, trials):
@@ -101,7 +112,8 @@ def flights(path):
         for quiet in 0, 60:
             watching = copy.copy(monitor)
             for day in shuffled[90 : 90 + quiet]:
-                watching.reset() if watching.update(day).alarm_ else None
+                if watching.update(day).alarm_:
+                    watching.reset()
             broken = (
                 day.assign(distance=day["distance"].mask(rng.random(len(day)) < 0.1))
                 for day in shuffled[90 + quiet :]
@@ -115,7 +127,7 @@ def flights(path):
         print(monitor.summary())
         for day in days[90:]:
             if monitor.update(day).alarm_:
-                print(monitor.summary().splitlines()[0])
+                print(monitor.n_updates_, monitor.change_start_, monitor.columns_)
                 monitor.reset()
 
 
