@@ -37,7 +37,9 @@ FAMILIES = {
 NO_COLUMN = -1
 #: Features are standardised, and cut off at this many deviations.
 BOUND = 4.0
-_MAX_DETAILED, _MAX_RELATED, _MAX_RELATIONS, _N_FUNCTIONS, _BLOCK_CELLS = 64, 256, 24, 24, 2**18
+# The most columns that are watched in detail, that predict others, and that are predicted.
+_MAX_DETAILED, _MAX_RELATED, _MAX_RELATIONS = 64, 256, 24
+_N_FUNCTIONS, _BLOCK_CELLS = 24, 2**18
 
 
 class Catalogue(NamedTuple):
@@ -55,9 +57,8 @@ class Catalogue(NamedTuple):
         family, prior, *columns = map(np.array, zip(*entries, strict=True))
         codes = np.unique(family, return_inverse=True)[1]
         weight, rising = np.array([FAMILIES[name] for name in family]).T
-        return cls(
-            family, weight * prior / np.bincount(codes, prior)[codes], rising, np.array(columns)
-        )
+        share = prior / np.bincount(codes, prior)[codes]
+        return cls(family, weight * share, rising, np.array(columns))
 
     def with_totals(self, columns: Array, weights: Array) -> "Catalogue":
         """Add features that only rise, each of one column or of none, with a share of all."""
@@ -76,10 +77,9 @@ class Features:
     def __init__(self, columns: Sequence[Column], only_gaps: Container[int]) -> None:
         """Learn from rows in random order. Of some columns, only the gaps are watched."""
         width = sum(1 if c.values is None else len(c.components) for c in columns)
+        in_detail = width <= _MAX_DETAILED
         self.readers = [
-            MissingVariables()
-            if j in only_gaps
-            else learn_variables(column, width <= _MAX_DETAILED)
+            MissingVariables() if j in only_gaps else learn_variables(column, in_detail)
             for j, column in enumerate(columns)
         ]
         variables = [variable for reader in self.readers for variable in reader.variables]
@@ -89,6 +89,7 @@ class Features:
         values = self.values(columns)
         codes = _find_bins(values, self.edges, self.bounds)
 
+        # In the catalogue's order: features of one variable, whole numbers, then joint ones.
         own = [(k, *feature) for k, v in enumerate(variables) for feature in v.features]
         self.own = _tabulate([(k, table) for k, _, table in own], codes)
         self.fractional = np.flatnonzero([variable.has_fractions for variable in variables])

@@ -132,13 +132,16 @@ def find_clocks(columns: list[Column]) -> dict[int, str]:
     return found
 
 
-def take_cells(column: Column, rows: Array) -> Column:
-    """Select rows of a column, and forget the categories of the others."""
+def take_cells(columns: list[Column], rows: Array) -> list[Column]:
+    """Select rows of typed columns, and forget the categories of the other rows."""
+    return [_take(column, rows) for column in columns]
+
+
+def _take(column: Column, rows: Array) -> Column:
+    codes: Any = None if column.codes is None else column.codes[rows]
     if column.values is not None:
-        column = replace(column, values=column.values[rows])
-    if column.codes is None:
-        return column
-    used, codes = np.unique(np.append(-1, column.codes[rows]), return_inverse=True)
+        return replace(column, values=column.values[rows], codes=codes)
+    used, codes = np.unique(np.append(-1, codes), return_inverse=True)
     return replace(column, codes=codes[1:] - 1, levels=[column.levels[k] for k in used[1:]])
 
 

@@ -1,7 +1,7 @@
 """What is learned from the reference, each thing on a part of its own."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,13 +22,19 @@ MIN_UNITS = 6
 _MAX_CALIBRATING_CELLS = 2**26
 
 
+class Parts(NamedTuple):
+    """The rows that give the features, and those of each period that scales or calibrates them."""
+
+    training: Array
+    scaling: list[Array]
+    calibrating: list[Array]
+
+
 class Reference:
     """Features learned on some units, and the ledger that the others give them.
 
     No unit that calibrates is learned from, so those and new ones are exchangeable.
     """
-
-    units: Units
 
     def __init__(
         self, reader: Reader, table: Table, periods: Array | None, transformer: Any, rng: Any
@@ -37,58 +43,52 @@ class Reference:
         self.n_rows, self.n_periods = len(order), 0 if periods is None else int(periods.max()) + 1
         kept = np.sort(order[: room(table)])
         #: Rows for a report, and their periods.
-        self.table, self.periods = (
-            take_rows(table, kept),
-            None if periods is None else periods[kept],
-        )
-        training, scaling, calibrating = (
-            _divide_rows(order) if periods is None else _divide_periods(order, periods, rng)
-        )
-        columns, training = (
-            reader.learn(transformer, table, training, rng).columns,
-            training[:SUBSET],
-        )
+        self.table = take_rows(table, kept)
+        self.periods = None if periods is None else periods[kept]
+
+        parts = _divide_rows(order) if periods is None else _divide_periods(order, periods, rng)
+        columns = reader.learn(transformer, table, parts.training, rng).columns
         self.clocks = find_clocks(columns)
         only_gaps = {*self.clocks, *(j for j, c in enumerate(columns) if c.missing.all())}
-        self.features = features = Features([take_cells(c, training) for c in columns], only_gaps)
+        self.features = Features(take_cells(columns, parts.training[:SUBSET]), only_gaps)
 
         def values(rows: Array) -> Array:
-            return features.values(take_cells(column, rows) for column in columns)
+            return self.features.values(take_cells(columns, rows))
 
-        if periods is None:
-            most = max(_MAX_CALIBRATING_CELLS // len(features.catalogue.family), SUBSET)
-            calibrating = [calibrating[0][:most]]
-            self.units = RowUnits(features, values(training), len(calibrating[0]))
-        else:
-            self.units = PeriodUnits(features, map(values, scaling))
-        pending = self.units.nothing.copy()
-        blocks = (block for rows in calibrating for block in self.units(values(rows), pending))
-        self.start = Watch(self.units.bets.calibrated(blocks), pending)
-
+        self._calibrate(parts, values)
         # The first rows as they came, or a sample of all the periods.
         some = np.arange(min(len(order), SUBSET)) if periods is None else kept
-        serial = _serial_columns(features, values(some), self.periods)
+        serial = _serial_columns(self.features, values(some), self.periods)
         self.notes = [
             *_describe_clocks([f"{quoted(reader.names[j])} ({v})" for j, v in self.clocks.items()]),
             *_describe_serial([reader.names[j] for j in serial], periods is not None),
         ]
 
+    def _calibrate(self, parts: Parts, values: Callable[[Array], Array]) -> None:
+        """Set the units, and the state in which watching starts."""
+        training, scaling, calibrating = parts
+        if self.periods is None:
+            most = max(_MAX_CALIBRATING_CELLS // len(self.features.catalogue.family), SUBSET)
+            calibrating = [calibrating[0][:most]]
+            self.units: Units = RowUnits(self.features, values(training), len(calibrating[0]))
+        else:
+            self.units = PeriodUnits(self.features, map(values, scaling))
+        pending = self.units.nothing.copy()
+        blocks = (block for rows in calibrating for block in self.units(values(rows), pending))
+        self.start = Watch(self.units.bets.calibrated(blocks), pending)
 
-def _divide_rows(order: Array) -> tuple[Array, list[Array], list[Array]]:
-    """Return the rows that train, none that scale, and those that calibrate."""
+
+def _divide_rows(order: Array) -> Parts:
     if len(order) < MIN_UNITS:
         raise ValueError(
             f"The reference has {len(order)} sample(s), but a monitor needs at least {MIN_UNITS} "
             "rows, and some hundreds to be of use."
         )
     training, calibrating = np.split(order, [np.clip(len(order) // 5, 3, SUBSET)])
-    return training, [], [calibrating]
+    return Parts(training, [], [calibrating])
 
 
-def _divide_periods(
-    order: Array, periods: Array, rng: np.random.Generator
-) -> tuple[Array, list[Array], list[Array]]:
-    """Return the rows that train, and those of each period that scales or calibrates."""
+def _divide_periods(order: Array, periods: Array, rng: np.random.Generator) -> Parts:
     count = periods.max() + 1
     if count < MIN_UNITS:
         raise ValueError(
@@ -99,7 +99,7 @@ def _divide_periods(
     rows = np.split(order[np.argsort(place, kind="stable")], np.bincount(place).cumsum()[:-1])
     first = max(count // 8, 1)
     second = first + max(count // 4, 2)
-    return order[place < first], rows[first:second], rows[second:]
+    return Parts(order[place < first], rows[first:second], rows[second:])
 
 
 def _serial_columns(features: Features, values: Array, periods: Array | None) -> list[int]:

@@ -74,6 +74,7 @@ class Watch(NamedTuple):
     def recording(self, period: Hashable, evidence: Array, size: int) -> tuple[Record, ...]:
         """Return the history with the next update added, less the oldest if it is full."""
         kept = self.history[max(len(self.history) + 1 - size, 0) :]
+        # Unpacking would copy the tuple once more.
         return kept + (Record(self.n_updates + 1, period, evidence),)  # noqa: RUF005
 
     def keeping(self, table: Table, order: Array, history_size: int) -> tuple[Batch, ...]:

@@ -74,6 +74,14 @@ def test_a_column_that_was_empty_may_fill_with_anything():
     assert monitor.update(BATCH.assign(coupon="SPRING")).columns_ == ["coupon"]
 
 
+def test_a_rare_word_among_numbers_may_come_alone():
+    ages = REFERENCE["age"].astype(str).mask(REFERENCE.index == 7, "pending")
+    monitor = DriftMonitor(random_state=0).fit(REFERENCE.assign(age=ages))
+    assert evidence(monitor, BATCH[:1].assign(age="pending")) == evidence(
+        monitor, BATCH[:1].assign(age=None)
+    )
+
+
 def test_counters_and_dates_move_on_but_their_gaps_are_watched():
     rng = np.random.default_rng(0)
 

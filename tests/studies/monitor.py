@@ -21,7 +21,7 @@ from tests.monitoring import TABLES, first_alarm, single_rows
 def promise():
     """Count the false alarms within t updates, with a fresh reference for each stream."""
     run_length, horizons = 200, np.array([5, 20, 50, 100])
-    print("promised by update", dict(zip(horizons.tolist(), horizons / run_length, strict=True)))
+    print("promised by update", horizons, horizons / run_length)
     for name, draw in TABLES.items():
         for n_reference, sizes in (300, [1]), (300, [1, 10, 100]), (2000, [50]):
             trials, times = 200, []
@@ -122,13 +122,13 @@ def flights(path):
     for t in 10, 25, 50, 91:
         print(f"false alarms within {t} days: {np.sum(np.array(times) <= t)}; promised {t / 5}")
     print("quiet days, days to the alarm, columns:", pd.Series(named).value_counts(), sep="\n")
-    for seed in range(3):
+    for seed in range(5):
         monitor = fitted(days[:90], seed)
-        print(monitor.summary())
-        for day in days[90:]:
-            if monitor.update(day).alarm_:
-                print(monitor.n_updates_, monitor.change_start_, monitor.columns_)
-                monitor.reset()
+        print("in calendar order:", first_alarm(monitor, days[90:]), monitor.columns_)
+    print(monitor.summary(), monitor.report(), sep="\n")
+    for day in days[90 + monitor.n_updates_ :]:
+        if (monitor.reset() if monitor.alarm_ else monitor).update(day).alarm_:
+            print(day["date"].iloc[0], monitor.columns_)
 
 
 if __name__ == "__main__":
