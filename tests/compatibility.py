@@ -36,6 +36,7 @@ as `strata` too. A stored null supports what toys do.
 FOOTER = """The tests are at their default parameters. `ChiSquareTest` takes weights only with
 Pearson's statistic, and `SlicedTest(combine="max")` has the law of its 1D test. An asymptotic law
 may still refuse too few rows. `GoodnessOfFitTest` takes independent, unweighted rows.
+`DriftMonitor` takes `groups` as periods and steps as its `transformer`, but no weights or strata.
 `ClassifierTest` takes no weights with folds in sequence, nor the localizer with a regressor or a
 multiplexer. With `n_expected` or toys, only X may be weighted.
 """
