@@ -48,7 +48,10 @@ class WithCopies(Derived):
         return self.inner.takes_units
 
     def of_units(self, units: Units) -> Statistic:
-        # Among so many rows, each can be dealt its copies in the other sample once and for all.
+        if self.copies_stay and len(self.copies) <= MAX_UNITS:
+            return super().of_units(units)
+        # Among so many rows, each is dealt its copies in the other sample once and for all. That
+        # costs power only against a difference that the copies themselves make.
         dealt = np.array([self.copies] * 2)
         for label, copies in enumerate(self.by_sample if self.copies_stay else ()):
             dealt[label, self.labels != label] = np.resize(copies, np.sum(self.labels != label))

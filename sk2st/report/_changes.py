@@ -1,117 +1,293 @@
-"""How large one column's change is, and what it looks like."""
+"""What changed in one column.
 
+Each way to describe it accounts for some bits of the divergence, and pays for how many ways there
+are of its kind. The best is taken, and then the best among the rows that it leaves.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import rel_entr
+from scipy.special import ndtri
 
 from .._text import level_name
 from .._types import Array
+from ..portfolio._bins import Coded
 from ..portfolio._views import Views
-from ..samples import Sample
+from ..rules._variables import (
+    MIN_ROWS,
+    Category,
+    Condition,
+    Missing,
+    Range,
+    Round,
+    Spike,
+    Variable,
+    cell,
+)
 from ..samples._columns import Column
+from ._shares import Weighing, arrow, bits_of, bits_told
+
+# A further change needs this χ², and this share of the first one's bits.
+_LEAST_CHI2, _LEAST_SHARE, _MOST_CHANGES = 15, 0.1, 3
+# A range of more of the pooled rows is better described as a move of the whole column.
+_WIDEST_RANGE = 0.25
+# An offset or a factor leaves at most this much of the distance between the deciles.
+_MOST_MISFIT = 0.3
+_PLAINNESS = {Spike: 1.05, Range: 0.85, Round: 0.75}
 
 
-def column_divergence(sample: Sample, masses: Array, views: Views, column: int) -> float:
-    """Return the Jensen-Shannon divergence of one binned column in bits, less its bias."""
-    n_bins = int(np.clip(min(sample.n_x, sample.n_y) // 20, 2, 16))
-    cells, coarse = views.columns[column], (np.arange(256) * n_bins // 256).astype(np.uint8)
-    binned = [coarse[views.bins[output]] for output in views.numbers(column)]
-    if cells.values is None:
-        counts = np.bincount(cells.codes + 1)
-        # Rare categories share a cell.
-        binned.append(np.where(counts < 5, len(counts), np.arange(len(counts)))[cells.codes + 1])
-    elif cells.kind != "vector" and len(binned) > 1:
-        binned.append(np.where(np.isnan(cells.values), n_bins + 1, binned[0]))
-    return max((_divergence(codes, sample.labels, masses) for codes in binned), default=0.0)
+class Change(NamedTuple):
+    """Something that differs, in words."""
+
+    text: str
+    bits: float
+    #: The rows that it speaks of, unless that is all of them.
+    rows: Array | None = None
 
 
-def describe_change(sample: Sample, masses: Array, views: Views, column: int) -> str:
-    """Say in a few words what changed most in a column, from X to Y."""
-    cells, outputs = views.columns[column], views.numbers(column)
-    means = partial(_means, sample.labels, masses)
-    gaps = np.round([np.ptp(means(views.scores[:, output])) for output in outputs], 9)
-    if cells.values is None:
-        gap, change = _category_change(cells, sample.labels, masses)
-        if gap >= gaps.max(initial=0):
-            return change
-    if not len(outputs):
-        return ""
-    output = outputs[np.argmax(gaps)]
-    part = views.parts[output]
-    if part.startswith("=") or part == "missing" or cells.kind == "boolean":
-        values = views.values[:, output]
-        name = level_name(part[1:]) if part.startswith("=") else part or "true"
-        return _shares(name, means(values == values.max()))
-    if cells.values is None:
-        return "other words" if part.startswith("words") else f"other text, by its {part}"
-    scores, which = views.scores[:, output], f"{part} " if part else ""
-    mean, variance = means(scores), means(scores**2)
-    widening = np.log(np.maximum(variance - mean**2, 1e-12)) @ [-1, 1] / 2**0.5
-    shift, noise = mean[1] - mean[0], 2 * np.sqrt(masses @ masses)
-    if max(abs(shift), abs(widening)) < noise:
-        return "same centre and spread"
-    if abs(widening) > abs(shift) and abs(shift) < 1:
-        return which + ("wider" if widening > 0 else "narrower")
-    medians = "" if part else _medians(cells, sample.labels, masses)
-    return f"{which}{'higher' if shift > 0 else 'lower'}{medians}"
+class _Option(NamedTuple):
+    bits: float
+    #: How many descriptions it is the best of.
+    n_tried: float
+    #: Returns its text and its rows.
+    word: Callable[[], tuple[str, Array | None]]
+    #: Of descriptions with nearly the same bits, the plainer is taken.
+    plainness: float = 1
 
 
-def _means(labels: Array, masses: Array, values: Array) -> Array:
-    return np.bincount(labels, masses * values)
+def column_divergence(weighing: Weighing, variables: Sequence[Variable]) -> float:
+    """Return the Jensen-Shannon divergence of a column's most changed part, in bits."""
+    n_bins, found = int(np.clip(weighing.sizes.min() // 20, 2, 16)), [0.0]
+    for variable in variables:
+        shares = weighing.shares(variable.codes, variable.n_codes)
+        if isinstance(variable, Range):
+            # Edges are even in both samples together, and missing values stay apart.
+            pooled = abs(shares[:, :-1]).mean(axis=0)
+            bins = ((pooled.cumsum() - pooled / 2) / pooled.sum() * n_bins).astype(int)
+            bins = np.append(bins if len(bins) > n_bins else range(len(bins)), n_bins + 1)
+            shares = np.array([np.bincount(bins, own) for own in shares])
+        found.append(weighing.divergence(shares))
+    return max(found)
 
 
-def _category_change(column: Column, labels: Array, masses: Array) -> tuple[float, str]:
-    """Return the largest standardised change of a category's share, and word it."""
-    counts = np.bincount(column.codes + 1)
-    # Those that occur once count as one more category.
-    pooled = np.where(counts > 1, np.arange(len(counts)), len(counts))
-    by_code = [np.bincount(column.codes + 1, masses * (labels == side)) for side in (0, 1)]
-    *shares, usual = (np.bincount(pooled, own) for own in (*by_code, counts / counts.sum()))
-    # Of two categories, the one that grew is named.
-    gaps = (shares[1] - shares[0]) / np.sqrt(np.maximum(usual * (1 - usual), 1e-12))
-    code = int(np.argmax(abs(gaps).round(9) + 1e-10 * (gaps > 0)))
-    if np.count_nonzero(usual) < 2:
-        return 0, ""
-    name = {0: "missing", len(counts): "other"}.get(code) or level_name(column.levels[code - 1])
-    return abs(gaps[code]), _shares(name, [own[code] for own in shares])
+def column_changes(
+    weighing: Weighing, variables: Sequence[Variable], views: Views, position: int
+) -> list[Change]:
+    """Describe how one column differs from X to Y, most important first."""
+    changes: list[Change] = []
+    masses, is_text = weighing.masses, views.columns[position].values is None
+    while len(changes) < _MOST_CHANGES:
+        left = _Left(weighing, masses, is_first=not changes)
+        options = [*left.options(variables), *(left.of_text(views, position) if is_text else ())]
+        scores = [o.plainness * o.bits / weighing.chance - 2 * np.log(o.n_tried) for o in options]
+        if not options:
+            break
+        best = options[np.argmax(scores)]
+        bits = best.bits * left.totals.min()
+        if changes and (max(scores) < _LEAST_CHI2 or bits < _LEAST_SHARE * changes[0].bits):
+            break
+        text, rows = best.word()
+        changes.append(Change(text, bits, rows))
+        if rows is None:
+            # Whatever moved as a whole, its missing values are another matter.
+            variables, is_text = [own for own in variables if isinstance(own, Missing)], False
+        elif weighing.sums(1, masses := masses * ~rows).min() < 0.02:
+            break
+    return changes
 
 
-def _shares(name: str, shares: Any) -> str:
-    return f"{name}: {shares[0]:.1%} -> {shares[1]:.1%}"
+class _Left:
+    """The rows that no change has described yet, and the ways to describe them."""
+
+    def __init__(self, weighing: Weighing, masses: Array, is_first: bool) -> None:
+        self.weighing, self.masses, self.is_first = weighing, masses, is_first
+        self.totals = weighing.sums(1, masses)
+
+    def options(self, variables: Sequence[Variable]) -> Iterator[_Option]:
+        """Yield the best description of each kind that a column's variables offer."""
+        moves: dict[Coded, float] = {}
+        for variable in variables:
+            shares = self.weighing.shares(variable.codes, variable.n_codes, self.masses)
+            shares /= self.totals[:, None]
+            spans, picked = variable.spans, variable.totals(shares)
+            # Of two sides of one coin, the one that grew is named.
+            bits = bits_of(picked) * (1 + 1e-9 * (picked[1] > picked[0]))
+            if isinstance(variable, Range):
+                is_narrow = (picked.mean(axis=0) <= _WIDEST_RANGE) & self.is_first
+                bits *= is_narrow | _is_one_value(variable)
+            if len(spans):
+                best = Condition(variable, *spans[bits.argmax()].tolist())
+                word = partial(self._word_condition, best)
+                yield _Option(bits.max(), len(spans), word, _PLAINNESS.get(type(variable), 1))
+            if isinstance(variable, Category):
+                yield from self._unseen(variable)
+                # One category that is half of the story is the better account.
+                if len(spans) > 3:
+                    overall = self.weighing.divergence(shares)
+                    yield _Option(overall, 1, partial(self._word_mix, best), 0.5)
+            elif isinstance(variable, Range) and variable.n_codes > 3:
+                yield from (own := [*self._moves(variable, shares[:, :-1])])
+                yield from self._beyond(variable)
+                moves[variable.part] = max((option.bits for option in own), default=0)
+            # A new unit or origin moves every range, spike and round number with it.
+            is_wide = len(spans) and picked[:, bits.argmax()].max() > _WIDEST_RANGE
+            has_moved = moves.get(variable.part, 0) > _LEAST_CHI2 * self.weighing.chance
+            if has_moved and (is_wide or isinstance(variable, Range)):
+                yield from self._transform(variable, max(bits.max(), moves[variable.part]))
+
+    def of_text(self, views: Views, position: int) -> Iterator[_Option]:
+        """Yield how the length, the characters or the words of free text moved."""
+        outputs = views.numbers(position)
+        for output in outputs:
+            means = self.weighing.sums(views.scores[:, output], self.masses) / self.totals
+            part, gap = views.parts[output], means[1] - means[0]
+            words = ("shorter", "longer") if part == "length" else ("fewer", "more")
+            words = ("lower", "higher") if part.startswith("number") else words
+            text = f"{words[int(gap > 0)]} {part.replace('length', 'text')}"
+            text = "other words" if part.startswith("words") else text
+            yield _Option(bits_told(gap**2 / 4), len(outputs), partial(_whole, text))
+
+    def _moves(self, variable: Range, shares: Array) -> Iterator[_Option]:
+        present = shares.sum(axis=1, keepdims=True)
+        if present.min() <= 0:
+            return
+        shares = shares / present
+        pooled = abs(shares).mean(axis=0) / abs(shares).mean(axis=0).sum()
+        scores = ndtri((pooled.cumsum() - pooled / 2).clip(1e-9, 1 - 1e-9))
+        centred = scores - pooled @ scores
+        for feature, word in (scores, self._word_shift), (abs(centred), self._word_spread):
+            deviation = np.sqrt(pooled @ (feature - pooled @ feature) ** 2)
+            gap = (shares[1] - shares[0]) @ feature / max(deviation, 1e-9)
+            bits = bits_told(gap**2 / 4) * present.min()
+            yield _Option(bits, 1, partial(word, variable, gap > 0))
+
+    def _transform(self, variable: Variable, bits: float) -> Iterator[_Option]:
+        """Yield the factor or the offset that takes X's deciles to Y's, if one does."""
+        column = variable.part.column
+        x, y = self.weighing.quantiles(variable.part.values, np.arange(1, 10) / 10, self.masses)
+        if column.kind != "number" or not (np.isfinite([x, y]).all() and x.any()):
+            return
+        offset, (factor, mirror) = np.mean(y - x), [x @ own / (x @ x) for own in (y, y[::-1])]
+        misfits = abs(np.array([x + offset, factor * x, mirror * x[::-1]]) - y).sum(axis=1)
+        # An offset is the plainer account, and a factor must fit clearly better.
+        best = np.argmin(misfits * [1, 1.5, 2])
+        if misfits[best] < _MOST_MISFIT * abs(y - x).sum():
+            text = f"{'higher' if offset > 0 else 'lower'} by about {_rounded(abs(offset))}"
+            if best and not column.origin:
+                text = f"multiplied by about {_rounded(factor if best == 1 else mirror, 1)}"
+            if x[4] != y[4]:
+                text += f", median {' -> '.join(_distinct(column, np.array([x[4], y[4]])))}"
+            yield _Option(bits, 1, partial(_whole, _component(variable) + text), 1.01)
+
+    def _beyond(self, variable: Range) -> Iterator[_Option]:
+        """Yield the values of each sample that lie outside the other's range."""
+        values, labels = variable.part.values, self.weighing.labels
+        for label, verb in (0, "new values"), (1, "no more values"):
+            others = values[(labels == label) & (self.masses != 0)]
+            for limit, compare, side in (np.fmin, np.less, "below"), (np.fmax, np.greater, "above"):
+                end = limit.reduce(others)
+                shares = self.weighing.sums(rows := compare(values, end), self.masses) / self.totals
+                if 0 < shares.max() < 0.9:
+                    text = f"{verb} {side} {cell(variable.part.column, end)}"
+                    word = partial(self._word_rows, _component(variable) + text, rows)
+                    yield _Option(float(bits_of(shares)), 40, word, 0.9)
+
+    def _unseen(self, variable: Category) -> Iterator[_Option]:
+        """Yield the categories that one sample has, and the other lacks."""
+        part = variable.part
+        shares = self.weighing.shares(part.codes, len(part.counts), self.masses)
+        shares = shares / self.totals[:, None] * [level is not None for level in part.levels]
+        counts = self.weighing.shares(part.codes, len(part.counts), self.masses != 0)
+        for label, adjective in (1, "new"), (0, "vanished"):
+            only = (shares[label] != 0) & (shares[1 - label] == 0)
+            # By chance, a sample misses about the share that its single rows have (Good-Turing).
+            found = np.array([shares[1 - label] @ (counts[1 - label] == 1), shares[label] @ only])
+            named = np.flatnonzero(only & (part.counts >= MIN_ROWS))
+            if found[1] <= found[0]:
+                continue
+            only = only if len(named) != 1 else np.arange(len(only)) == named
+            first = level_name(str(part.levels[only.argmax()]))
+            text = f"{adjective} category {first}"
+            if only.sum() > 1:
+                text = f"{only.sum():,} {adjective} categories, such as {first}"
+            word = partial(self._word_rows, text, only[part.codes])
+            yield _Option(float(bits_of(found)), 1, word)
+
+    def _word_rows(self, text: str, rows: Array) -> tuple[str, Array]:
+        rows = rows & (self.masses != 0)
+        return f"{text}: {arrow(self.weighing.sums(rows))}", rows
+
+    def _word_condition(self, condition: Condition) -> tuple[str, Array]:
+        (variable, low, _), rows = condition, condition.holds()
+        text = str(condition).removeprefix(f"{variable.name} is ")
+        values = None if isinstance(variable, Category | Missing) else variable.part.values[rows]
+        if values is not None and values.min() == values.max():
+            before, after = self.weighing.sums(rows)
+            if np.isinf(values[0]):
+                text = f"infinite ({text})"
+            elif variable.part.column.kind != "boolean":
+                is_spike = after > 2 * before and len(variable.part.counts) > 8
+                text = f"a spike at {text}" if is_spike else f"the value {text}"
+        elif text.startswith(f"{variable.name} "):
+            text = f"{'upper' if low else 'lower'} tail, {text}"
+        return self._word_rows(_component(variable) + text, rows)
+
+    def _word_mix(self, most: Condition) -> tuple[str, None]:
+        count = len(most.variable.part.counts)
+        return (
+            f"another mix of {count:,} categories, above all {self._word_condition(most)[0]}",
+            None,
+        )
+
+    def _word_shift(self, variable: Range, is_up: bool) -> tuple[str, None]:
+        column, values = variable.part.column, variable.part.values
+        x, y = quantiles = self.weighing.quantiles(values, [0.5, 0.1, 0.9], self.masses)
+        text = _component(variable) + ("higher" if is_up else "lower")
+        with np.errstate(invalid="ignore"):
+            moved = (y - x) * (1 if is_up else -1)
+        # Where the median stayed or went the other way, an end of the column moved.
+        shown = 0 if moved[0] > 0 else int(np.argmax(np.nan_to_num(moved)))
+        if moved[shown] > 0:
+            name = ("median", "10th percentile", "90th percentile")[shown]
+            text += f", {name} {' -> '.join(_distinct(column, quantiles[:, shown]))}"
+        return text, None
+
+    def _word_spread(self, variable: Range, is_up: bool) -> tuple[str, None]:
+        ends = self.weighing.quantiles(variable.part.values, [0.1, 0.9], self.masses)
+        text = _component(variable) + ("wider" if is_up else "narrower")
+        if np.isfinite(ends).all() and np.diff(np.diff(ends)[:, 0]) * (1 if is_up else -1) > 0:
+            low, high, *after = _distinct(variable.part.column, ends.ravel())
+            text += f", middle 80% {low} to {high} -> {' to '.join(after)}"
+        return text, None
 
 
-def _divergence(codes: Array, labels: Array, masses: Array) -> float:
-    cells = [codes[labels == side] for side in (0, 1)]
-    by_side = [np.bincount(cells[k], masses[labels == k], int(codes.max()) + 1) for k in (0, 1)]
-    shares = np.transpose(by_side).clip(0)
-    n_cells = np.count_nonzero(shares.any(axis=1))
-    plain = rel_entr(shares, shares.mean(axis=1, keepdims=True)).sum() / (2 * np.log(2))
-    bias = min((n_cells - 1) * (masses @ masses) / (8 * np.log(2)), 0.9)
-    return float(np.clip((plain - bias) / (1 - bias), 0, 1))
+def _is_one_value(variable: Range) -> Array:
+    """Mark the spans that hold one value alone."""
+    part, (low, high) = variable.part, variable.spans.T
+    ends = np.r_[np.nanmin(part.values), part.edges.ravel(), np.nanmax(part.values)]
+    return ends[2 * low] == ends[2 * high - 1]
 
 
-def _median(values: Array, masses: Array) -> float:
-    order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
-    cumulative = np.cumsum(masses[order])
-    if not (cumulative[-1:] > 0).any():
-        return np.nan
-    # Negative weights make the sum cross a half several times; this is the middle of them.
-    return values[order[np.sum(cumulative < cumulative[-1] / 2 - 1e-12)]]
+def _rounded(value: float, plain: float = 0) -> str:
+    """Write a number with two digits of its distance from a plain one."""
+    size = min(abs(value), abs(value - plain)) or 1
+    return f"{round(value, 1 - int(np.floor(np.log10(size)))):.12g}"
 
 
-def _medians(column: Column, labels: Array, masses: Array) -> str:
-    medians = np.array([_median(column.values[labels == k], masses[labels == k]) for k in (0, 1)])
-    if medians[0] == medians[1] or np.isnan(medians).any():
-        return ""
-    if column.kind == "duration" and (medians % 1).any():
-        before, after = (f"{(median + column.origin) * 1000:.0f} ns" for median in medians)
-    elif column.kind != "number":
-        before, after = column.cells(medians).tolist()
-    elif column.origin:
-        before, after = (f"{int(median) + column.origin}" for median in medians)
-    else:
-        digits = next(n for n in range(4, 18) if len({f"{m:.{n}g}" for m in medians}) == 2)
-        before, after = (f"{median:.{digits}g}" for median in medians)
-    return f", median {before} -> {after}"
+def _whole(text: str) -> tuple[str, None]:
+    return text, None
+
+
+def _component(variable: Variable) -> str:
+    return "" if variable.part.component is None else f"[{variable.part.component}] "
+
+
+def _distinct(column: Column, values: Array) -> list[str]:
+    """Write some values with as few digits as tell them apart."""
+    if column.kind != "number" or column.origin:
+        return [cell(column, value) for value in values]
+    count = len(set(values))
+    digits = next(n for n in range(4, 18) if len({f"{v:.{n}g}" for v in values}) == count)
+    return [f"{float(f'{value:.{digits}g}'):.{max(digits, 9)}g}" for value in values]

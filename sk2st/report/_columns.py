@@ -1,4 +1,4 @@
-"""Which columns, and which pairs of columns, differ."""
+"""Which columns differ, and how."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -17,9 +17,10 @@ from ..portfolio._shift import category_shares
 from ..portfolio._sums import Batch
 from ..portfolio._views import Views
 from ..rules._candidates import singles
-from ..rules._variables import column_variables
+from ..rules._variables import by_column, column_variables
 from ..samples import Rows, Sample
-from ._changes import column_divergence, describe_change
+from ._changes import Change, column_changes, column_divergence
+from ._shares import Weighing
 
 
 class ColumnEvidence(OfFeatures):
@@ -51,28 +52,50 @@ class ColumnEvidence(OfFeatures):
                 yield [*islice(sources, strongest.shape[1])], strongest
 
 
-def column_table(sample: Sample, views: Views, n_resamples: int, seed: int) -> dict[str, Any]:
-    """Return each column's reading, adjusted p-value, effect size and change, strongest first."""
+def column_pvalues(
+    sample: Sample, views: Views, n_resamples: int, seed: int
+) -> tuple[Array, Array]:
+    """Return each column's p-value, adjusted for the others, and its evidence."""
     result = permute(PreparedTest(ColumnEvidence(sample.rows, views), sample), n_resamples, seed)
-    pvalues = result.column_pvalues()[1]
-    order = np.lexsort((-result.values[0], pvalues))
-    read, masses = views.encoding, sample.balanced().masses
+    return result.column_pvalues()[1], result.values[0]
+
+
+def describe_columns(sample: Sample, differs: Array) -> tuple[Array, list[list[Change]]]:
+    """Return each column's divergence, and the changes of those that differ."""
+    views, variables, weighing = Views.of(sample.rows), by_column(sample.rows), Weighing(sample)
+    changes = [
+        column_changes(weighing, variables[j], views, j) if own else []
+        for j, own in enumerate(differs)
+    ]
+    sizes = [
+        max([column_divergence(weighing, variables[j]), *(change.bits for change in own)])
+        for j, own in enumerate(changes)
+    ]
+    return np.array(sizes), changes
+
+
+def column_table(
+    rows: Rows, pvalues: Array, evidence: Array, sizes: Array, changes: list[list[Change]]
+) -> dict[str, Any]:
+    """Return each column's reading, adjusted p-value, effect size and change, strongest first."""
+    order, read = np.lexsort((-evidence, pvalues)), Views.of(rows).encoding
     return {
-        "name": [views.columns[j].name for j in order],
+        "name": [rows.columns[j].name for j in order],
         "position": order,
         "kind": [read.kinds[j] for j in order],
         "n_missing": np.array(read.n_missing)[order],
         "pvalue": pvalues[order],
-        "effect_size": np.array([column_divergence(sample, masses, views, j) for j in order]),
-        "change": [describe_change(sample, masses, views, j) for j in order],
+        "adjusted_pvalue": pvalues[order],
+        "effect_size": sizes[order],
+        "change": ["; ".join(change.text for change in changes[j]) for j in order],
     }
 
 
 def describe_suspects(table: dict[str, Any], sample: Sample, ignored: list[Any]) -> list[str]:
     """Point out columns that look as if they only kept the books, but were compared."""
-    suspects = {}
-    for position, kind in zip(table["position"], table["kind"], strict=True):
-        column = sample.rows.columns[position]
+    suspects, by_name = {}, {column.name: column for column in sample.rows.columns}
+    for name, kind in zip(table["name"], table["kind"], strict=True):
+        column = by_name[name]
         cells = column.codes if column.values is None else column.values
         if kind in ("identifier", "timestamp") and column.values is not None:
             suspects[column.name] = "an identifier" if kind == "identifier" else "a timestamp"

@@ -17,11 +17,12 @@ def find_dependence(sample: Sample, whole: Sample) -> tuple[Sample, list[str], b
     if copies := find_copies(sample):
         owner, key = copies
         merged = merge_copies(sample, owner)
+        x, y = sample.names
         notes.append(
             "Rows repeat within a sample far more than across the two: "
-            f"{1 - merged.n_x / sample.n_x:.1%} of X and {1 - merged.n_y / sample.n_y:.1%} of Y "
+            f"{1 - merged.n_x / sample.n_x:.1%} of {x} and {1 - merged.n_y / sample.n_y:.1%} of {y} "
             f"are copies of other rows in {listed([column.name for column in key])}. Each set of "
-            "copies keeps its weight, but counts as one observation."
+            "copies keeps its weight, but counts as one observation, and as one row of a rule."
         )
         sample, whole = merged, whole.narrowed_to(merged)
     keys = [sort_key(whole.rows.columns, rows) for rows in whole.series()]
@@ -35,6 +36,7 @@ def find_dependence(sample: Sample, whole: Sample) -> tuple[Sample, list[str], b
         notes.append(
             f"In {listed([sample.rows.columns[j].name for j in serial])}, rows resemble those "
             f"before them, so they were also tested in blocks of about {size:,}. If their order "
-            'is not time, pass calibration="permutation".'
+            'is not time, pass calibration="permutation"; but if a join multiplied them, pass '
+            "its key as groups."
         )
     return sample, notes, bool(serial)

@@ -1,63 +1,95 @@
-"""Paragraphs and tables, written for a terminal or a notebook, and results as JSON."""
+"""Paragraphs and tables, written for a terminal or a browser, and results as JSON."""
 
 import json
+import re
 import textwrap
 from collections.abc import Sequence
-from html import escape
 from typing import Any, NamedTuple
 
-from .._text import aligned, printable
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
-_CELL = 'style="text-align:left;padding:0.15em 1.2em 0.15em 0"'
+from .._text import aligned, printable
+from ._charts import REACH, Chart
+from ._shares import percent
+
+_WIDTH = 96
 
 
 class Table(NamedTuple):
-    """A titled table of text. Only its first rows are shown."""
+    """A titled table of text, whose last column may be long. Only its first rows are shown."""
 
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     most: int = 10
 
-    def shown(self) -> tuple[list[list[str]], str]:
-        """Return the header with the first rows, and a remark on the rest."""
-        lines = [
-            [printable(cell, 70) for cell in row] for row in (self.header, *self.rows[: self.most])
+    @property
+    def lines(self) -> list[list[str]]:
+        """The header and the first rows."""
+        rows = self.header, *self.rows[: self.most]
+        return [
+            [*(printable(cell, 40) for cell in row[:-1]), printable(row[-1], 600)] for row in rows
         ]
-        left = len(self.rows) - self.most
-        return lines, f"and {left} more" if left > 0 else ""
+
+    @property
+    def remark(self) -> str:
+        """How many rows are not shown."""
+        return f"and {len(self.rows) - self.most:,} more" if self.rows[self.most :] else ""
 
 
-def as_text(parts: Sequence[str | Table]) -> str:
+class Charts(NamedTuple):
+    """Pictures of some columns, which plain text leaves out."""
+
+    title: str
+    names: tuple[str, str]
+    charts: Sequence[Chart]
+
+
+#: A paragraph is a string. The first is the headline.
+Part = str | Table | Charts
+
+
+def as_text(parts: Sequence[Part]) -> str:
     """Lay out paragraphs and tables in plain text."""
     blocks = []
     for part in parts:
         if isinstance(part, str):
-            blocks.append(textwrap.fill(printable(part), 96, break_on_hyphens=False))
-            continue
-        lines, remark = part.shown()
-        body = textwrap.indent("\n".join([*aligned(lines, range(len(part.header))), remark]), "  ")
-        blocks.append(f"{part.title}\n{body.rstrip()}")
+            blocks.append(_wrapped(printable(part)))
+        elif isinstance(part, Table):
+            starts = aligned([[*line[:-1], "|"] for line in part.lines], range(len(part.header)))
+            lines = map(
+                _wrapped, [line[-1] for line in part.lines], (f"  {s[:-1]}" for s in starts)
+            )
+            blocks.append("\n".join([part.title, *lines, f"  {part.remark}"]).rstrip())
     return "\n\n".join(blocks)
 
 
-def as_html(parts: Sequence[str | Table]) -> str:
-    """Lay out paragraphs and tables in HTML, with all their text escaped; the first is bold."""
-    blocks: list[str] = []
-    for part in parts:
-        if isinstance(part, str):
-            blocks.append(f"<p>{escape(part)}</p>" if blocks else f"<p><b>{escape(part)}</b></p>")
-            continue
-        lines, remark = part.shown()
-        rows = "".join(
-            "<tr>" + "".join(f"<{tag} {_CELL}>{escape(cell)}</{tag}>" for cell in line) + "</tr>"
-            for line, tag in zip(lines, ["th"] + ["td"] * len(lines), strict=False)
-        )
-        title = f'<p style="margin-bottom:0.2em"><b>{escape(part.title)}</b></p>'
-        blocks.append(f"{title}<table>{rows}</table>{remark}")
-    # The two classes keep notebooks from reading dollar signs in names as formulas.
-    classes = "tex2jax_ignore mathjax_ignore"
-    return f'<div class="{classes}" style="max-width:60em">{"".join(blocks)}</div>'
+def as_html(parts: Sequence[Part], is_page: bool = False) -> str:
+    """Lay out the same as HTML that needs no other file: a whole page, or a notebook's cell."""
+    return _TEMPLATES.get_template("page.html").render(parts=parts, is_page=is_page)
+
+
+def typeset(text: str) -> str:
+    """Replace the ASCII forms of our signs, and any control characters."""
+    signs = {"<=": 0x2264, ">=": 0x2265, "->": 0x2192}
+    return re.sub(r"(?<!\S)(<=|>=|->)(?= )", lambda sign: chr(signs[sign[0]]), printable(text))
+
+
+def _wrapped(text: str, start: str = "") -> str:
+    width, indent = max(_WIDTH, len(start) + 40), " " * len(start)
+    lines = textwrap.wrap(text, width - len(start), break_on_hyphens=False)
+    return start + f"\n{indent}".join(lines)
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader(__package__, ""),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {"typeset": typeset, "percent": percent}
+_TEMPLATES.globals |= {"reach": REACH}
 
 
 def as_json(value: Any) -> Any:

@@ -1,107 +1,104 @@
-"""A report as one figure."""
+"""A report, or a ranking, as a matplotlib figure."""
 
 import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+from matplotlib.ticker import PercentFormatter
 
-from .._text import level_name, printable
+from .._text import printable
 from .._types import Array
-from ..plot import DiscrepancyMapDisplay
-from ..samples import Sample
-from ..samples._columns import Column
+from ._charts import REACH, Chart, Histogram
+from ._document import Charts, typeset
+from ._shares import percent
 
-_MOST_BARS = 10
+_COLOURS = "#3b75af", "#d9601a"
+_MOST_CHARTS, _ACROSS = 6, 3
 
 
-def draw_report(report: Any, figure: Any) -> Any:
-    """Draw the lenses, the columns, the most changed column, and the map of discrepancy."""
-    figure = figure or plt.figure(figsize=(11, 7.5), layout="constrained")
-    figure.suptitle(
-        textwrap.fill(printable(report.verdict, 300), 110), fontweight="bold", parse_math=False
-    )
-    (lenses, columns), (strongest, where) = figure.subplots(2, 2)
-    results, level = report.test.results_, report.level
-    seen = (results["adjusted_pvalue"] <= level) & report.differs
-    _bars(lenses, results["name"], results["score"].clip(0), seen)
-    lenses.set(title="Kind of difference", xlabel="score (null standard deviations)")
-    table = report.columns
-    _bars(columns, table["name"], table["effect_size"], table["pvalue"] <= level)
-    columns.set(title="Columns", xlabel="effect size (bits)")
-    column = report.searched.rows.columns[table["position"][0]]
-    _compare_column(strongest, report.searched, column)
-    strongest.set_title(f"Most changed: {printable(column.name, 50)}", parse_math=False)
-    if report.localizer is None:
-        where.remove()
-    else:
-        DiscrepancyMapDisplay.from_estimator(report.localizer, ax=where)
-        where.set_title("Where")
+def draw_report(verdict: str, findings: Sequence[str], shown: Charts, figure: Any) -> Any:
+    """Draw the verdict, the first findings, and the columns that changed most."""
+    charts = shown.charts[:_MOST_CHARTS]
+    n_down, n_across = -(-len(charts) // _ACROSS), min(len(charts), _ACROSS)
+    lines = [_fill(f"{k + 1}. {text}", 135) for k, text in enumerate(findings[:4])]
+    heights = [0.3 + 0.18 * sum(line.count("\n") + 1 for line in lines), 3.6 * n_down]
+    figure = figure or plt.figure(figsize=(11, 0.7 + sum(heights)), layout="constrained")
+    figure.suptitle(_fill(verdict, 105), fontweight="bold", x=0.01, ha="left", parse_math=False)
+    top, grid = figure.subfigures(2, height_ratios=heights)
+    top.text(0.01, 1, "\n".join(lines), va="top", fontsize=9.5, parse_math=False)
+    keys = [Patch(color=colour) for colour in _COLOURS]
+    names = [printable(name, 40) for name in shown.names]
+    legend = top.legend(keys, names, loc="lower right", ncols=2, frameon=False, borderpad=0)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+    for chart, panel in zip(charts, grid.subfigures(n_down, n_across, False).flat, strict=False):
+        _draw_chart(panel, chart)
     return figure
 
 
-def _bars(ax: Axes, names: Any, lengths: Any, significant: Any) -> None:
-    places = np.arange(min(len(names), _MOST_BARS))
-    for chosen, colour, label in (True, "C1", "significant"), (False, "0.75", "not significant"):
-        shown = places[significant[places] == chosen]
-        if len(shown):
-            ax.barh(shown, lengths[shown], color=colour, label=label)
-    _name_rows(ax, [names[place] for place in places])
-    ax.locator_params(axis="x", nbins=5)
-
-
-def _name_rows(ax: Axes, names: list[Any]) -> None:
-    ax.set_yticks(range(len(names)), [printable(name, 28) for name in names], parse_math=False)
-    ax.invert_yaxis()
-    _legend(ax)
-
-
-def _legend(ax: Axes) -> None:
-    for text in ax.legend(frameon=False).get_texts():
-        text.set_parse_math(False)
-
-
-def _compare_column(ax: Axes, sample: Sample, column: Column) -> None:
-    """Draw both samples' distributions of one column, as bars or as histograms."""
-    looks = [(sample.labels == k, printable(sample.names[k], 40), ("C0", "C3")[k]) for k in (0, 1)]
-    masses = sample.balanced().masses
-    if column.values is None:
-        counts = np.bincount(column.codes + 1)
-        codes = np.argsort(-counts, kind="stable")[: min(_MOST_BARS, np.count_nonzero(counts))] - 1
-        for offset, (rows, name, colour) in zip((-0.2, 0.2), looks, strict=True):
-            shares = [masses[rows & (column.codes == code)].sum() for code in codes]
-            ax.barh(np.arange(len(codes)) + offset, shares, 0.4, color=colour, label=name)
-        _name_rows(
-            ax, ["missing" if code < 0 else level_name(column.levels[code]) for code in codes]
+def draw_ranking(rows: Sequence[tuple[str, float, float, float, bool]], ax: Axes | None) -> Axes:
+    """Draw each name's statistic and interval, in grey if it is no candidate to choose."""
+    ax = ax or plt.subplots(figsize=(7, 1.2 + 0.4 * len(rows)), layout="constrained")[1]
+    for place, (_, statistic, low, high, is_faint) in enumerate(rows):
+        colour, margins = (
+            "0.55" if is_faint else _COLOURS[0],
+            [[statistic - low], [high - statistic]],
         )
-        ax.set_xlabel("share of rows")
-        return
-    values, title = _on_an_axis(column, sample.contrast)
-    finite = np.isfinite(values)
-    low, high = np.quantile(values[finite], [0.002, 0.998]) if finite.any() else (0, 1)
-    edges = np.histogram_bin_edges([], int(np.clip(len(sample) ** 0.5, 8, 40)), (low, high))
-    for rows, name, colour in looks:
-        shown, missing = rows & finite, masses[rows & ~finite].sum()
-        heights = np.histogram(values[shown].clip(low, high), edges, weights=masses[shown])[0]
-        label = f"{name} ({missing:.1%} missing)" if missing else name
-        ax.stairs(heights, edges, color=colour, label=label, linewidth=1.5)
-    ax.set(xlabel=title, ylabel="share of rows")
-    _legend(ax)
+        ax.errorbar(statistic, place, xerr=margins, fmt="o", color=colour, capsize=3)
+    # Candidates often differ by orders of magnitude, and a good one can lie below zero.
+    ax.set_xscale("symlog", linthresh=10 ** np.ceil(np.log10(min(r[3] - r[2] for r in rows) or 1)))
+    _name_rows(ax, [row[0] for row in rows])
+    ax.set_xlabel("distance from the reference, with its 95% interval")
+    return ax
 
 
-def _on_an_axis(column: Column, contrast: Array) -> tuple[Array, str]:
-    """Return a column as numbers that an axis can hold, and what they are if not the column's."""
-    values = column.values
-    if column.kind == "vector":
-        component = int(np.argmax(np.abs(contrast @ np.nan_to_num(values))))
-        return values[:, component], f"component {component}"
-    if column.kind == "duration":
-        return (values + column.origin) / 1e6, "seconds"
-    finite = values[np.isfinite(values)]
-    low, high = np.quantile(finite, [0.002, 0.998], method="nearest") if len(finite) else (0, 1)
-    if column.kind == "date":
-        return (values - low) / 86_400e6, f"days since {column.cells(np.array(low)).item()}"
-    if column.origin or (abs(low) > 1e6 and high - low < 1e-9 * abs(low)):
-        return values - low, f"less {int(low) + column.origin}"
-    return values, ""
+def _draw_chart(panel: Any, chart: Chart) -> None:
+    heights = [3, 1.3] if chart.histogram else []
+    heights += [0.45 * len(chart.bars)] if chart.bars else []
+    axes = panel.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0]
+    title = _fill(f"{chart.title}: {chart.change}" if chart.change else chart.title, 46, 2)
+    axes[0].set_title(title, loc="left", fontsize=9.5, parse_math=False)
+    if chart.histogram:
+        _draw_histogram(axes[0], axes[1], chart.histogram)
+    if chart.bars:
+        _draw_bars(axes[-1], chart.bars, chart.histogram.shares.max() if chart.histogram else 0)
+    for ax in axes:
+        ax.tick_params(labelsize=8)
+        ax.spines[["top", "right"]].set_visible(False)
+
+
+def _draw_histogram(above: Axes, below: Axes, bins: Histogram) -> None:
+    for shares, colour in zip(bins.shares, _COLOURS, strict=True):
+        above.stairs(shares, fill=True, facecolor=(colour, 0.14), edgecolor=colour, linewidth=1.5)
+    above.yaxis.set_major_formatter(PercentFormatter(1))
+    (low, ratio, high), count = bins.ratios, bins.shares.shape[1]
+    below.axhline(0, color="0.8")
+    below.errorbar(np.arange(count) + 0.5, ratio, [ratio - low, high - ratio], fmt="k.", lw=0.8)
+    below.set_yticks([-REACH, 0, REACH], [f"1/{2**REACH}", "ratio", 2**REACH])
+    below.set(xlim=(0, count), ylim=(-REACH - 0.3, REACH + 0.3))
+    below.set_xticks([*bins.ticks], [*bins.ticks.values()])
+    above.set(xlim=(0, count), xticks=[])
+
+
+def _draw_bars(ax: Axes, bars: list[tuple[str, Array]], reach: float) -> None:
+    shares, places = np.array([own for _, own in bars]).T.clip(0), np.arange(len(bars))
+    for offset, own, colour in zip((-0.2, 0.2), shares, _COLOURS, strict=True):
+        ax.bar_label(
+            ax.barh(places + offset, own, 0.4, color=colour), fmt=percent, padding=2, size=7
+        )
+    ax.set(xlim=(0, 1.25 * max(reach, shares.max())), xticks=[])
+    ax.spines["bottom"].set_visible(False)
+    _name_rows(ax, [name for name, _ in bars])
+
+
+def _name_rows(ax: Axes, names: list[str]) -> None:
+    ax.set_yticks(range(len(names)), [printable(name, 40) for name in names], parse_math=False)
+    ax.set_ylim(len(names) - 0.5, -0.5)
+
+
+def _fill(text: str, width: int, most: int = 3) -> str:
+    return textwrap.fill(typeset(text), width, max_lines=most, placeholder=" ...")

@@ -5,8 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from .._types import Array
+from ..calibration import Result
 from ..localize import DiscrepancyLocalizer
 from ..localize._estimates import LocalEstimates
+from ..rules._narrowing import narrow_down
+from ..rules._variables import column_variables, columns_of
 from ..samples import Rows, Sample
 from ..samples._columns import read_columns
 from ..samples._encoding import Encoding
@@ -23,9 +27,33 @@ class TableLocalizer(DiscrepancyLocalizer):
     def _estimate(self, sample: Sample, seed: int) -> LocalEstimates:
         rows = sample.rows
         if not self.__sklearn_is_fitted__():
-            self._encoding = Encoding(rows.columns)
+            self._encoding, self._raw = Encoding(rows.columns), rows
             self._inputs = rows.names or [*range(rows.n_features)]
         return super()._estimate(replace(sample, rows=self._encoded(rows)), seed)
+
+    def _describe(self, result: Result) -> None:
+        super()._describe(result)
+        if hasattr(self, "regions_"):
+            worded = [*map(self._word, self.regions_["rows"], self.regions_["columns"])]
+            self.regions_["columns"] = [columns for columns, _ in worded]
+            self.regions_["description"] = [text for _, text in worded]
+
+    def _word(self, positions: Array, outputs: list[str]) -> tuple[list[Any], str]:
+        """Describe a region by conditions on the columns whose encodings set it apart."""
+        encoding, rows = self._encoding, np.argsort(self.sample_.order)[positions]
+        sources = [*dict.fromkeys(encoding.sources[encoding.names.index(own)] for own in outputs)]
+        variables = [
+            own for own in self._raw.shared(column_variables) if own.part.source in sources
+        ]
+        if rule := narrow_down(variables, rows, np.ones(len(rows)), 4):
+            held = np.logical_and.reduce([condition.holds() for condition in rule]).sum()
+            in_part = ", in part" if held > 2 * len(rows) else ""
+            return [*columns_of(rule)], " and ".join(map(str, rule)) + in_part
+        names = [self._inputs[source] for source in sources]
+        return (
+            names,
+            f"several ranges of {', '.join(map(str, names))}" if names else "no single column",
+        )
 
     def _read_points(self, X: Any) -> Rows:
         return self._encoded(read_points(X, self._require("n_features_in_")))

@@ -1,102 +1,148 @@
 """What `compare` found."""
 
-from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .._text import printable
 from ..aggregate import MultiTestAggregator
-from ..base._summary import describe_pvalue
+from ..calibration._pvalue import PValue
 from ..localize import DiscrepancyLocalizer
 from ..samples import Sample
-from ._document import Table, as_html, as_json, as_text, records
-from ._tables import describe_left_out
+from . import _verdict
+from ._document import Charts, Part, as_html, as_json, as_text, records
+from ._effect import Classifier
+from ._equivalence import Gap
+from ._findings import finding_table
+from ._layout import lay_out
+from ._verdict import Facts
 
-# For a normal shift these are about 0.1, 0.33 and 0.8 standard deviations.
-_SIZES = {0.002: "negligible", 0.02: "small", 0.1: "moderate", np.inf: "large"}
 
-
-@dataclass(repr=False, eq=False)
+@dataclass(repr=False, eq=False, kw_only=True)
 class Report:
     """The result of `compare`.
 
+    Its tables are dicts of columns, which ``pandas.DataFrame`` takes as they are.
+
     Attributes
     ----------
-    test : MultiTestAggregator
-        The fitted test. Its ``results_`` tell which member saw the difference.
-    localizer : DiscrepancyLocalizer or None
-        Fitted on at most 40,000 rows, and takes rows as they are. None for weighted samples.
+    test : MultiTestAggregator or None
+        The fitted test, whose ``results_`` tell which member saw the difference. None with
+        ``given``.
     columns : dict of columns
         For each column, strongest first: ``name``, ``position``, the ``kind`` that it was read as,
-        ``n_missing``, ``adjusted_pvalue`` (also under ``pvalue``), ``effect_size``, and ``change``.
-    pairs : dict of columns
-        For up to 1024 pairs: their ``columns``, an ``adjusted_pvalue`` likewise, two
-        ``features`` of them (the columns themselves, a category, or being missing), and the
-        correlations of those, ``correlation_x`` and ``correlation_y``; NaN for a constant.
+        ``n_missing``, ``adjusted_pvalue`` (also under ``pvalue``), ``effect_size``, and its
+        ``change`` if it differs.
+    rules : dict of columns
+        As `RuleTest`'s ``rules_``, if the samples differ.
+    gap : named tuple or None
+        With a ``tolerance``: the greatest difference in a share of rows that was seen, as its
+        ``size`` and ``rule``, and the one-sided bounds ``low`` and ``high`` on the true one.
+    mix : Report or None
+        With ``given``: the comparison of the given columns themselves.
     ignored : list
         The columns that were left out.
     level : float
         The significance level.
     notes : list of str
-        How the tables were read, and what they showed of copied rows or of time order.
-    rules : dict of columns
-        As `RuleTest`'s ``rules_``, if the samples differ.
+        How the tables were read, and what they showed of copied rows, time order or overlap.
     searched : Sample
-        The rows among which regions were searched for.
+        The rows among which regions are searched for.
+    facts : object
+        What the verdict is worded from.
+
+    See Also
+    --------
+    compare : Makes a report.
 
     Examples
     --------
     >>> import numpy as np
     >>> from sk2st import compare
     >>> X, Y = np.random.default_rng(0).normal(size=(2, 300, 2))
-    >>> report = compare(X, Y + 3, random_state=0)
+    >>> report = compare(X, Y + [3, 0], random_state=0)
     >>> report.verdict
-    'The samples differ (p = 0.001, Z = 3.1), and the difference is large.'
-    >>> sorted(report.to_dict())[:3]
-    ['columns', 'differs', 'effect_size']
+    'The samples differ (p <= 0.001), and the difference is large.'
+    >>> report.findings["finding"]
+    ['x0: higher, median ... -> ...']
     """
 
-    test: MultiTestAggregator
-    localizer: DiscrepancyLocalizer | None
+    test: MultiTestAggregator | None
     columns: dict[str, Any]
-    pairs: dict[str, Any]
-    ignored: list[Any]
+    rules: dict[str, Any]
     level: float
     notes: list[str]
-    rules: dict[str, Any] = field(kw_only=True)
-    searched: Sample = field(kw_only=True)
-    _left_out: dict[Any, str] = field(kw_only=True)
-    _identifiers: tuple[str, ...] = field(kw_only=True)
-    #: With rows taken as independent, and then with any dependence that they showed.
-    _pvalues: list[float] = field(kw_only=True)
-    _is_serial: bool = field(kw_only=True)
+    searched: Sample
+    facts: Facts
+    ignored: list[Any] = field(default_factory=list)
+    gap: Gap | None = None
+    mix: "Report | None" = None
+    _charts: Charts
+    #: The least p-value that a column, a pair or a rule can have.
+    _floor: float
+    # What a report of no difference does not print is worked out only if it is read.
+    _classifier: Classifier
+    _pairs: Callable[[], dict[str, Any]]
+    _localize: Callable[[], DiscrepancyLocalizer] | None
 
     @property
     def pvalue(self) -> float:
         """The p-value of the hypothesis that nothing differs."""
-        return self.test.pvalue_
+        return self._pvalue.value
 
     @property
     def zscore(self) -> float:
         """The same as a number of standard deviations."""
-        return self.test.zscore_
+        return self._pvalue.zscore
 
     @property
     def differs(self) -> bool:
-        """Whether the p-value is at most the level."""
-        return self.pvalue <= self.level
+        """Whether the p-value is at most the level, or ``schema="report"`` found a change."""
+        return self.pvalue <= self.level or bool(self.facts.schema)
 
     @property
     def effect_size(self) -> float:
         """The Jensen-Shannon divergence in bits: 0 for one distribution, 1 for disjoint ones.
 
-        It is the larger of two bias-corrected estimates, each of which can only miss part of
-        it: that of the most changed column, and the localizer's.
+        It is what a classifier achieves on rows that it has not seen, so it is a lower bound.
         """
-        joint = self.localizer.js_divergence_corrected_ if self.localizer else 0.0
-        return float(max(joint, self.columns["effect_size"].max()))
+        return self._classifier.effect.size
+
+    @property
+    def effect_interval(self) -> tuple[float, float]:
+        """A 95% interval for that lower bound."""
+        return self._classifier.effect.interval
+
+    @property
+    def auc(self) -> float:
+        """The chance that the same classifier ranks a held-out row of Y above one of X."""
+        return self._classifier.effect.auc
+
+    @property
+    def equivalence(self) -> str | None:
+        """One of "equivalent", "different" and "undecided"; None without a ``tolerance``."""
+        return self.gap and ("different" if self.facts.schema else self.gap.outcome)
+
+    @property
+    def findings(self) -> dict[str, Any]:
+        """What differs, largest first: ``finding``, ``columns``, ``effect_size``, and its p-value.
+
+        Each is a column, a pair or a rule in words, and ``adjusted_pvalue`` is from that table.
+        """
+        return finding_table([*self.facts.schema, *self.facts.findings])
+
+    @cached_property
+    def pairs(self) -> dict[str, Any]:
+        """Up to 1024 pairs of ``columns``, with an ``adjusted_pvalue`` (also under ``pvalue``).
+
+        ``correlation_x`` and ``correlation_y`` are of two ``features`` of them: the columns
+        themselves, a category, or being missing. They are NaN for a constant.
+        """
+        return self._pairs()
 
     @property
     def differing_columns(self) -> list[Any]:
@@ -108,23 +154,34 @@ class Report:
         """The pairs of columns whose correlation differs, strongest first."""
         return [row["columns"] for row in self._significant(self.pairs)]
 
+    @cached_property
+    def localizer(self) -> DiscrepancyLocalizer | None:
+        """It is fitted on at most 40,000 rows, and takes rows as they are. None with ``given``."""
+        return self._localize() if self._localize else None
+
     @property
     def regions(self) -> dict[str, Any]:
         """The localizer's ``regions_`` if the samples differ, with ``rows`` of the pooled input."""
-        if not (self.localizer and self.differs):
+        if not (self.pvalue <= self.level and self.localizer):
             return {"label": [], "adjusted_pvalue": [], "pvalue": []}
         regions = self.localizer.regions_
-        positions, kept = np.sort(self.searched.order), self.searched.reading.kept
-        positions = positions if kept is None else kept[positions]
+        positions = self.searched.input_positions(np.arange(len(self.searched)))
         return regions | {"rows": [positions[rows] for rows in regions["rows"]]}
 
     @property
     def verdict(self) -> str:
-        """The answer in a sentence, with any column that it does not cover."""
-        sentences = [self._answer()]
-        if self._left_out:
-            sentences.append(f"Not compared: {describe_left_out(self._left_out)}.")
-        return " ".join([*sentences, *self._identifiers])
+        """The answer in a few sentences, with any column that it does not cover."""
+        facts = self.facts
+        if self.pvalue <= self.level:
+            answer = _verdict.word_difference(facts, self._classifier.effect)
+        else:
+            answer = _verdict.word_no_difference(facts, self.level)
+        sentences = [*_verdict.word_schema(facts), answer]
+        if self.gap and not facts.schema:
+            sentences.append(_verdict.word_gap(self.gap))
+        if self.mix:
+            sentences.append(_verdict.word_mix(self.mix.facts, self.mix.differs))
+        return " ".join([*sentences, *_verdict.word_uncovered(facts)])
 
     def to_dict(self) -> dict[str, Any]:
         """Return the report as strict JSON types.
@@ -132,25 +189,39 @@ class Report:
         Returns
         -------
         dict
-            The figures, and a list of rows for each of lenses, columns, pairs, rules and regions.
+            The figures, and a list of rows for each table. ``lenses`` are the test's members.
         """
-        lenses = {key: value for key, value in self.test.results_.items() if key != "params"}
-        names = "verdict", "differs", "pvalue", "zscore", "level", "effect_size", "ignored", "notes"
-        tables = {
-            "lenses": lenses,
-            "columns": self.columns,
-            "pairs": self.pairs,
-            "rules": self.rules,
-            "regions": self.regions,
-        }
+        names = "verdict differs pvalue zscore level effect_size effect_interval auc equivalence"
+        members = self.test.results_ if self.test else {}
+        tables = {name: getattr(self, name) for name in _TABLES}
+        tables["lenses"] = {key: value for key, value in members.items() if key != "params"}
         return as_json(
-            {name: getattr(self, name) for name in names}
-            | {"pvalue_interval": self.test.pvalue_interval_, "method": self.test.result_.method}
+            {name: getattr(self, name) for name in [*names.split(), "ignored", "notes"]}
+            | {"pvalue_interval": self._pvalue.interval, "method": self.facts.result.method}
+            | {"gap": self.gap and self.gap._asdict(), "mix": self.mix and self.mix.to_dict()}
             | {name: records(table) for name, table in tables.items()}
         )
 
+    def to_html(self, path: str | PathLike[str] | None = None) -> str:
+        """Write the report as one page that needs no other file, and runs no script.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            Where to save it.
+
+        Returns
+        -------
+        str
+            The page.
+        """
+        page = as_html(self._parts(is_html=True), is_page=True)
+        if path is not None:
+            Path(path).write_text(page, encoding="utf-8")
+        return page
+
     def plot(self, figure: Any = None) -> Any:
-        """Draw the lenses, the columns, the most changed one, and a map of the discrepancy.
+        """Draw the verdict, the first findings, and up to six columns, as the page does.
 
         Parameters
         ----------
@@ -164,99 +235,24 @@ class Report:
         """
         from ._figure import draw_report
 
-        return draw_report(self, figure)
+        return draw_report(self.verdict, self.findings["finding"], self._charts, figure)
 
     def __repr__(self) -> str:
-        return as_text(self._document())
+        return as_text(self._parts(is_html=False))
 
     def _repr_html_(self) -> str:
-        return as_html(self._document())
+        return as_html(self._parts(is_html=True))
 
-    def _answer(self) -> str:
-        figures = f"p = {self.pvalue:.3g}, Z = {self.zscore:.1f}"
-        if self.differs:
-            size = next(word for limit, word in _SIZES.items() if self.effect_size < limit)
-            return f"The samples differ ({figures}), and the difference is {size}."
-        if min(self._pvalues) <= self.level:
-            independent, dependent = (f"p = {pvalue:.3g}" for pvalue in self._pvalues)
-            if self._is_serial:
-                return (
-                    "No verdict: it depends on whether the order of the rows is time. If it is, "
-                    f"{dependent} from blocks of rows; if it is not, {independent}."
-                )
-            return (
-                f"No difference was found with repeated rows taken as copies ({dependent}). If "
-                f"they are separate observations, {independent}."
-            )
-        if self.test.min_pvalue_ > self.level and len(self._pvalues) == 1:
-            return f"No verdict ({figures}): this design cannot reach p = {self.level:g}."
-        return f"No difference was found ({figures})."
+    @property
+    def _pvalue(self) -> PValue:
+        assert self.facts.result.pvalue is not None
+        return self.facts.result.pvalue
+
+    def _parts(self, is_html: bool) -> list[Part]:
+        return lay_out(self, self.facts, self._charts, self._floor, is_html)
 
     def _significant(self, table: dict[str, Any]) -> list[dict[str, Any]]:
         return [row for row in records(table) if row["adjusted_pvalue"] <= self.level]
 
-    def _document(self) -> list[str | Table]:
-        test = self.test
-        first, *limits = describe_pvalue(test.result_)
-        title = test.result_.title
-        facts = [f"{title[0].upper()}{title[1:]}: {first}.", *limits]
-        size = (
-            f"Effect size: {self.effect_size:.3f} bits of Jensen-Shannon divergence, from 0 to 1."
-        )
-        lenses = sorted(records(test.results_), key=lambda lens: -lens["score"])
-        seen = [lens["name"] for lens in lenses if lens["adjusted_pvalue"] <= self.level]
-        if seen and self.differs:
-            size += f" Seen in: {', '.join(seen)}."
-        tables = [table for table in self._tables() if table.rows]
-        return [self.verdict, " ".join(facts), size, *tables, self._reading(), *self.notes]
 
-    def _tables(self) -> list[Table]:
-        columns = [
-            (str(row["name"]), f"{row['pvalue']:.3g}", f"{row['effect_size']:.3f}", row["change"])
-            for row in self._significant(self.columns)
-        ]
-        pairs = [
-            (
-                " and ".join(row["features"]),
-                f"{row['pvalue']:.3g}",
-                f"{row['correlation_x']:.2f} -> {row['correlation_y']:.2f}".replace("nan", "none"),
-            )
-            for row in self._significant(self.pairs)
-        ]
-        names = self.searched.names
-        regions = [
-            (
-                names[int(row["direction"] > 0)],
-                f"{row['n_x']:,} : {row['n_y']:,}",
-                f"{row['pvalue']:.3g}",
-                row["description"],
-            )
-            for row in records(self.regions)
-        ]
-        rules = [
-            (f"{row['n_x']:,} : {row['n_y']:,}", f"{row['adjusted_pvalue']:.3g}", row["rule"])
-            for row in self._significant(self.rules)
-        ]
-        among = f", among {len(self.searched):,} rows"
-        return [
-            Table("Columns that differ", ("column", "adjusted p", "effect", "change"), columns),
-            Table("Pairs that differ", ("columns", "adjusted p", "correlation"), pairs, 5),
-            Table("Rules that differ", (" : ".join(names), "adjusted p", "rule"), rules, 5),
-            Table(
-                f"Regions{among}", ("excess", " : ".join(names), "p", "set apart by"), regions, 5
-            ),
-        ]
-
-    def _reading(self) -> str:
-        """Say how the columns were read."""
-        rows, kinds = records(self.columns), Counter(self.columns["kind"])
-        readings = []
-        for kind, count in kinds.most_common():
-            names = [printable(row["name"], 60) for row in rows if row["kind"] == kind]
-            readings.append(f"{kind} ({', '.join(names) if count <= 12 else f'{count} columns'})")
-        sentences = [f"Read as: {'; '.join(readings)}."]
-        if n_gaps := np.count_nonzero(self.columns["n_missing"]):
-            sentences.append(f"Missing values, in {n_gaps} of the columns, count as a value.")
-        if self.ignored:
-            sentences.append(f"Ignored: {', '.join(map(str, self.ignored))}.")
-        return " ".join(sentences)
+_TABLES = "findings", "columns", "pairs", "rules", "regions"

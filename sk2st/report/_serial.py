@@ -59,9 +59,11 @@ def _is_ordered(column: Column, rows: Array) -> bool:
         pieces = codes[np.diff(codes, prepend=-2) != 0]
         # All the rows of a category stand together, in a table where that is no accident.
         return 1 < len(pieces) <= len(rows) - 5 and len(np.unique(pieces)) == len(pieces)
-    steps = np.diff(column.values[rows[:32]], axis=0)
+    head = column.values[rows[:32]]
     # A few rows settle most columns.
-    is_open = column.kind != "vector" and not ((steps > 0).any() and (steps < 0).any())
+    is_open = column.kind != "vector" and not (
+        (head[1:] > head[:-1]).any() and (head[1:] < head[:-1]).any()
+    )
     return is_open and is_sorted(column.values[rows])
 
 

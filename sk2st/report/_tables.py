@@ -1,6 +1,7 @@
 """From the arguments of `compare` to a sample of the columns that are worth comparing."""
 
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,23 +14,26 @@ from ..samples import Rows, Sample
 from ..samples._bookkeeping import bookkeeping
 from ..samples._encoder import drop_columns
 from ..samples._read import is_second_sample, read_sample, resembles_labels
-from ..samples._tables import as_table, column_names, take_columns, with_columns
+from ..samples._tables import column_names, take_columns, with_columns
 
 
 def read_tables(
-    X: Any, Y: Any, ignore: list[Any], seed: int, design: dict[str, Any]
+    X: Table, Y: Table, ignore: list[Any], names: Any, seed: int, design: dict[str, Any]
 ) -> tuple[Sample, Sample, dict[Any, str]]:
     """Read two tables, or one and its labels.
 
     Return the columns to compare, the same with the row counters and clocks, and what those are.
     """
-    X, Y = as_table(X, "X"), as_table(Y, "Y")
+    if names is not None and (isinstance(names, str) or len(names := [*map(str, names)]) != 2):
+        raise ValueError(f'names must be a pair, such as ("May", "June"); got {names!r}.')
     if _are_labels(X, Y):
         ((X, kept),) = drop_columns(ignore, X)
         whole = read_sample(X, Y, seed=seed, **design)
     else:
         (X, kept), (Y, _) = drop_columns(ignore, X, Y)
         whole = read_sample(X, Y=Y, seed=seed, **design)
+    if names:
+        whole = replace(whole, reading=replace(whole.reading, names=tuple(names)))
     whole = _named(whole, whole.rows.table, whole.rows.names or [f"x{j}" for j in kept])
     columns, series = whole.rows.columns, whole.series()
     found = {column.name: bookkeeping(column, series) for column in columns}
@@ -51,15 +55,38 @@ def read_tables(
     return _named(whole, table, [columns[j].name for j in kept]), whole, left_out
 
 
+def split_columns(sample: Sample, given: list[Any]) -> tuple[Sample, Sample]:
+    """Return the sample with the given columns alone, and with the others."""
+    names = sample.rows.names or []
+    # An array's columns are named after their positions.
+    given = [
+        name if name in names else f"x{name}" if isinstance(name, Integral) else name
+        for name in given
+    ]
+    if unknown := [name for name in given if name not in names]:
+        raise ValueError(
+            f"given names {listed(unknown)}, but the columns that are compared are "
+            f"{listed(names, 12)}. Row counters, and dates that do not overlap, cannot be given."
+        )
+    parts = [[j for j, name in enumerate(names) if (name in given) == own] for own in (True, False)]
+    if not parts[1]:
+        raise ValueError("given names every column, which leaves nothing to compare.")
+    first, second = (
+        _named(sample, take_columns(sample.rows.table, part), [names[j] for j in part])
+        for part in parts
+    )
+    return first, second
+
+
 def describe_reading(sample: Sample) -> list[str]:
     """Say what was done to the tables, and what in them may be an accident."""
     notes, columns = list(sample.reading.notes), sample.rows.columns
     blank = np.all([column.missing for column in columns], axis=0)
     if len(columns) > 1 and blank.any():
-        x, y = np.bincount(sample.labels[blank], minlength=2)
+        (x, y), (first, second) = np.bincount(sample.labels[blank], minlength=2), sample.names
         notes.append(
-            f"X has {x:,} and Y has {y:,} wholly blank rows among the others. They count as "
-            "missing values; if they only space the file, drop them."
+            f"{first} has {x:,} and {second} has {y:,} wholly blank rows among the others. They "
+            "count as missing values; if they only space the file, drop them."
         )
     return notes + [
         f"{quoted(column.name)} holds {listed(column.levels)} among its {column.kind}s. Such words "

@@ -1,5 +1,6 @@
 """From the scores of all rules to a short list of different ones."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,7 +12,7 @@ from ..calibration import PreparedTest, Result
 from ..portfolio._evidence import largest
 from ..samples import Sample
 from ._scan import NO_RULE, EachRule, RuleScan
-from ._variables import Condition
+from ._variables import Condition, columns_of
 
 # Of the rules on the same variables, this many are looked at; and in all, this many.
 _EACH_SINGLE, _EACH_JOINED, _EXAMINED = 12, 3, 300
@@ -22,18 +23,19 @@ def list_rules(result: Result, most: int) -> dict[str, Any]:
     scan, sample = result.test.statistic, result.test.sample
     assert isinstance(scan, RuleScan)
     assert result.pvalue is not None
-    listed: list[tuple[str, Array, float]] = []
+    listed: list[tuple[list[Condition], Array, float]] = []
     remaining = Remaining(sample)
     for rule, pvalue in _strongest(scan, result) if scan.lists else ():
         if len(listed) == most or (listed and pvalue > 0.5):
             break
         rows = np.flatnonzero(np.logical_and.reduce([condition.holds() for condition in rule]))
         if remaining.claim(rows):
-            listed.append((" and ".join(map(str, rule)), rows, pvalue))
+            listed.append((rule, rows, pvalue))
     in_y = np.array([sample.labels[rows].sum() for _, rows, _ in listed], int)
     pvalues = np.maximum([pvalue for _, _, pvalue in listed], result.pvalue.value)
     return {
-        "rule": [text for text, _, _ in listed],
+        "rule": [" and ".join(map(str, rule)) for rule, _, _ in listed],
+        "columns": [columns_of(rule) for rule, _, _ in listed],
         "n_x": np.array([len(rows) for _, rows, _ in listed], int) - in_y,
         "n_y": in_y,
         "adjusted_pvalue": np.minimum(pvalues * result.n_trials, 1),
@@ -44,7 +46,8 @@ def list_rules(result: Result, most: int) -> dict[str, Any]:
 def no_rules() -> dict[str, Any]:
     """Return the same table without rows."""
     counts = np.empty(0, int)
-    return {"rule": [], "n_x": counts, "n_y": counts, "adjusted_pvalue": np.empty(0), "rows": []}
+    numbers = {"n_x": counts, "n_y": counts, "adjusted_pvalue": np.empty(0)}
+    return {"rule": [], "columns": [], **numbers, "rows": []}
 
 
 class Remaining:
@@ -89,5 +92,8 @@ def _strongest(scan: RuleScan, result: Result) -> Iterator[tuple[list[Condition]
     null = np.sort(scan.reduce(result.values, result.values))
     reached = len(null) - null.searchsorted(scan.reduce(alone, result.values))
     pvalues = np.maximum(reached, 1) / len(null)
-    for k in np.lexsort((-scores, pvalues))[:_EXAMINED]:
-        yield found[k][2].rule(found[k][3]), pvalues[k]
+    best = np.lexsort((-scores, pvalues))[:_EXAMINED]
+    rules = [found[k][2].rule(found[k][3]) for k in best]
+    plainness = [math.prod(own.variable.plainness for own in rule) for rule in rules]
+    for k in np.lexsort((-scores[best].clip(0) * plainness, pvalues[best])):
+        yield rules[k], pvalues[best[k]]

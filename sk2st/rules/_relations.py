@@ -8,8 +8,9 @@ from scipy.special import ndtri
 
 from .._parallel import blocks
 from .._types import Array
-from ..portfolio._bins import Coded, quantile_bins, recode
+from ..portfolio._bins import Coded, coded, quantile_bins, recode
 from ..portfolio._evidence import largest
+from ..samples import Rows
 from ._variables import MIN_ROWS, Variable, each, name_of, tails
 
 # Relations are fitted on this many of the shuffled rows, among this many columns.
@@ -20,7 +21,7 @@ _MAX_PREDICTORS, _MAX_FACTORS, _MAX_KEYS = 10, 4, 16
 class Residual(Variable):
     """The tails of a number less its linear regression on others, all as normal scores."""
 
-    family = "relation"
+    family, plainness = "relation", 0.65
 
     def __init__(self, part: Coded, others: Sequence[Coded], residuals: Array) -> None:
         self.others, (codes, self.counts, _) = others, quantile_bins(residuals)
@@ -37,7 +38,7 @@ class Residual(Variable):
 class Misfit(Variable):
     """The rows that stray most from a nearly exact quadratic formula."""
 
-    family = "relation"
+    family, plainness = "relation", 0.65
 
     def __init__(self, part: Coded, others: Sequence[Coded], errors: Array) -> None:
         self.others, (codes, counts, _) = others, quantile_bins(errors)
@@ -51,18 +52,22 @@ class Misfit(Variable):
 class Unusual(Variable):
     """The rows that lack the value which a category nearly always comes with."""
 
-    family = "relation"
+    family, plainness = "relation", 0.65
 
     def __init__(self, part: Coded, key: Coded, usual: Array) -> None:
-        self.key = key
+        self.others = [key]
         super().__init__(part, (recode(key.codes, usual) == part.codes).view(np.uint8), 2, each(1))
 
     def text(self, low: int, high: int) -> str:
-        return f"{self.name} is unusual for its {name_of(self.key)}"
+        return f"{self.name} is unusual for its {_names(self.others)}"
 
 
-def relations(parts: list[Coded]) -> Iterator[Variable]:
-    """Yield the variables for the relations that the pooled rows show."""
+def relations(rows: Rows) -> list[Variable]:
+    """Return the variables for the relations that the pooled rows show."""
+    return [*_relations(rows.shared(coded))]
+
+
+def _relations(parts: list[Coded]) -> Iterator[Variable]:
     numbers = [part for part in parts if not part.levels and len(part.counts) > 1]
     if len(numbers) > 1:
         # Regression needs several rows for each column.

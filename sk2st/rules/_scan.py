@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._types import Array
-from ..portfolio._bins import coded
 from ..portfolio._evidence import Evidence, OfFeatures
 from ..portfolio._sums import Batch
 from ..samples import Rows
@@ -25,7 +24,7 @@ class RuleScan(Evidence):
 
     def __init__(self, rows: Rows) -> None:
         super().__init__(n_rows := len(rows))
-        variables = [*rows.shared(column_variables), *relations(rows.shared(coded))]
+        variables = [*rows.shared(column_variables), *rows.shared(relations)]
         lists: list[Candidates] = [
             *singles(variables),
             combined(variables, n_rows, 2),

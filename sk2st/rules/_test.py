@@ -35,7 +35,7 @@ class RuleTest(TableTest):
     Attributes
     ----------
     rules_ : dict of columns
-        Strongest first: the ``rule`` as text, its ``n_x`` and ``n_y`` rows, its
+        Strongest first: the ``rule`` as text, its ``columns``, its ``n_x`` and ``n_y`` rows, its
         ``adjusted_pvalue``, which pays for the whole scan, and its ``rows`` of the pooled input.
         The strongest is always listed, and others up to p = 0.5. A rule is left out if
         the rows of those above it account for most of its difference.

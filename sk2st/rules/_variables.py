@@ -2,9 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from .._types import Array
 from ..portfolio._bins import Coded, coded
 from ..portfolio._evidence import largest
 from ..samples import Rows
+from ..samples._columns import Column
 
 #: No rule picks out fewer rows.
 MIN_ROWS = 3
@@ -27,6 +28,10 @@ class Variable(ABC):
 
     #: The kind of rule that its conditions make on their own.
     family: ClassVar[str]
+    #: Of rules that are all as significant as can be told, a less plain one must be stronger.
+    plainness: ClassVar[float] = 0.95
+    #: The other columns that it is judged by.
+    others: Sequence[Coded] = ()
 
     def __init__(self, part: Coded, codes: Array, n_codes: int, spans: Array) -> None:
         self.part, self.codes, self.n_codes, self.spans = part, codes, n_codes, spans
@@ -39,6 +44,12 @@ class Variable(ABC):
     def broad(self, detail: int) -> Array:
         """Return the spans that join other conditions: few at detail 0, and most at 2."""
         return each(0)
+
+    def totals(self, by_code: Array, spans: Array | None = None) -> Array:
+        """Sum the last axis, which has an amount for each code, over some spans or its own."""
+        low, high = (self.spans if spans is None else spans).T
+        below = np.concatenate([0 * by_code[..., :1], by_code.cumsum(axis=-1)], axis=-1)
+        return below[..., high] - below[..., low]
 
     @abstractmethod
     def text(self, low: int, high: int) -> str:
@@ -76,7 +87,7 @@ class Range(Variable):
         part = self.part
         inside = part.values[Condition(self, low, high).holds()]
         if inside.min() == inside.max():
-            return f"{self.name} is {_cell(part, inside[0])}"
+            return f"{self.name} is {cell(part.column, inside[0])}"
         start = _edge(part, *part.edges[low - 1]) if low else None
         stop = _edge(part, *part.edges[high - 1]) if high < len(part.counts) else None
         if start and stop:
@@ -129,13 +140,13 @@ class Spike(Variable):
         super().__init__(part, codes, len(values) + 1, each(len(values)))
 
     def text(self, low: int, high: int) -> str:
-        return f"{self.name} is {_cell(self.part, self.values[low])}"
+        return f"{self.name} is {cell(self.part.column, self.values[low])}"
 
 
 class Round(Variable):
     """Multiples of each of some steps, each of which divides the next."""
 
-    family = "exact value"
+    family, plainness = "exact value", 0.8
 
     def __init__(self, part: Coded, steps: Array, codes: Array) -> None:
         self.steps, counts = steps, np.bincount(codes, minlength=len(steps) + 1)
@@ -147,7 +158,10 @@ class Round(Variable):
         super().__init__(part, codes, len(counts), spans)
 
     def text(self, low: int, high: int) -> str:
-        step = self.steps[low - 1]
+        step, inside = self.steps[low - 1], self.part.values[self.codes >= low]
+        # Zero is a multiple of every step.
+        if inside.min() == inside.max():
+            return f"{self.name} is {cell(self.part.column, inside[0])}"
         if self.part.column.kind in ("date", "duration"):
             return f"{self.name} is in whole {_WHOLE_TIMES[step]}"
         return f"{self.name} is a multiple of {step:g}"
@@ -156,6 +170,14 @@ class Round(Variable):
 def column_variables(rows: Rows) -> list[Variable]:
     """Return the variables that speak of one column alone."""
     return [variable for part in rows.shared(coded) for variable in _variables_of(part)]
+
+
+def by_column(rows: Rows) -> list[list[Variable]]:
+    """Return the same for each column in turn."""
+    variables: list[list[Variable]] = [[] for _ in rows.columns]
+    for variable in rows.shared(column_variables):
+        variables[variable.part.source].append(variable)
+    return variables
 
 
 def _variables_of(part: Coded) -> Iterator[Variable]:
@@ -184,6 +206,12 @@ def name_of(part: Coded) -> str:
     is_position = isinstance(column.name, int) and column.name == part.source
     name = f"x{column.name}" if is_position else printable(column.name)
     return name if part.component is None else f"{name}[{part.component}]"
+
+
+def columns_of(rule: Sequence[Condition]) -> tuple[Any, ...]:
+    """Return the names of the columns that some conditions speak of."""
+    parts = (part for own, _, _ in rule for part in (own.part, *own.others))
+    return tuple(dict.fromkeys(part.column.name for part in parts))
 
 
 def each(count: int) -> Array:
@@ -270,13 +298,12 @@ def _edge(part: Coded, below: float, above: float) -> str:
         for digits in range(-coarsest, 17 - coarsest):
             for short in round(above, digits), round(above - 0.5 * 10.0**-digits, digits):
                 if below < short <= above:
-                    return _cell(part, short)
-    return _cell(part, above)
+                    return cell(part.column, short)
+    return cell(part.column, above)
 
 
-def _cell(part: Coded, value: float) -> str:
+def cell(column: Column, value: float) -> str:
     """Write one of a column's values as the user would."""
-    column = part.column
     if column.kind == "boolean":
         return str(bool(value))
     if column.kind in ("date", "duration"):

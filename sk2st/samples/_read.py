@@ -10,7 +10,7 @@ from .._random import stream
 from .._types import Array, Table
 from ._blank_rows import trailing_blanks
 from ._device import Device
-from ._read_design import encode, per_row, read_design, read_weights
+from ._read_design import encode, per_row, read_design, read_weights, take_named
 from ._reconcile import reconcile
 from ._rows import Rows
 from ._sample import Reading, Sample
@@ -62,13 +62,13 @@ def read_sample(
     """Read the arguments of ``fit`` into a shuffled `Sample`."""
     device = Device.of(X)
     X, second, classes = read_arguments(X, y, Y)
+    given = {"sample_weight": sample_weight, "groups": groups, "strata": strata}
+    tables, given = take_named([X, second] if classes is None else [X], given)
     if classes is None:
-        tables = [X, second]
         labels = np.repeat(np.arange(2, dtype=np.uint8), [X.shape[0], second.shape[0]])
         blank = np.concatenate([trailing_blanks(table) for table in tables])
     else:
-        labels, tables, blank = second, [X], trailing_blanks(X, second)
-    given = {"sample_weight": sample_weight, "groups": groups, "strata": strata}
+        labels, blank = second, trailing_blanks(tables[0], second)
     design = {key: per_row(v, key, labels)[~blank] for key, v in given.items() if v is not None}
     notes = [
         f"{name} ends with {count:,} blank row{'s' if count > 1 else ''}, left out here."

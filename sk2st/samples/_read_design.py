@@ -5,8 +5,35 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtr
 
-from .._types import Array
-from ._tables import as_array
+from .._text import listed, quoted
+from .._types import Array, Table
+from ._tables import as_array, as_columns, as_pandas, column_names, take_columns
+
+
+def take_named(tables: list[Table], design: dict[str, Any]) -> tuple[list[Table], dict[str, Any]]:
+    """Move the columns that some arguments name out of the tables, and into those arguments."""
+    named = {key: name for key, name in design.items() if isinstance(name, str)}
+    if not named:
+        return tables, design
+    tables = [*map(as_columns, tables)]
+    names = [column_names(table) or [] for table in tables]
+    design = dict(design)
+    for key, name in named.items():
+        lacking = [own for own in names if name not in own]
+        # Often only the simulation is weighted.
+        if len(lacking) > (key == "sample_weight" and len(tables) == 2):
+            raise ValueError(
+                f"{key} names the column {quoted(name)}, but {'XY'[names.index(lacking[0])]} has "
+                f"[{listed(lacking[0], 12)}]. Pass a column's name, or one value for each row."
+            )
+        cells = [
+            as_pandas(take_columns(table, [own.index(name)])).iloc[:, 0] if name in own else None
+            for table, own in zip(tables, names, strict=True)
+        ]
+        design[key] = cells if len(tables) == 2 else cells[0]
+    kept = [[j for j, name in enumerate(own) if name not in named.values()] for own in names]
+    pairs = zip(tables, names, kept, strict=True)
+    return [take_columns(table, index) if own else table for table, own, index in pairs], design
 
 
 def per_row(values: Any, name: str, labels: Array) -> Array:

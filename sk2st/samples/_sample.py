@@ -20,6 +20,8 @@ class Reading:
     kept: Array | None = None
     #: X as it was given, if any value was rewritten.
     reference: Table | None = None
+    #: What the user calls the two samples.
+    names: tuple[str, str] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +72,7 @@ class Sample(Design, _Pooled):
     @property
     def names(self) -> tuple[str, str]:
         """What summaries call the reference and the data."""
-        return name_samples(self.classes)
+        return self.reading.names or name_samples(self.classes)
 
     @property
     def positions(self) -> Array:

@@ -89,4 +89,5 @@ def _stack_polars(X: Table, Y: Table, pooled: pd.DataFrame, rewritten: set[int])
         name: kept[name] if name in kept else as_polars(cells, name)
         for name, cells in pooled.items()
     }
-    return nw.from_dict(columns, backend="polars").to_native()
+    native = {name: series.to_native() for name, series in columns.items()}
+    return nw.from_dict(native, backend="polars").to_native()

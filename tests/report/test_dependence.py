@@ -6,7 +6,7 @@ import pytest
 from scipy.signal import lfilter
 
 from sk2st import EnergyTest, MMDTest, Permutation, compare
-from sk2st.report._compare import _fit
+from sk2st.report._analysis import _fit
 from sk2st.report._dependence import find_dependence
 from sk2st.samples._read import read_sample
 from tests.rates import assert_level, assert_power, null_samples
