@@ -11,6 +11,7 @@ from .._compiled import compiled
 from .._types import Array
 from ..calibration import Statistic
 from ..calibration._combine import merge_ties, smooth_minus_log_p, standardize
+from ..calibration._weighted import WeightedNull
 from ..design._units import Units
 from ..samples import Sample
 from ._sums import Batch, Pool
@@ -36,6 +37,9 @@ class OfFeatures(Statistic):
 
     def weighted(self, sample: Sample) -> Self:
         return self._of_pool(replace(self.pool, masses=sample.masses))
+
+    def under_weights(self, sample: Sample, null: WeightedNull) -> Self:
+        return self._of_pool(Pool.under(null))
 
     def of_units(self, units: Units) -> Self:
         return self._of_pool(replace(self.pool, units=units))

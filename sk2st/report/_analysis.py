@@ -28,7 +28,14 @@ from ._dependence import find_dependence
 from ._document import Charts, records
 from ._effect import Classifier
 from ._equivalence import measure_gap
-from ._findings import column_findings, hub_findings, merge_findings, pair_findings, rule_findings
+from ._findings import (
+    column_findings,
+    hub_findings,
+    merge_findings,
+    pair_findings,
+    rate_finding,
+    rule_findings,
+)
 from ._given import GivenTest
 from ._localizer import TableLocalizer
 from ._odds import Inputs, held_out_odds
@@ -39,7 +46,7 @@ from ._subsets import choose_rows, rows_to_classify, rows_to_search
 from ._tables import split_columns
 from ._verdict import Facts
 
-_MAX_RULES, _MAX_CHARTS = 10, 12
+_MAX_RULES, _MAX_CHARTS, _MAX_DESCRIBED = 10, 12, 256
 #: With given columns, at most this many rows are tested.
 MAX_GIVEN_ROWS = 200_000
 
@@ -65,6 +72,7 @@ class Analysis:
 
     level: float
     tolerance: float | None
+    n_expected: float | None
     calibration: Any
     n_resamples: int
     seed: int
@@ -79,13 +87,20 @@ class Analysis:
         sample = as_calibration(test.calibration).arrange(sample)
         searched = sample.take(rows_to_search(sample, self.seed))
         pvalues, evidence = column_pvalues(sample, views, self.n_resamples, self.seed)
-        sizes, changes = describe_columns(sample, differs & (pvalues <= self.level))
+        strongest = np.lexsort((-evidence, pvalues))[: _MAX_DESCRIBED * differs]
+        sizes, changes = describe_columns(sample, strongest[pvalues[strongest] <= self.level])
         # Where nothing differs no pair can be named, so a part of many rows will do.
         pairs = partial(self._pairs, searched, test.pvalue_)
         if differs:
             pairs = partial(dict, self._pairs(sample, test.pvalue_))
         parts = Parts(sample, pvalues, evidence, sizes, changes, pairs, rules)
-        localize = partial(self._localizer, searched, whole.rows.names)
+        # A part of Y is expected to have that part of the rows.
+        in_part = self.n_expected and self.n_expected * searched.n_y / sample.n_y
+        localize = partial(self._localizer, searched, whole.rows.names, in_part)
+        if self.n_expected is not None:
+            facts.rate = rate_finding(
+                sample.n_y, self.n_expected, test.results_["adjusted_pvalue"][-1]
+            )
         return self._report(parts, facts, notes, test=test, searched=searched, _localize=localize)
 
     def of_others(self, plain: Sample, whole: Sample, given: list[Any]) -> Report:
@@ -102,7 +117,7 @@ class Analysis:
         pvalues, own = np.maximum(pvalues, pvalue), test.changes[:n_columns]
         changes = [[own[j]] if pvalues[j] <= self.level else [] for j in range(n_columns)]
         by_column = pvalues[:n_columns], evidence[:n_columns], np.array([c.bits for c in own])
-        pairs = partial(dict, test.pair_table(pvalues[n_columns:]))
+        pairs: Callable[[], Any] = partial(dict, test.pair_table(pvalues[n_columns:]))
         parts = Parts(test.sample, *by_column, changes, pairs, no_rules(), test.scores)
         mix = replace(self, tolerance=None).of_table(of_mix, whole)
         searched = test.sample.take(np.arange(0))
@@ -114,8 +129,9 @@ class Analysis:
         self, plain: Sample, whole: Sample, run: Callable[[Sample], tuple[Any, Result]]
     ) -> tuple[Any, Facts, list[str]]:
         """Test with whatever dependence the rows show; return the more cautious outcome."""
-        dependent, notes, is_serial = plain, [], False
-        if self._is_auto and plain.groups is None:
+        notes: list[str] = []
+        dependent, is_serial = plain, False
+        if self._is_auto and plain.groups is None and self.n_expected is None:
             dependent, notes, is_serial = find_dependence(plain, whole)
         outcomes = [run(dependent)]
         # A difference that survives the dependence needs no second opinion.
@@ -127,7 +143,9 @@ class Analysis:
         return outcome, facts, notes
 
     def _test_table(self, sample: Sample) -> tuple[Any, Result]:
-        test = MultiTestAggregator(calibration=self._calibration, **self._common)
+        test = MultiTestAggregator(
+            calibration=self._calibration, n_expected=self.n_expected, **self._common
+        )
         # Fitting on the record that is described lets all the parts share one encoding.
         of_rules = member_results(_fit(test, sample))[0][test.results_["name"].index("rules")]
         return (test, of_rules, sample), test.result_
@@ -160,8 +178,8 @@ class Analysis:
         inputs = Inputs.of(sample, rows_to_classify(sample, self.seed), parts.scores)
         classifier = Classifier(inputs, self.seed, facts.findings[0].bits if facts.findings else 0)
         if self.tolerance is not None:
-            classified = inputs.design, classifier.odds.values
-            fields["gap"] = measure_gap(sample, self.tolerance, self.level, classified)
+            fields["gap"] = measure_gap(sample, self.tolerance, self.level, classifier)
+        floor = max(1 / (self.n_resamples + 1), facts.result.pvalue.floor)
         return Report(
             columns=columns,
             rules=rules,
@@ -169,7 +187,7 @@ class Analysis:
             notes=notes,
             facts=facts,
             _charts=_charts(sample, weighing, columns, facts),
-            _floor=0 if facts.result.kind == "enumeration" else 1 / (self.n_resamples + 1),
+            _floor=0 if facts.result.kind == "enumeration" else floor,
             _classifier=classifier,
             _pairs=parts.pairs,
             **fields,
@@ -182,8 +200,10 @@ class Analysis:
             ["pvalue", "adjusted_pvalue"], np.maximum(table["pvalue"], least)
         )
 
-    def _localizer(self, searched: Sample, given: list[Any] | None) -> TableLocalizer:
-        localizer = TableLocalizer(level=self.level, **self._common)
+    def _localizer(
+        self, searched: Sample, given: list[Any] | None, n_expected: float | None
+    ) -> TableLocalizer:
+        localizer = TableLocalizer(level=self.level, n_expected=n_expected, **self._common)
         localizer.given = given
         _fit(localizer, replace(searched, order=searched.positions, copies=None))
         return localizer

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from .._text import level_name
+from .._text import quoted
 from .._types import Array
 from ..portfolio._bins import Coded
 from ..portfolio._views import Views
@@ -36,6 +36,11 @@ _WIDEST_RANGE = 0.25
 # An offset or a factor leaves at most this much of the distance between the deciles.
 _MOST_MISFIT = 0.3
 _PLAINNESS = {Spike: 1.05, Range: 0.85, Round: 0.75}
+_OF_TEXT = {
+    "length": ("shorter text", "longer text"),
+    "number": ("its {} is lower", "its {} is higher"),
+    "words": ("other words", "other words"),
+}
 
 
 class Change(NamedTuple):
@@ -55,6 +60,8 @@ class _Option(NamedTuple):
     word: Callable[[], tuple[str, Array | None]]
     #: Of descriptions with nearly the same bits, the plainer is taken.
     plainness: float = 1
+    #: Whether it is one side of a wider change, whose other sides need no telling.
+    is_partial: bool = False
 
 
 def column_divergence(weighing: Weighing, variables: Sequence[Variable]) -> float:
@@ -63,6 +70,9 @@ def column_divergence(weighing: Weighing, variables: Sequence[Variable]) -> floa
     for variable in variables:
         shares = weighing.shares(variable.codes, variable.n_codes)
         if isinstance(variable, Range):
+            # The best threshold pays for its choice.
+            paid = min(_LEAST_CHI2 * weighing.chance, 0.9)
+            found.append((bits_of(shares.cumsum(axis=1)).max() - paid) / (1 - paid))
             # Edges are even in both samples together, and missing values stay apart.
             pooled = abs(shares[:, :-1]).mean(axis=0)
             bins = ((pooled.cumsum() - pooled / 2) / pooled.sum() * n_bins).astype(int)
@@ -90,7 +100,7 @@ def column_changes(
             break
         text, rows = best.word()
         changes.append(Change(text, bits, rows))
-        if rows is None:
+        if rows is None or best.is_partial:
             # Whatever moved as a whole, its missing values are another matter.
             variables, is_text = [own for own in variables if isinstance(own, Missing)], False
         elif weighing.sums(1, masses := masses * ~rows).min() < 0.02:
@@ -120,7 +130,11 @@ class _Left:
             if len(spans):
                 best = Condition(variable, *spans[bits.argmax()].tolist())
                 word = partial(self._word_condition, best)
-                yield _Option(bits.max(), len(spans), word, _PLAINNESS.get(type(variable), 1))
+                is_range = (
+                    isinstance(variable, Range) and not _is_one_value(variable)[bits.argmax()]
+                )
+                plainness = _PLAINNESS.get(type(variable), 1)
+                yield _Option(bits.max(), len(spans), word, plainness, is_range)
             if isinstance(variable, Category):
                 yield from self._unseen(variable)
                 # One category that is half of the story is the better account.
@@ -143,10 +157,8 @@ class _Left:
         for output in outputs:
             means = self.weighing.sums(views.scores[:, output], self.masses) / self.totals
             part, gap = views.parts[output], means[1] - means[0]
-            words = ("shorter", "longer") if part == "length" else ("fewer", "more")
-            words = ("lower", "higher") if part.startswith("number") else words
-            text = f"{words[int(gap > 0)]} {part.replace('length', 'text')}"
-            text = "other words" if part.startswith("words") else text
+            words = _OF_TEXT.get(part.partition(" ")[0], ("fewer {}", "more {}"))
+            text = words[int(gap > 0)].format(part)
             yield _Option(bits_told(gap**2 / 4), len(outputs), partial(_whole, text))
 
     def _moves(self, variable: Range, shares: Array) -> Iterator[_Option]:
@@ -185,7 +197,7 @@ class _Left:
         """Yield the values of each sample that lie outside the other's range."""
         values, labels = variable.part.values, self.weighing.labels
         for label, verb in (0, "new values"), (1, "no more values"):
-            others = values[(labels == label) & (self.masses != 0)]
+            others = values[(labels == label) & (self.weighing.masses != 0)]
             for limit, compare, side in (np.fmin, np.less, "below"), (np.fmax, np.greater, "above"):
                 end = limit.reduce(others)
                 shares = self.weighing.sums(rows := compare(values, end), self.masses) / self.totals
@@ -208,8 +220,8 @@ class _Left:
             if found[1] <= found[0]:
                 continue
             only = only if len(named) != 1 else np.arange(len(only)) == named
-            first = level_name(str(part.levels[only.argmax()]))
-            text = f"{adjective} category {first}"
+            first = quoted(level := part.levels[only.argmax()])
+            text = f"{adjective} category {first}" if level else "empty text"
             if only.sum() > 1:
                 text = f"{only.sum():,} {adjective} categories, such as {first}"
             word = partial(self._word_rows, text, only[part.codes])
@@ -263,7 +275,7 @@ class _Left:
         return text, None
 
 
-def _is_one_value(variable: Range) -> Array:
+def _is_one_value(variable: Variable) -> Array:
     """Mark the spans that hold one value alone."""
     part, (low, high) = variable.part, variable.spans.T
     ends = np.r_[np.nanmin(part.values), part.edges.ravel(), np.nanmax(part.values)]
@@ -286,7 +298,7 @@ def _component(variable: Variable) -> str:
 
 def _distinct(column: Column, values: Array) -> list[str]:
     """Write some values with as few digits as tell them apart."""
-    if column.kind != "number" or column.origin:
+    if column.kind not in ("number", "vector") or column.origin:
         return [cell(column, value) for value in values]
     count = len(set(values))
     digits = next(n for n in range(4, 18) if len({f"{v:.{n}g}" for v in values}) == count)

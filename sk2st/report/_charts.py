@@ -55,7 +55,7 @@ def chart_column(weighing: Weighing, column: Column, change: str) -> Chart:
     edges = _edges(weighing, values, distinct)
     codes = np.where(np.isnan(values), len(edges) + 1, edges.searchsorted(values, "right"))
     shares, squares = (weighing.shares(codes, len(edges) + 2, weighing.masses**k) for k in (1, 2))
-    names = f"below {_label(column, edges[0])}", f"from {_label(column, edges[-1])}", "missing"
+    names = [f"below {_label(column, edges[0])}", f"from {_label(column, edges[-1])}", "missing"]
     rest = zip(names, shares[:, [0, -2, -1]].T, strict=True)
     step = -(-len(edges) // (_MOST_TICKS if column.kind == "number" else 3))
     ticks = {float(k): _label(column, edges[k]) for k in range(0, len(edges), step)}

@@ -60,12 +60,12 @@ def column_pvalues(
     return result.column_pvalues()[1], result.values[0]
 
 
-def describe_columns(sample: Sample, differs: Array) -> tuple[Array, list[list[Change]]]:
-    """Return each column's divergence, and the changes of those that differ."""
+def describe_columns(sample: Sample, described: Array) -> tuple[Array, list[list[Change]]]:
+    """Return each column's divergence, and the changes of some."""
     views, variables, weighing = Views.of(sample.rows), by_column(sample.rows), Weighing(sample)
     changes = [
-        column_changes(weighing, variables[j], views, j) if own else []
-        for j, own in enumerate(differs)
+        column_changes(weighing, own, views, j) if j in described else []
+        for j, own in enumerate(variables)
     ]
     sizes = [
         max([column_divergence(weighing, variables[j]), *(change.bits for change in own)])

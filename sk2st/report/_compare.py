@@ -29,6 +29,7 @@ def compare(
     ignore: Any = None,
     given: Any = None,
     tolerance: float | None = None,
+    n_expected: float | None = None,
     schema: str = "raise",
     level: float = 0.05,
     sample_weight: Any = None,
@@ -62,6 +63,8 @@ def compare(
     tolerance : float, optional
         Also ask whether the samples are the same to within this share of their rows, under every
         rule of ranges, categories and missing values in one or two columns.
+    n_expected : float, optional
+        The mean number of rows of Y under the null. Without it, only shapes are compared.
     schema : {"raise", "report"}, default="raise"
         What to do about columns that only one table has, or whose types differ. "report" makes
         them findings, and compares the rest.
@@ -105,11 +108,13 @@ def compare(
     check_option(schema, "schema", ["raise", "report"])
     tolerance = None if tolerance is None else check_share(tolerance, "tolerance")
     seed, given = draw_seed(random_state), as_list(given)
-    if given and calibration != "auto" and not isinstance(as_calibration(calibration), Permutation):
+    if given and calibration != "auto" and type(as_calibration(calibration)) is not Permutation:
         raise UnsupportedError(
             'given has a calibration of its own. Pass "auto", "permutation" for independent rows, '
             "or Permutation(block_size=...)."
         )
+    if given and n_expected is not None:
+        raise UnsupportedError("compare does not support given together with n_expected.")
     design = {"sample_weight": sample_weight, "groups": groups, "strata": strata}
     of_design = [name for name in design.values() if isinstance(name, str)]
     ignore = [name for name in as_list(ignore) if name not in of_design]
@@ -117,12 +122,15 @@ def compare(
     changed = [*schema_changes(X, Y, [*ignore, *of_design])] if schema == "report" else []
     ignore += [finding.columns[0] for finding, is_kept in changed if not is_kept]
     plain, whole, left_out = read_tables(X, Y, ignore, names, seed, design)
-    analysis = Analysis(level, tolerance, calibration, n_resamples, seed, n_jobs, verbose)
+    analysis = Analysis(
+        level, tolerance, n_expected, calibration, n_resamples, seed, n_jobs, verbose
+    )
     with workers(n_jobs, verbose):
         report = (
             analysis.of_others(plain, whole, given) if given else analysis.of_table(plain, whole)
         )
     report.ignored, report.facts.left_out = [*ignore, *left_out], left_out
+    report.facts.is_weighted = sample_weight is not None
     report.facts.schema = [finding for finding, _ in changed]
     suspects = describe_suspects(report.columns, plain, ignore)
     report.notes = [*describe_reading(plain), *report.notes, *suspects]

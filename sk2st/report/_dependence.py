@@ -18,9 +18,10 @@ def find_dependence(sample: Sample, whole: Sample) -> tuple[Sample, list[str], b
         owner, key = copies
         merged = merge_copies(sample, owner)
         x, y = sample.names
+        shares = 1 - merged.n_x / sample.n_x, 1 - merged.n_y / sample.n_y
         notes.append(
             "Rows repeat within a sample far more than across the two: "
-            f"{1 - merged.n_x / sample.n_x:.1%} of {x} and {1 - merged.n_y / sample.n_y:.1%} of {y} "
+            f"{shares[0]:.1%} of {x} and {shares[1]:.1%} of {y} "
             f"are copies of other rows in {listed([column.name for column in key])}. Each set of "
             "copies keeps its weight, but counts as one observation, and as one row of a rule."
         )

@@ -5,7 +5,7 @@ correction for the number of rules, since the worst rule must pass too (Berger 1
 different if a lower bound that does pay for all the rules is above it.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from itertools import combinations
 from typing import NamedTuple
@@ -19,6 +19,7 @@ from ..design import Design
 from ..portfolio._bins import Coded, coded, recode
 from ..rules._variables import Category, Condition, Missing, Range, name_of
 from ..samples import Sample
+from ._effect import Classifier
 from ._shares import arrow
 
 MAX_PAIRED = 128
@@ -52,35 +53,51 @@ class _Table(NamedTuple):
     log_count: float
 
 
-def measure_gap(
-    sample: Sample, tolerance: float, level: float, classified: tuple[Design, Array]
-) -> Gap:
-    """Bound the gap; ``classified`` is some rows with their held-out log odds."""
-    parts, bundles, (design, odds) = sample.rows.shared(coded), _Bundles(sample), classified
+def measure_gap(sample: Sample, tolerance: float, level: float, classifier: Classifier) -> Gap:
+    """Bound the gap, and judge it by a tolerance."""
+    parts, bundles = sample.rows.shared(coded), _Bundles(sample)
     paired = [_Bins(part, _PAIRED) for part in parts] if len(parts) <= MAX_PAIRED else []
     pairs = [(a, b) for a, b in combinations(paired, 2) if a.part.source != b.part.source]
-    n_tables, held_out = len(parts) + len(pairs) + 1, _Bundles(design)
-    # It keeps a difference that is spread over many columns, or rare categories, from passing.
-    by_classifier = held_out.shares(odds > 0, 2)[..., 1:]
-    size, rule, low, high = -1.0, "", 0.0, 0.0
-
-    def tables() -> Iterator[tuple[_Bundles, _Table]]:
-        yield from ((bundles, _alone(bundles, _Bins(part, _ALONE))) for part in parts)
-        yield from ((bundles, _paired(bundles, *pair)) for pair in pairs)
-        yield held_out, _Table(by_classifier, lambda _: "a classifier's choice of rows", 0)
-
-    for own, table in tables():
-        shares, errors = own.totals(table.shares)
-        gaps, chance = abs(shares[1] - shares[0]), np.exp(-table.log_count) / (2 * n_tables)
-        above, below = -stdtrit(own.dof, [level, level * chance])
-        high = max(high, np.nan_to_num(gaps + above * errors, nan=1).max())
-        low = max(low, np.nan_to_num(gaps - below * errors).max())
-        if gaps[best := int(gaps.argmax())] > size + 1e-9:
-            size, rule = gaps[best], f"{table.word(best)}: {arrow(shares[:, best])}"
-    outcome = "different" if low > tolerance else "equivalent" if high < tolerance else "undecided"
     reach = "one or two columns" if pairs else "one column"
-    rules = f"ranges, categories and missing values in {reach}"
-    return Gap(outcome, tolerance, float(size), rule, float(low), float(min(high, 1)), rules)
+    gap = Gap(
+        "undecided",
+        tolerance,
+        0,
+        "no rule",
+        0,
+        0,
+        f"ranges, categories and missing values in {reach}",
+    )
+    widen = partial(_widened, level, level / (len(parts) + len(pairs) + 1))
+    for part in parts:
+        gap = widen(gap, bundles, _alone(bundles, _Bins(part, _ALONE)))
+    for pair in pairs:
+        gap = widen(gap, bundles, _paired(bundles, *pair))
+    if gap.low <= tolerance:
+        # A difference may be spread over many columns, or over rare categories.
+        bundles = _Bundles(classifier.inputs.design)
+        chosen = bundles.shares(classifier.odds.values > 0, 2)[..., 1:]
+        wider = widen(gap, bundles, _Table(chosen, lambda _: "the rows that a classifier chose", 0))
+        if wider.size > gap.size:
+            gap = wider._replace(rules=f"{gap.rules}, and a classifier's choice")
+    if gap.low > tolerance or gap.high < tolerance:
+        return gap._replace(outcome="different" if gap.low > tolerance else "equivalent")
+    return gap
+
+
+def _widened(level: float, own_level: float, gap: Gap, bundles: "_Bundles", table: _Table) -> Gap:
+    """Return the gap over some more rules, whose lower bounds share ``own_level``."""
+    shares, errors = bundles.totals(table.shares)
+    gaps = abs(shares[1] - shares[0])
+    if gaps[best := int(gaps.argmax())] > gap.size + 1e-9:
+        gap = gap._replace(
+            size=float(gaps[best]), rule=f"{table.word(best)}: {arrow(shares[:, best])}"
+        )
+    if bundles.dof < 1:
+        return gap._replace(high=1.0)
+    above, below = -stdtrit(bundles.dof, [level, own_level * np.exp(-table.log_count) / 2])
+    low, high = float((gaps - below * errors).max()), float((gaps + above * errors).max())
+    return gap._replace(low=max(gap.low, low), high=min(max(gap.high, high), 1))
 
 
 class _Bundles:
@@ -143,7 +160,7 @@ def _alone(bundles: _Bundles, bins: _Bins) -> _Table:
     # Of all sets of categories, the widest gap is in those that grew.
     order = np.argsort(-np.diff(shares.sum(axis=1), axis=0)[0], kind="stable")
     names = ["missing" if own is None else level_name(own) for own in part.levels[: bins.count]]
-    names[-1] = "rare" if bins.count < len(part.levels) else names[-1]
+    names[-1] = "a rare one" if bins.count < len(part.levels) else names[-1]
     word = partial(_word_set, name_of(part), [names[k] for k in order])
     return _Table(shares[..., order].cumsum(axis=2), word, bins.count * np.log(2))
 

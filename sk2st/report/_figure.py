@@ -35,7 +35,9 @@ def draw_report(verdict: str, findings: Sequence[str], shown: Charts, figure: An
     legend = top.legend(keys, names, loc="lower right", ncols=2, frameon=False, borderpad=0)
     for text in legend.get_texts():
         text.set_parse_math(False)
-    for chart, panel in zip(charts, grid.subfigures(n_down, n_across, False).flat, strict=False):
+    for chart, panel in zip(
+        charts, grid.subfigures(n_down, n_across, False, wspace=0.03).flat, strict=False
+    ):
         _draw_chart(panel, chart)
     return figure
 

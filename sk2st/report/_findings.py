@@ -10,11 +10,12 @@ import numpy as np
 from .._text import listed, printable
 from .._types import Array
 from ..rules._narrowing import narrow_down
+from ..rules._relations import relations
 from ..rules._variables import Variable, column_variables
 from ..samples import Sample
 from ._changes import Change
 from ._document import records
-from ._shares import Weighing, arrow, bits_of
+from ._shares import Weighing, arrow, bits_of, bits_told
 
 # Rows are sought for this many findings, in this many variables.
 _MOST_LOCATED, _MOST_VARIABLES = 5, 256
@@ -58,7 +59,15 @@ def column_findings(
             and rank < _MOST_LOCATED
             and shares.argmax()
         ):
-            around = [own for own in variables if own.part.source != row["position"]]
+            # Columns that predict this one would only restate the change.
+            related = {row["position"]} | {
+                part.source
+                for own in sample.rows.shared(relations)
+                if own.part.source == row["position"]
+                for part in own.others
+                if not part.levels
+            }
+            around = [own for own in variables if own.part.source not in related]
             text += _where(around, weighing, np.flatnonzero(first.rows))
         text = "; ".join([f"{printable(row['name'])}: {text}", *(own.text for own in others)])
         yield Finding(text, (row["name"],), row["effect_size"], row["pvalue"], shares)
@@ -67,10 +76,11 @@ def column_findings(
 def pair_findings(pairs: Sequence[dict[str, Any]]) -> Iterator[Finding]:
     """Yield one for each pair."""
     for row in pairs:
-        both = (round(row[f"correlation_{side}"], 2) + 0 for side in "xy")
+        both = np.round([row["correlation_x"], row["correlation_y"]], 2) + 0
+        bits = float(bits_told(np.nan_to_num(both[1] - both[0]) ** 2 / 4))
         change = " -> ".join(f"{own:.2f}".replace("nan", "none") for own in both)
         text = f"{printable(' and '.join(row['features']))}: correlation {change}"
-        yield Finding(text, row["columns"], row["effect_size"], row["pvalue"])
+        yield Finding(text, row["columns"], bits, row["pvalue"])
 
 
 def hub_findings(pairs: Sequence[dict[str, Any]], differing: list[Any]) -> Iterator[Finding]:
@@ -80,7 +90,7 @@ def hub_findings(pairs: Sequence[dict[str, Any]], differing: list[Any]) -> Itera
         if count >= max(3, 0.75 * len(pairs)):
             own = [row for row in pairs if name in row["columns"]]
             others = [other for row in own for other in row["columns"] if other != name]
-            text = f"{printable(name)}: it goes differently with {listed(others)}"
+            text = f"{printable(name)}: its relation to {listed(others)} changed"
             yield Finding(text, (name,), 0, own[0]["pvalue"])
 
 
@@ -94,6 +104,11 @@ def rule_findings(
         shares = weighing.sums(np.isin(positions, row["rows"], kind="table"))
         text, bits = f"{row['rule']}: {arrow(shares)}", float(bits_of(shares))
         yield Finding(text, row["columns"], bits, row["adjusted_pvalue"], shares)
+
+
+def rate_finding(observed: int, expected: float, pvalue: float) -> Finding:
+    """Return that of the number of rows, which has no part in the divergence of the shapes."""
+    return Finding(f"{observed:,} rows where {expected:,.6g} are expected", (), np.nan, pvalue)
 
 
 def merge_findings(wide: Iterable[Finding], *narrower: Iterable[Finding]) -> list[Finding]:
@@ -110,7 +125,8 @@ def merge_findings(wide: Iterable[Finding], *narrower: Iterable[Finding]) -> lis
             k = max(hosts, key=lambda k: found[k].bits, default=None)
             if k is None:
                 found.append(new)
-            elif len(new.columns) == 1:
+            # Rows say more than a correlation does.
+            elif len(new.columns) == 1 or (new.shares is None and found[k].shares is not None):
                 continue
             elif new.bits > _SHARPER * found[k].bits and k not in sharpened:
                 text = f"{found[k].text}. Most clearly, {new.text}"

@@ -24,7 +24,7 @@ from ..rules._variables import Condition, Range, Variable, by_column, tails
 from ..samples import Sample
 from ._balance import Balance
 from ._changes import Change
-from ._shares import Weighing, arrow
+from ._shares import Weighing, arrow, bits_told
 
 _BUNDLES, _MAX_CONDITIONS, _MAX_SLOPES, _MAX_PAIRED = 1024, 32, 4, 16
 # A mean counts as much as this many other features.
@@ -63,7 +63,7 @@ class GivenTest:
         self.summing = _bundles(tested)
         self.gains = 1 / (1 - balance.leverages(self.summing).clip(0, 0.9))[:, None]
         self.residuals = balance.residuals(self.views.values.astype(float))
-        self.scores = np.float32(self.residuals / np.maximum(self.residuals.std(axis=0), 1e-5))
+        self.scores = (self.residuals / self.residuals.std(axis=0).clip(1e-5)).astype(np.float32)
         variables, columns = by_column(tested.rows), range(tested.rows.n_features)
         plain = [k for k, part in enumerate(self.views.parts) if not part][:_MAX_PAIRED]
         self.pairs = [*combinations(plain, 2)]
@@ -73,7 +73,7 @@ class GivenTest:
         )
         sums, favours, observed, self.changes = zip(*map(self._judge, families), strict=True)
         flips = _Flips(sums, favours)
-        draw = partial(coin_flips, self.summing.shape[0], 0.5, seed)
+        draw = partial(coin_flips, np.full(self.summing.shape[0], 0.5), seed)
         null = evaluate(flips, draw, n_resamples, 4 * max(flips.sums.shape))
         draws = f"{n_resamples} random signs of the residuals"
         self.result = Result.ranked(PreparedTest(flips, tested), np.vstack([observed, null]), draws)
@@ -89,7 +89,6 @@ class GivenTest:
             "features": [tuple(map(str, pair)) for pair in names],
             "pvalue": pvalues[order],
             "adjusted_pvalue": pvalues[order],
-            "effect_size": np.array([own.bits for own in self.changes[len(columns) :]])[order],
             "correlation_x": correlations[:, 0],
             "correlation_y": correlations[:, 1],
         }
@@ -111,7 +110,8 @@ class GivenTest:
         chi2, favours = total**2 / np.maximum(spread, variance), [own.favour for own in features]
         best = np.argmax(evidence := chi2 + 2 * np.log(favours))
         amount = total[best] / (abs(balance.contrasts).sum() / 2)
-        change = Change(features[best].word(amount), float(self.weighing.bits(chi2[best])))
+        bits = bits_told(2 * np.log(2) * self.weighing.chance * chi2[best])
+        change = Change(features[best].word(amount), float(bits))
         return sums / np.sqrt(spread), 2 * np.log(favours), evidence[best], change
 
     def _of_column(self, position: int, variables: list[Variable]) -> Iterator[Feature]:
@@ -127,7 +127,7 @@ class GivenTest:
             yield Feature(abs(own), partial(_by_sign, f"{prefix}narrower", f"{prefix}wider"), 2)
             for k in slopes:
                 name = listed([given.columns[given.sources[k]].name])
-                words = (f"{prefix}{verb} with {name}" for verb in ("rises less", "rises more"))
+                words = f"{prefix}rises less with {name}", f"{prefix}rises more with {name}"
                 yield Feature(own * given.scores[self.balance.rows, k], partial(_by_sign, *words))
         for variable in variables:
             spans = variable.spans[:_MAX_CONDITIONS]

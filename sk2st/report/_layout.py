@@ -10,30 +10,40 @@ from ._document import Charts, Part, Table, records
 from ._verdict import Facts
 
 
-def lay_out(report: Any, facts: Facts, charts: Charts, floor: float, is_html: bool) -> list[Part]:
+def lay_out(
+    report: Any, sentences: list[str], charts: Charts, floor: float, is_html: bool
+) -> list[Part]:
     """Return a report's paragraphs, tables and pictures; a page has room for more rows."""
+    facts = report.facts
 
     def pvalue(row: dict[str, Any]) -> str:
         value = row["adjusted_pvalue"]
-        return f"{'<= ' if value <= floor * (1 + 1e-9) else ''}{value:.3g}".replace("nan", "-")
+        bound = "<= " if abs(value - floor) < 1e-9 * floor else ""
+        return f"{bound}{value:.3g}".replace("nan", "-")
 
     def findings(title: str, table: dict[str, Any]) -> Table:
-        rows = [
-            (f"{row['effect_size']:#.2g}".replace("nan", "-"), pvalue(row), row["finding"])
-            for row in records(table)
-        ]
+        rows = [(_bits(row["effect_size"]), pvalue(row), row["finding"]) for row in records(table)]
         return Table(title, ("bits", "p", "what changed"), rows, 30 if is_html else 10)
 
     def counted(title: str, table: dict[str, Any], key: str) -> Table:
         significant = [row for row in records(table) if row["adjusted_pvalue"] <= report.level]
-        rows = [(f"{r['n_x']:,}", f"{r['n_y']:,}", pvalue(r), r[key]) for r in significant]
-        return Table(title, (*facts.names, "p", "rows where"), rows, 10 if is_html else 3)
+        counts = dict(zip(("n_x", "n_y"), facts.names, strict=True))
+        if "expected" in table and (facts.is_weighted or facts.rate):
+            counts = {"expected": "expected", "observed": "observed"}
+        rows = [
+            (*(f"{round(r[k], 1):,.10g}" for k in counts), pvalue(r), r[key]) for r in significant
+        ]
+        return Table(title, (*counts.values(), "p", "rows where"), rows, 10 if is_html else 3)
 
+    first, *rest = sentences
     among = f"Regions, among {len(report.searched):,} rows"
     found = sum(finding.bits for finding in facts.findings)
     is_unclear = report.pvalue <= report.level and found <= report.effect_size / 2
+    if facts.is_weighted or facts.rate:
+        # Expected counts stand only in the regions, and a change of rate alone is everywhere.
+        is_unclear = bool(facts.findings) or not facts.rate
     parts = [
-        report.verdict,
+        *(filter(None, [first, " ".join(rest)]) if is_html else [report.verdict]),
         " ".join(_summary(report, facts)),
         findings("Findings, largest first", report.findings),
         *([findings("In the given columns", report.mix.findings)] if report.mix else []),
@@ -48,7 +58,8 @@ def lay_out(report: Any, facts: Facts, charts: Charts, floor: float, is_html: bo
 
 def _summary(report: Any, facts: Facts) -> Iterator[str]:
     title = describe_sizes(facts.names, *facts.sizes)
-    yield f"Compared: {title}, by {facts.result.method}."
+    what = "shapes and sizes" if facts.rate else "shapes"
+    yield f"Compared the {what} of {title}, by {facts.result.method}."
     if report.pvalue <= report.level:
         low, high = report.effect_interval
         yield (
@@ -60,6 +71,11 @@ def _summary(report: Any, facts: Facts) -> Iterator[str]:
             yield f"Seen in: {', '.join(seen)}."
     if report.gap:
         yield f"The widest gap is in {report.gap.rule}."
+
+
+def _bits(size: float) -> str:
+    digits = 2 if size >= 0.1 else 3 if size >= 0.01 else 4
+    return f"{size:.{digits}f}".replace("nan", "-")
 
 
 def _by_score(member: dict[str, Any]) -> float:

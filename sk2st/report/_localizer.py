@@ -17,6 +17,8 @@ from ..samples._encoding import Encoding
 from ..samples._read import read_points
 from ..samples._tables import column_names
 
+_MOST_BOUNDED = 32
+
 
 class TableLocalizer(DiscrepancyLocalizer):
     """A `DiscrepancyLocalizer` that encodes every row as `TableEncoder` does."""
@@ -36,6 +38,7 @@ class TableLocalizer(DiscrepancyLocalizer):
         if hasattr(self, "regions_"):
             worded = [*map(self._word, self.regions_["rows"], self.regions_["columns"])]
             self.regions_["columns"] = [columns for columns, _ in worded]
+            self.regions_["bounds"] = [*map(self._bounds, self.regions_["rows"])]
             self.regions_["description"] = [text for _, text in worded]
 
     def _word(self, positions: Array, outputs: list[str]) -> tuple[list[Any], str]:
@@ -54,6 +57,15 @@ class TableLocalizer(DiscrepancyLocalizer):
             names,
             f"several ranges of {', '.join(map(str, names))}" if names else "no single column",
         )
+
+    def _bounds(self, positions: Array) -> dict[Any, tuple[Any, Any]]:
+        """Return a region's range in the user's units, for the first columns that have those."""
+        rows, bounds = np.argsort(self.sample_.order)[positions], {}
+        for column in self._raw.columns[:_MOST_BOUNDED]:
+            if column.values is not None and column.kind != "vector":
+                ends = [limit.reduce(column.values[rows]) for limit in (np.fmin, np.fmax)]
+                bounds[column.name] = tuple(column.cells(np.array(ends)).tolist())
+        return bounds
 
     def _read_points(self, X: Any) -> Rows:
         return self._encoded(read_points(X, self._require("n_features_in_")))

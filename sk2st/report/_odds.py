@@ -18,7 +18,7 @@ from ..portfolio._evidence import largest
 from ..portfolio._pairs import choose_pairs
 from ..portfolio._views import Views, whitening
 from ..rules._relations import relations
-from ..rules._variables import Category, Missing, column_variables
+from ..rules._variables import Category, Missing, column_variables, ranges
 from ..samples import Sample
 
 _FOLDS, _MAX_TABLES, _MAX_FOR_TREES, _MAX_PRODUCTS = 10, 1024, 32, 128
@@ -151,8 +151,23 @@ def _log_ratios(
         )
         promise = (kept * (2 - kept) * chi2 - 2 * kept).sum(axis=1)
         options.append((2 * np.arctanh(kept * (y - x) / both)[:, bins], promise))
+    if is_ordered and size > 8:
+        options.append(_one_range(shares, folds, n_tables))
     tables, promises = map(np.array, zip(*options, strict=True))
     return tables[promises.argmax(axis=0), range(len(folds.training))], promises.max(axis=0)
+
+
+def _one_range(shares: Array, folds: _Folds, n_tables: int) -> tuple[Array, Array]:
+    """Return the same for the one range that stands out most, such as a bump or a tail."""
+    (low, high), codes = ranges(shares.shape[-1]).T, np.arange(shares.shape[-1])
+    below = np.pad(shares.cumsum(axis=-1), [(0, 0), (0, 0), (1, 0)])
+    x, y = (below[..., high] - below[..., low]).clip(0)
+    chi2 = 2 * (y - x) ** 2 / ((x + y + 1e-12) * folds.variance)
+    best, penalty = chi2.argmax(axis=1, keepdims=True), 2 * np.log(n_tables * len(low))
+    x, y, chi2 = (np.take_along_axis(own, best, 1) for own in (x, y, chi2))
+    # A few rows' worth in each sample keeps the odds finite.
+    odds = np.log((y + folds.variance) / (x + folds.variance)) * (chi2 > penalty)
+    return odds * (low[best] <= codes) * (codes < high[best]), chi2[:, 0] - penalty
 
 
 def _quadratic(scores: Array) -> Array:
@@ -165,7 +180,7 @@ def _quadratic(scores: Array) -> Array:
 def _discriminants(features: Array, folds: _Folds) -> Iterator[Array]:
     """Yield linear scores: of all columns, of a few, and along and across the principal axes."""
     rows = [np.flatnonzero(folds.of_row == fold) for fold in range(_FOLDS)]
-    by_sample = np.float32([1 - folds.labels, folds.labels] * folds.masses)
+    by_sample = (np.array([1 - folds.labels, folds.labels]) * folds.masses).astype(np.float32)
     x, y = folds.means(np.array([by_sample[:, own] @ features[own] for own in rows]))[:, :_FOLDS]
     gap, axes = y - x, whitening(features)
     noise = 2 * np.log(2 * features.shape[1]) * folds.variance[:_FOLDS]

@@ -18,7 +18,6 @@ from ..portfolio._sums import Batch
 from ..portfolio._views import SUBSET
 from ..samples import Sample
 from ..samples._encoding import output_name
-from ._shares import Weighing
 
 # The commonest categories of a column take part; fewer where the columns are many.
 _MAX_LEVELS, _ALL_LEVELS = 8, 128
@@ -88,14 +87,13 @@ def pair_table(sample: Sample, n_resamples: int, seed: int, level: float) -> dic
     features = [*_features(sample.rows.shared(coded))]
     sources = np.array([feature.coded.source for feature in features], int)
     if len(set(sources)) < 2:
-        numbers = "pvalue", "effect_size", "correlation_x", "correlation_y"
+        numbers = "pvalue", "correlation_x", "correlation_y"
         return {"columns": [], "features": []} | dict.fromkeys(numbers, np.empty(0))
     pooled = Scores(features, 0 * sample.labels, None)
     used, pairs = np.unique(choose_pairs(pooled[:SUBSET], sources)[0], return_inverse=True)
     features, pairs = [features[k] for k in used], pairs.reshape(2, -1)
     pooled.features, pooled.tables = features, [pooled.tables[k] for k in used]
-    weighing = Weighing(sample)
-    masses = weighing.masses
+    masses = sample.balanced().masses
     columns, owner = np.unique(sources[used][pairs.T], axis=0, return_inverse=True)
     # Two columns that both moved also change their products. That is no change of dependence,
     # so a pair must differ with each sample ranked on its own, too.
@@ -116,7 +114,6 @@ def pair_table(sample: Sample, n_resamples: int, seed: int, level: float) -> dic
         "columns": [tuple(sample.rows.columns[j].name for j in pair) for pair in columns[order]],
         "features": [(names[first], names[second]) for first, second in pairs.T[shown]],
         "pvalue": pvalues[order],
-        "effect_size": weighing.bits(result.values[0, order]),
         "correlation_x": correlations[0, shown],
         "correlation_y": correlations[1, shown],
     }

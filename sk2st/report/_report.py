@@ -68,7 +68,7 @@ class Report:
     >>> report.verdict
     'The samples differ (p <= 0.001), and the difference is large.'
     >>> report.findings["finding"]
-    ['x0: higher, median ... -> ...']
+    ['x0: higher by about 3, median ... -> ...']
     """
 
     test: MultiTestAggregator | None
@@ -133,7 +133,9 @@ class Report:
 
         Each is a column, a pair or a rule in words, and ``adjusted_pvalue`` is from that table.
         """
-        return finding_table([*self.facts.schema, *self.facts.findings])
+        facts = self.facts
+        rate = [facts.rate] if facts.rate and facts.rate.pvalue <= self.level else []
+        return finding_table([*facts.schema, *rate, *facts.findings])
 
     @cached_property
     def pairs(self) -> dict[str, Any]:
@@ -171,17 +173,7 @@ class Report:
     @property
     def verdict(self) -> str:
         """The answer in a few sentences, with any column that it does not cover."""
-        facts = self.facts
-        if self.pvalue <= self.level:
-            answer = _verdict.word_difference(facts, self._classifier.effect)
-        else:
-            answer = _verdict.word_no_difference(facts, self.level)
-        sentences = [*_verdict.word_schema(facts), answer]
-        if self.gap and not facts.schema:
-            sentences.append(_verdict.word_gap(self.gap))
-        if self.mix:
-            sentences.append(_verdict.word_mix(self.mix.facts, self.mix.differs))
-        return " ".join([*sentences, *_verdict.word_uncovered(facts)])
+        return " ".join(self._sentences())
 
     def to_dict(self) -> dict[str, Any]:
         """Return the report as strict JSON types.
@@ -248,8 +240,21 @@ class Report:
         assert self.facts.result.pvalue is not None
         return self.facts.result.pvalue
 
+    def _sentences(self) -> list[str]:
+        facts = self.facts
+        if self.pvalue <= self.level:
+            answer = _verdict.word_difference(facts, self._classifier.effect, self.level)
+        else:
+            answer = _verdict.word_no_difference(facts, self.level)
+        sentences = [*_verdict.word_schema(facts), answer]
+        if self.gap and not facts.schema:
+            sentences.append(_verdict.word_gap(self.gap))
+        if self.mix:
+            sentences.append(_verdict.word_mix(self.mix.facts, self.mix.differs))
+        return [*sentences, *_verdict.word_uncovered(facts)]
+
     def _parts(self, is_html: bool) -> list[Part]:
-        return lay_out(self, self.facts, self._charts, self._floor, is_html)
+        return lay_out(self, self._sentences(), self._charts, self._floor, is_html)
 
     def _significant(self, table: dict[str, Any]) -> list[dict[str, Any]]:
         return [row for row in records(table) if row["adjusted_pvalue"] <= self.level]

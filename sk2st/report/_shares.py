@@ -41,12 +41,11 @@ class Weighing:
 
     def divergence(self, shares: Array) -> float:
         """Return that of a table of shares, less its bias."""
+        # The bias is known for cells of five rows or more, so the others share one.
+        is_rare = abs(shares).mean(axis=0) < 10 * np.log(2) * self.chance
+        shares = np.column_stack([shares[:, ~is_rare], shares @ is_rare])
         bias = min((np.count_nonzero(shares.any(axis=0)) - 1) * self.chance, 0.9)
         return float(np.clip((_terms(shares).sum() - bias) / (1 - bias), 0, 1))
-
-    def bits(self, chi2: Any) -> Any:
-        """Return about the bits that a feature with this χ² tells of the sample."""
-        return bits_told(2 * np.log(2) * self.chance * chi2)
 
     def _or_own(self, masses: Array | None) -> Array:
         return self.masses if masses is None else masses
@@ -64,7 +63,9 @@ def bits_told(explained: Any) -> Any:
 
 def percent(share: float) -> str:
     """Write a share, with two digits however small it is."""
-    digits = int(np.clip(1 - np.floor(np.log10(100 * share)), 1, 5)) if share > 1e-9 else 0
+    if share > 1 - 1e-9:
+        return "100%"
+    digits = int(np.clip(1 - np.floor(np.log10(100.5 * share)), 1, 5)) if share > 1e-9 else 0
     return f"{max(share, 0) + 0:.{digits}%}"
 
 

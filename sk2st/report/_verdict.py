@@ -30,18 +30,23 @@ class Facts:
     is_serial: bool = False
     findings: list[Finding] = field(default_factory=list)
     schema: list[Finding] = field(default_factory=list)
+    #: That of Y's size, if it was tested.
+    rate: Finding | None = None
+    is_weighted: bool = False
     given: list[Any] = field(default_factory=list)
     left_out: dict[Any, str] = field(default_factory=dict)
     identifiers: tuple[str, ...] = ()
 
 
-def word_difference(facts: Facts, effect: Effect) -> str:
+def word_difference(facts: Facts, effect: Effect, level: float) -> str:
     """Say that the samples differ, and how much."""
     subject = "The other columns" if facts.given or facts.schema else "The samples"
     start = f"{subject} differ{_given(facts)} ({word_pvalue(facts.result)})"
     first = facts.findings[0] if facts.findings else None
     if first and first.bits > effect.size / 2 and first.is_concentrated:
         return f"{start}. {_word_concentrated(first.shares, facts)}"
+    if not first and facts.rate and facts.rate.pvalue <= level and not effect.interval[0]:
+        return f"{start} in number."
     size = next(word for limit, word in _SIZES.items() if effect.size < limit)
     if size == "negligible" and effect.interval[1] >= min(_SIZES):
         return f"{start}, but these rows are too few to measure how much."
@@ -97,9 +102,12 @@ def word_gap(gap: Gap) -> str:
 
 
 def word_uncovered(facts: Facts) -> list[str]:
-    """Name what was not compared."""
+    """Say whether the sizes were compared, and name what was not."""
     left_out = [f"Not compared: {describe_left_out(facts.left_out)}."] if facts.left_out else []
-    return [*left_out, *facts.identifiers]
+    rate = [f"In all, {facts.names[1]} has {facts.rate.text}."] if facts.rate else []
+    if facts.is_weighted and not rate:
+        rate = ["Only shapes were compared; n_expected tests the number of rows too."]
+    return [*rate, *left_out, *facts.identifiers]
 
 
 def word_pvalue(result: Result) -> str:

@@ -10,7 +10,7 @@ import pandas as pd
 from .._types import Array
 from ..calibration import PreparedTest, Result
 from ..portfolio._evidence import largest
-from ..samples import Sample
+from ..samples import Rows, Sample
 from ._scan import NO_RULE, EachRule, RuleScan
 from ._variables import Condition, columns_of
 
@@ -73,9 +73,13 @@ def _chi2(labels: Array, masses: Array, totals: Array) -> float:
     return (shares[1] - shares[0]) ** 2 / max(squares @ np.maximum(1 - shares, 0.01), 1e-300)
 
 
+def _score_each(rows: Rows, scan: RuleScan, sample: Sample) -> Array:
+    return PreparedTest(EachRule(scan), sample).observed()[0]
+
+
 def _strongest(scan: RuleScan, result: Result) -> Iterator[tuple[list[Condition], float]]:
     """Yield the best few rules on each set of variables, by rising adjusted p-value."""
-    observed = PreparedTest(EachRule(scan), result.test.sample).observed()[0]
+    observed = result.test.sample.rows.shared(_score_each, scan, result.test.sample)
     by_list = np.split(observed, np.cumsum([*map(len, scan.penalties)])[:-1])
     families, found = [*scan.weights], []
     for candidates, scores in zip(scan.lists, by_list, strict=True):

@@ -78,7 +78,7 @@ class Range(Variable):
     family = "range"
 
     def __init__(self, part: Coded) -> None:
-        super().__init__(part, part.codes, len(part.counts) + 1, _ranges(len(part.counts)))
+        super().__init__(part, part.codes, len(part.counts) + 1, ranges(len(part.counts)))
 
     def broad(self, detail: int) -> Array:
         return tails(self.part.counts, [1 / 4, 1 / 2, 1 / 16][: detail + 1])
@@ -231,7 +231,7 @@ def tails(counts: Array, shares: list[float]) -> Array:
 
 
 @cache
-def _ranges(n_bins: int) -> Array:
+def ranges(n_bins: int) -> Array:
     """Return intervals of all widths, of which the wider start less often, and all tails."""
     spans = {
         (start, start + width)

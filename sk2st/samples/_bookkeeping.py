@@ -52,8 +52,7 @@ def tells_time(column: Column) -> bool:
 
 def is_sorted(values: Array) -> bool:
     """Tell whether some values change, and always in one direction."""
-    steps = np.diff(values)
-    return bool((steps > 0).any() != (steps < 0).any())
+    return bool((values[1:] > values[:-1]).any() != (values[1:] < values[:-1]).any())
 
 
 def _counts_rows(name: str, values: Array) -> bool:

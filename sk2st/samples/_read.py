@@ -83,12 +83,15 @@ def read_sample(
     check_sizes(table, np.bincount(labels, minlength=2), min_rows)
     reference = take_rows(as_columns(tables[0]), np.flatnonzero(labels == 0)) if changes else None
     groups, strata = read_design(design.get("groups"), design.get("strata"), labels)
+    weights = read_weights(design.get("sample_weight"), labels)
+    if "sample_weight" in design and weights is None and (design["sample_weight"] != 1).any():
+        changes = [*changes, "Equal weights change no shape. Only n_expected tests a rate."]
     sample = Sample(
         Rows(table, device),
         labels,
         np.arange(len(labels)),
         classes,
-        weights=read_weights(design.get("sample_weight"), labels),
+        weights=weights,
         groups=groups,
         strata=strata,
         reading=Reading((*notes, *changes), np.flatnonzero(~blank) if notes else None, reference),

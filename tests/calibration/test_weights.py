@@ -16,7 +16,6 @@ from sk2st import (
     MultiTestAggregator,
     Rows,
     Statistic,
-    default_tests,
 )
 from sk2st.calibration._cells import lent_weights, surviving_shares
 from sk2st.design._schemes import Tilted
@@ -27,8 +26,6 @@ from tests.rates import assert_level, assert_power
 
 TESTS = [KolmogorovSmirnovTest(), MMDTest(), EnergyTest(n_components=16), MultiTestAggregator()]
 each_test = pytest.mark.parametrize("test", TESTS, ids=lambda test: type(test).__name__)
-
-DEFAULT = {MultiTestAggregator, *(type(test) for _, test in default_tests())}
 
 
 class Sum(Statistic):
@@ -75,7 +72,7 @@ def test_tilted_labels_have_their_chances_and_one_size():
     assert abs(errors[:95]).max() < 4
 
 
-@over([cls for cls in EVERY_TEST if listed(cls.__name__, "sample_weight") and cls not in DEFAULT])
+@over([cls for cls in EVERY_TEST if listed(cls.__name__, "sample_weight")])
 def test_results_tend_to_the_unweighted_ones(cls):
     rng = np.random.default_rng(0)
     X, Y = rng.normal(size=(150, 2)), rng.normal(0.15, size=(40, 2))

@@ -87,7 +87,7 @@ def test_a_join_is_a_finding_of_its_own():
     report = run(joined(rng, normal(rng, 60, 2)), joined(rng, normal(rng, 60, 2)))
     assert "copies of other rows in 'x0', 'x1'." in report.notes[0]
     assert not report.differs
-    assert "separate observations, p = 0.025" in report.verdict
+    assert "separate observations, p <= 0.025" in report.verdict
 
 
 def test_copies_are_a_finding_of_their_own():
@@ -97,7 +97,7 @@ def test_copies_are_a_finding_of_their_own():
     assert "0.0% of X and 75.0% of Y are copies" in report.notes[0]
     assert not report.differs
     assert "taken as copies" in report.verdict
-    assert "separate observations, p = 0.025" in report.verdict
+    assert "separate observations, p <= 0.025" in report.verdict
 
 
 def sorted_by_first(rng, shift):
@@ -181,7 +181,7 @@ def test_the_verdict_gives_both_pvalues_where_they_disagree(order):
     assert not report.differs
     assert "whether the order of the rows is time" in report.verdict
     assert f"p = {report.pvalue:.3g} from blocks" in report.verdict
-    assert "if it is not, p = 0.025" in report.verdict
+    assert "if it is not, p <= 0.025" in report.verdict
     assert run(X, Y, calibration="permutation").differs
 
 

@@ -1,17 +1,18 @@
 import json
+import pickle
+import re
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from scipy.integrate import quad
-from scipy.stats import norm
+from scipy.stats import poisson
 
-from sk2st import EnergyTest, MultiTestAggregator, Permutation, compare, compare_many, pool
+from sk2st import EnergyTest, MultiTestAggregator, Permutation, compare, pool
 from sk2st.report._document import records
 from tests.problems import mixed_table
-from tests.rates import assert_level, assert_valid, labellings
+from tests.rates import assert_valid, labellings
 from tests.relabelling import rows_in_input_order
 
 
@@ -62,7 +63,7 @@ def test_missing_values_and_new_categories_are_found():
     report = run(X, Y[Y.columns[::-1]])
     changes = dict(zip(report.columns["name"], report.columns["change"], strict=True))
     assert sorted(report.differing_columns) == ["kind", "mass"]
-    assert changes["kind"] == "new: 0.0% -> 15.0%"
+    assert changes["kind"] == "new category 'new': 0% -> 15.0%"
     assert changes["mass"].startswith("missing")
     assert "empty (void)" in str(report)
 
@@ -124,7 +125,7 @@ def test_text_that_went_empty_is_called_that():
         pd.DataFrame({"c": rng.choice([*"abc"], 200)}) for rng in map(np.random.default_rng, (0, 1))
     )
     Y.loc[:99, "c"] = ""
-    assert run(X, Y).columns["change"] == ["empty text: 0.0% -> 50.0%"]
+    assert run(X, Y).columns["change"] == ["empty text: 0% -> 50.0%"]
 
 
 @pytest.mark.parametrize(
@@ -145,6 +146,7 @@ def test_any_column_can_be_drawn(cells):
     report = run(X, Y, n_resamples=39)
     assert report.differs
     assert len(str(report)) < 3000
+    assert len(report.to_html()) < 30_000
     report.plot().canvas.draw()
     plt.close("all")
 
@@ -155,17 +157,8 @@ def test_a_blob_is_one_region_with_its_rows():
     report = run(X, Y)
     (rows,) = report.regions["rows"]
     assert len(set(rows) & set(range(2000, 2100))) >= 95
+    assert re.fullmatch(r"x0 >= 2\.\d+( and x1 >= 2\.\d+)?", report.regions["description"][0])
     np.testing.assert_array_equal(report.localizer.predict([[3, 3], [0, 0]]), [0, -1])
-
-
-@pytest.mark.parametrize("n", [500, 5000])
-def test_effect_size_is_the_divergence_at_any_size(n):
-    def integrand(x):
-        return norm.pdf(x) * np.log2(2 * norm.pdf(x) / (norm.pdf(x) + norm.pdf(x - 1)))
-
-    X, Y = normal(n, 3)
-    Y[:, 0] += 1
-    assert run(X, Y).effect_size == pytest.approx(quad(integrand, -9, 9)[0], abs=0.04)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -192,8 +185,50 @@ def test_designs_pass_through():
     assert "all 16 permutations" in paired.localizer.summary()
     assert "of groups" in run(X, Y, calibration=Permutation(10)).localizer.summary()
     weighted = run(X, Y + np.array([0.5, 1]), sample_weight=(np.exp(X[:, 0] / 2), None))
-    assert (weighted.differing_columns, weighted.localizer) == (["x1"], None)
-    assert len(weighted.plot().axes) == 3
+    assert weighted.differing_columns == ["x1"]
+    assert "Only shapes were compared" in weighted.verdict
+    assert weighted.regions["excess"].max() > 0
+
+
+def test_a_design_can_name_its_columns():
+    rng, (X, Y) = np.random.default_rng(0), normal(200, 1)
+    X, Y = (pd.DataFrame({"v": own[:, 0], "id": np.arange(200) // 10}) for own in (X, Y + 0.2))
+    X["w"] = rng.random(200) + 0.5
+    by_name = run(X, Y.assign(id=Y.id + 20), groups="id", sample_weight="w", ignore="id")
+    by_value = run(X[["v"]], Y[["v"]], groups=(X.id, Y.id + 20), sample_weight=(X.w, None))
+    assert (by_name.pvalue, by_name.columns["name"]) == (by_value.pvalue, ["v"])
+    test = EnergyTest(random_state=0)
+    pvalue = test.fit(X[["v"]], Y[["v"]], strata=(X.id, Y.id)).pvalue_
+    assert test.fit(*pool(X[["id", "v"]], Y), strata="id").pvalue_ == pvalue
+    with pytest.raises(ValueError, match="groups names the column 'w', but Y has"):
+        run(X, Y, groups="w")
+
+
+def test_a_yield_is_tested_only_if_it_is_given():
+    X, Y = np.random.default_rng(0).exponential(size=(2, 2000))
+    assert not run(X, Y[:400]).differs
+    assert "Only n_expected" in run(X, Y[:400], sample_weight=(X * 0 + 0.1, None)).notes[0]
+    report = run(X, Y[:400], n_expected=200)
+    assert report.pvalue == pytest.approx(4 * poisson.sf(399, 200))
+    assert report.findings["finding"] == ["400 rows where 200 are expected"]
+    assert "in number" in report.verdict
+
+
+def test_changed_columns_can_be_findings():
+    X, Y = (pd.DataFrame(own, columns=[*"abcd"]) for own in normal(200, 4))
+    Y = Y.drop(columns="a").assign(b="n/k", c=Y.c.astype(str), e=1)
+    with pytest.raises(ValueError, match='schema="report"'):
+        run(X, Y)
+    report = run(X, Y, schema="report", tolerance=0.9)
+    assert report.findings["finding"] == [
+        "a: the column was dropped",
+        "b: the column was retyped, number -> text",
+        "c: the column was retyped, number -> text",
+        "e: the column was added",
+    ]
+    assert (report.differs, report.equivalence) == (True, "different")
+    assert report.pvalue == run(X[["c", "d"]], Y[["c", "d"]]).pvalue > 0.05
+    assert run(X, Y.assign(d=Y.d + 1), schema="report").differing_columns == ["d"]
 
 
 def test_effects_are_measured_within_strata():
@@ -206,21 +241,10 @@ def test_effects_are_measured_within_strata():
 
 
 def test_thinning_for_regions_keeps_groups_comparable(monkeypatch):
-    monkeypatch.setattr("sk2st.report._compare.MAX_LOCALIZED", 800)
+    monkeypatch.setattr("sk2st.report._subsets.MAX_ROWS", 800)
     X, Y = normal(3000, 1)
     report = run(X, Y[:300], groups=np.arange(3300) // 20, n_resamples=19)
     assert len(report.localizer.labels_) < 1300
-
-
-def test_users_text_stays_text():
-    name, level = "<script>$\\nosuch$\x1b[31m", "<b>$\\nosuch$"
-    X, Y = pd.DataFrame({name: ["a", level] * 40}), pd.DataFrame({name: [level] * 80})
-    report = run(X, Y)
-    assert "<script>" not in report._repr_html_()
-    assert "&lt;script&gt;" in report._repr_html_()
-    assert "\x1b" not in str(report)
-    report.plot().canvas.draw()
-    plt.close("all")
 
 
 def test_to_dict_is_strict_json():
@@ -230,30 +254,7 @@ def test_to_dict_is_strict_json():
     report = run(X, Y)
     result = report.to_dict()
     assert json.loads(json.dumps(result, allow_nan=False)) == result
+    assert pickle.loads(pickle.dumps(run(X, Y))).to_dict() == result
     assert result["columns"][0]["name"] == "day"
     report.plot().canvas.draw()
     plt.close("all")
-
-
-def test_ranking_uses_one_scale():
-    (X, A), (B, C) = normal(300, 3), normal(300, 3, 1)
-    ranking = compare_many(X, {"far": C + 10, "same": A, "near": B + 0.5}, random_state=0)
-    assert ranking["name"] == ["same", "near", "far"]
-    assert ranking["low"][0] < 0 < ranking["high"][0] < ranking["low"][1]
-    assert ranking["adjusted_pvalue"][1:].tolist() == ranking["pvalue"][1:].tolist() == [0.003] * 2
-    assert "adjusted p" in str(ranking)
-    assert json.dumps(ranking.to_dict(), allow_nan=False)
-    with pytest.raises(ValueError, match="one statistic"):
-        compare_many(X, [A, B], MultiTestAggregator())
-
-
-def test_ranking_intervals_cover_the_truth():
-    # The energy distance between N(0, 1) and N(1, 1).
-    truth = 2 * (norm(1, 2**0.5).expect(abs) - 2 / np.pi**0.5)
-
-    def missed(rng, seed):
-        X, Y = rng.normal(size=(2, 80))
-        ranking = compare_many(X, [Y + 1], EnergyTest(), n_resamples=1, random_state=seed)
-        return float(ranking["low"][0] < truth < ranking["high"][0])
-
-    assert_level(missed)

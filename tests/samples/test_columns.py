@@ -100,7 +100,7 @@ def test_vectors_are_expanded(library, cell):
     A, B = np.random.default_rng(0).normal(size=(2, 60, 3))
     X, Y = tables([*map(cell, A)], [*map(cell, B + np.array([0, 5, 0]))], library)
     report = run(X, Y)
-    assert (report.differing_columns, report.columns["change"][0]) == (["v"], "[1] higher")
+    assert (report.differing_columns, report.columns["change"][0][:10]) == (["v"], "[1] higher")
     expanded = [np.column_stack([v, t["w"]]) for v, t in [(A, X), (B + np.array([0, 5, 0]), Y)]]
     for cls in sk2st.KolmogorovSmirnovTest, ChiSquareTest, MMDTest, sk2st.NPLMTest:
         test = cls(random_state=0).fit(X, Y)
@@ -163,7 +163,7 @@ def test_text_that_joins_quantities_is_compared(form):
     )
     report = run(*tables(old, new))
     assert (report.differing_columns, report.columns["kind"][0]) == (["v"], "text")
-    assert "by its number" in report.columns["change"][0]
+    assert "its number" in report.columns["change"][0]
 
 
 def test_level_on_text_that_joins_quantities():
