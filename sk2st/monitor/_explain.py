@@ -80,7 +80,7 @@ def report_on(
         # compare knows dates for what they are, but not a counter in a sample of its rows.
         counters = [reader.names[j] for j, what in reference.clocks.items() if what != DATES]
         options = {**options, "ignore": [*as_list(options.get("ignore")), *counters]}
-    report = compare(X, Y, **options)
+    report = compare(X, Y, **{"names": ("baseline", "stream"), "schema": "report", **options})
     note = f"The new rows are from {name_update(watch, batches[0].update)} onwards."
     if watch.alarm:
         note += " They were chosen because they raised an alarm, which flatters the p-values."

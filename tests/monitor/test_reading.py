@@ -72,6 +72,7 @@ def test_an_empty_column_of_any_dtype_is_an_alarm(fitted, column, nothing):
 def test_a_column_that_was_empty_may_fill_with_anything():
     monitor = DriftMonitor(random_state=0).fit(REFERENCE.assign(coupon=None))
     assert monitor.update(BATCH.assign(coupon="SPRING")).columns_ == ["coupon"]
+    assert monitor.report(n_resamples=99).findings["finding"][0].startswith("coupon")
 
 
 def test_a_rare_word_among_numbers_may_come_alone():

@@ -94,6 +94,14 @@ def delays():
         "3% in other units": filled(1000, 0.03),
     }
     mean_delay(rows, changes, 4000, 0, 20)
+    for size in 4, 6, 8, 10:
+        found = 0
+        for seed in range(20):
+            rng = np.random.default_rng(seed)
+            monitor = DriftMonitor(random_state=seed).fit(rng.normal(size=(2000, 5)))
+            shift = size / 2000**0.5 * (np.arange(5) == 0)
+            found += first_alarm(monitor, rng.normal(size=(30, 200, 5)) + shift) < np.inf
+        print(f"a shift of {size} / sqrt(n) is found in {found} of 20 streams of 30 batches")
 
 
 def flights(path):
