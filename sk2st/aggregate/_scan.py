@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from .._types import Array
+from .._types import Array, Table
 from ..calibration import Calibration, PreparedTest, Procedure, Result
 from ..calibration._base import Against, resamples_for
 from ..calibration._combine import step_down
+from ..calibration._reference import DataSet
 from ..samples import Rows, Sample
 from ._joint import Joint
 from ._members import Member
@@ -47,6 +48,10 @@ class Scan(Procedure):
         return any(member.procedure.tests_rate for member in self.members)
 
     @property
+    def n_nuisances(self) -> int:
+        return max(member.procedure.n_nuisances for member in self.members)
+
+    @property
     def labellings(self) -> Hashable:
         return self.members[0].procedure.labellings if len(self.sharing) == 1 else None
 
@@ -57,6 +62,10 @@ class Scan(Procedure):
 
     def fixed(self, state: Any) -> "Scan":
         members = [m._replace(procedure=m.procedure.fixed(learned)) for m, learned in state]
+        return replace(self, members=members)
+
+    def behind(self, steps: Callable[[Any], Table]) -> "Scan":
+        members = [m._replace(procedure=m.procedure.behind(steps)) for m in self.members]
         return replace(self, members=members)
 
     def against(self, state: Any, reference: Rows) -> Against:
@@ -124,5 +133,5 @@ def member_results(result: Result) -> tuple[Sequence[Result], Array]:
     return result.parts(), np.array([by_column[columns].min() for columns in joint.columns])
 
 
-def _side_by_side(functions: list[Against], data: Sequence[Rows], seed: int) -> Array:
+def _side_by_side(functions: list[Against], data: Sequence[DataSet], seed: int) -> Array:
     return np.hstack([function(data, seed) for function in functions])

@@ -1,6 +1,6 @@
 """The procedure of a pipeline: label-blind transformers, then a test."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -9,11 +9,13 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from .._estimators import last_step
-from .._types import Array
+from .._types import Array, Table
 from ..calibration import Calibration, PreparedTest, Procedure, Result
 from ..calibration._base import Against
 from ..calibration._names import as_calibration
-from ..design._support import FEATURES, check_support
+from ..calibration._reference import DataSet
+from ..calibration._sources import like
+from ..design._support import FEATURES, UnsupportedError, check_support
 from ..samples import Rows, Sample
 from ._steps import apply_steps, fit_steps, is_training_row, train_sizes, transform
 from ._test import BaseTwoSampleTest
@@ -27,6 +29,8 @@ class Chain(Procedure):
     steps: list[Any]
     test: Procedure
     are_fitted: bool = False
+    #: The steps of any enclosing pipelines.
+    before: tuple[Callable[[Any], Table], ...] = ()
 
     def __post_init__(self) -> None:
         if train_sizes(self.steps) and self.tests_rate:
@@ -45,38 +49,51 @@ class Chain(Procedure):
         return self.test.tests_rate
 
     @property
+    def n_nuisances(self) -> int:
+        return self.test.n_nuisances
+
+    @property
     def labellings(self) -> Hashable:
         own, sizes = self.test.labellings, train_sizes(self.steps)
         return (sizes, own) if sizes and own else own
 
     def prepare(self, sample: Sample, seed: int) -> PreparedTest:
         steps, transformed = self._transformed(sample, seed)
-        return _wrap(steps, self.test.prepare(transformed, seed), sample)
+        return _wrap(steps, self._test(steps, sample).prepare(transformed, seed), sample)
 
     def learn_only(self, sample: Sample, seed: int) -> PreparedTest:
         steps, transformed = self._transformed(sample, seed)
-        return _wrap(steps, self.test.learn_only(transformed, seed), sample)
+        return _wrap(steps, self._test(steps, sample).learn_only(transformed, seed), sample)
 
     def fixed(self, state: Any) -> "Chain":
         return Chain(self.estimator, state[0], self.test.fixed(state[1]), are_fitted=True)
 
+    def behind(self, steps: Callable[[Any], Table]) -> "Chain":
+        return replace(self, before=(*self.before, steps))
+
     def against(self, state: Any, reference: Rows) -> Against:
         steps, inner = state
-        reference = reference.take(np.flatnonzero(~is_training_row(steps, reference)))
+        reference = reference.take(np.flatnonzero(tested := ~is_training_row(steps, reference)))
         transformed = reference.with_table(transform(steps, reference.table))
-        return partial(_through, steps, self.test.against(inner, transformed))
+        return partial(_through, steps, tested, self.test.against(inner, transformed))
 
     def calibrate(self, calibration: Calibration, sample: Sample, count: int, seed: int) -> Result:
         if calibration.draws_rows:
             return super().calibrate(calibration, sample, count, seed)
         steps, transformed = self._transformed(sample, seed)
-        result = self.test.calibrate(calibration, transformed, count, seed)
+        result = self._test(steps, sample).calibrate(calibration, transformed, count, seed)
         return replace(result, prepared=_wrap(steps, result.test, sample))
 
     def adopt(self, result: Result) -> None:
         names, given = zip(*self.estimator.steps, strict=True)
         self.estimator.steps = list(zip(names, [*result.test.state[0], given[-1]], strict=True))
         self.test.adopt(replace(result, prepared=result.test.parts[0]))
+
+    def _test(self, steps: list[Any], sample: Sample) -> Procedure:
+        test = self.test
+        for earlier in self.before:
+            test = test.behind(earlier)
+        return test.behind(partial(_transform_like, steps, sample.rows))
 
     def _transformed(self, sample: Sample, seed: int) -> tuple[list[Any], Sample]:
         if self.are_fitted:
@@ -119,5 +136,20 @@ def _wrap(steps: list[Any], inner: PreparedTest, sample: Sample) -> PreparedTest
     return PreparedTest(inner.statistic, tested, state, (inner,), inner.name)
 
 
-def _through(steps: list[Any], against: Against, data: Sequence[Rows], seed: int) -> Array:
-    return against([rows.with_table(transform(steps, rows.table)) for rows in data], seed)
+def _transform_like(steps: list[Any], reference: Rows, table: Any) -> Table:
+    return transform(steps, like(reference, table, "A nuisance's rows").table)
+
+
+def _through(
+    steps: list[Any], tested: Array, against: Against, data: Sequence[DataSet], seed: int
+) -> Array:
+    """Pass data sets through the steps; ``tested`` marks the reference's rows that are left."""
+    if not tested.all():
+        if data[0].positions is not None:
+            raise UnsupportedError(
+                "FitOnReference does not support toys that are held out of the reference. Pass "
+                "Toys(sampler), or use the transformer as a plain step."
+            )
+        data = [d if d.weights is None else d._replace(weights=d.weights[tested]) for d in data]
+    data = [d._replace(rows=d.rows.with_table(transform(steps, d.rows.table))) for d in data]
+    return against(data, seed)

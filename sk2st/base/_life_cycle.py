@@ -10,7 +10,7 @@ from sklearn.utils import check_scalar
 from .._estimators import last_step
 from .._parallel import workers
 from .._random import draw_seed
-from ..calibration import Calibration, Procedure, Result
+from ..calibration import Calibration, Permutation, Procedure, Result, Toys
 from ..calibration._base import StatisticAlone, resamples_for
 from ..calibration._names import as_calibration
 from ..samples import Sample
@@ -38,6 +38,11 @@ class Settings:
         seed = draw_seed(test.random_state) if seed is None else seed
         return cls(as_calibration(test.calibration), count, seed, test.n_jobs, test.verbose)
 
+    def suited_to(self, procedure: Procedure) -> Self:
+        """Return the settings with toys for the default calibration, if there are nuisances."""
+        is_default = type(self.calibration) is Permutation and self.calibration.block_size is None
+        return replace(self, calibration=Toys()) if is_default and procedure.n_nuisances else self
+
     def planned(self, callers: Callers) -> tuple[Self, str | None]:
         """Return the settings that the enclosing tools call for, and why there is no p-value."""
         if withheld := callers.objection() or (None if self.n_resamples else _NOT_CALIBRATED):
@@ -47,7 +52,7 @@ class Settings:
 
 def fit(procedure: Procedure, sample: Sample, settings: Settings, callers: Callers) -> Result:
     """Test a sample, leave the procedure's estimator fitted, and return the whole result."""
-    check_callers(procedure, settings, callers)
+    check_callers(procedure, settings := settings.suited_to(procedure), callers)
     return fit_arranged(procedure, settings.calibration.arrange(sample), settings, callers)
 
 
@@ -72,7 +77,8 @@ def fit_arranged(
 
 def score(fixed: Procedure, sample: Sample, settings: Settings) -> float:
     """Return the score of new samples, from the same kind of draws as that of the fit."""
-    calibration, count = settings.calibration, settings.n_resamples or _RESAMPLES_FOR_SCORE
+    calibration = settings.suited_to(fixed).calibration
+    count = settings.n_resamples or _RESAMPLES_FOR_SCORE
     with workers(settings.n_jobs, settings.verbose):
         arranged = calibration.arrange(sample)
         return fixed.calibrate(calibration.for_score(), arranged, count, settings.seed).score()

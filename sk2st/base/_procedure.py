@@ -30,12 +30,14 @@ class Single(Procedure):
     test_size: float | None = None
     learns_from_labels: bool = False
     n_expected: float | None = None
+    n_nuisances: int = 0
     #: A quicker way than binding to each data set in turn.
     against_reference: Callable[[Any, Rows], Against] | None = None
 
     @property
     def labellings(self) -> Hashable:
-        return self.test_size, self.n_expected
+        key = self.test_size, self.n_expected
+        return (*key, self.n_nuisances) if self.n_nuisances else key
 
     def learn_only(self, sample: Sample, seed: int) -> PreparedTest:
         train = sample = replace(sample, n_expected=self.n_expected)
@@ -63,7 +65,8 @@ class Single(Procedure):
 
     def fixed(self, state: Any) -> "Single":
         known = partial(_known, state)
-        return Single(self.estimator, known, self.bind, self.on_result, n_expected=self.n_expected)
+        facts = None, False, self.n_expected, self.n_nuisances, self.against_reference
+        return Single(self.estimator, known, self.bind, self.on_result, *facts)
 
     def adopt(self, result: Result) -> None:
         self.on_result(result)

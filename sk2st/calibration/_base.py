@@ -8,15 +8,15 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from .._types import Array
+from .._types import Array, Table
 from ..design._support import FEATURES, check_support
 from ..samples import Rows, Sample
-from ..samples._read import read_sample
 from ._prepared import PreparedTest
+from ._reference import DataSet
 from ._result import Result
 
 #: From some data sets and a seed to their values against one reference, as (data sets, width).
-Against = Callable[[Sequence[Rows], int], Array]
+Against = Callable[[Sequence[DataSet], int], Array]
 
 
 class Procedure(ABC):
@@ -56,6 +56,11 @@ class Procedure(ABC):
         return self.n_expected is not None
 
     @property
+    def n_nuisances(self) -> int:
+        """The number of uncertain parameters of the reference that it fits."""
+        return 0
+
+    @property
     @abstractmethod
     def labellings(self) -> Hashable:
         """Equal for procedures that can share draws; None if it can share them with no other."""
@@ -76,15 +81,20 @@ class Procedure(ABC):
     def adopt(self, result: Result) -> None:
         """Make the estimator the fitted one that a result describes."""
 
+    def behind(self, steps: Callable[[Any], Table]) -> "Procedure":
+        """Return the procedure after some steps, through which any rows of its own must pass."""
+        return self
+
     def against(self, state: Any, reference: Rows) -> Against:
         """Return the statistic, with what was learned, as a function of Y alone."""
-        return partial(_one_by_one, self.fixed(state), reference)
+        return partial(one_by_one, self.fixed(state), reference)
 
     def calibrate(
         self, calibration: "Calibration", sample: Sample, count: int, seed: int
     ) -> Result:
         """Return the result on an arranged sample, from ``count`` draws."""
         wanted = sample.features | ({"n_expected"} if self.n_expected else set())
+        wanted |= {"nuisances"} if self.n_nuisances else set()
         name = f"{type(self.estimator).__name__} with {calibration.name}"
         check_support(name, wanted, calibration.supports, "Your own calibration needs supports.")
         return calibration.run(self, sample, count, seed)
@@ -103,8 +113,8 @@ class Calibration(BaseEstimator):
     Attributes
     ----------
     supports : set of str
-        Which of "sample_weight", "groups", "strata" and "n_expected" it allows for. A design
-        with any other is refused.
+        Which of "sample_weight", "groups", "strata", "n_expected" and "nuisances" it allows for.
+        A design with any other is refused.
     draws_rows : bool
         Whether it draws rows of its own, which must pass through a pipeline's steps.
 
@@ -150,7 +160,7 @@ class Calibration(BaseEstimator):
 class StatisticAlone(Calibration):
     """No draws, and no p-value."""
 
-    supports = FEATURES
+    supports = FEATURES | {"nuisances"}
     name = "n_resamples=0"
 
     def calibrate(self, test: PreparedTest, n_resamples: int, seed: int) -> Result:
@@ -162,6 +172,7 @@ def resamples_for(n_resamples: int, n_trials: float) -> int:
     return n_resamples if n_trials == 1 else max(n_resamples, round(100 * n_trials) - 1)
 
 
-def _one_by_one(fixed: Procedure, reference: Rows, data: Sequence[Rows], seed: int) -> Array:
-    samples = (read_sample(reference.table, Y=rows.table, seed=seed, min_rows=1) for rows in data)
-    return np.concatenate([fixed.prepare(sample, seed).observed() for sample in samples])
+def one_by_one(procedure: Procedure, reference: Rows, data: Sequence[DataSet], seed: int) -> Array:
+    """Return a test's values on some data sets, by preparing it on each in turn."""
+    samples = (own.beside(reference, seed) for own in data)
+    return np.concatenate([procedure.prepare(sample, seed).observed() for sample in samples])

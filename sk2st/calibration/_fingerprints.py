@@ -47,6 +47,8 @@ def _flatten(path: str, value: Any) -> Iterator[tuple[str, str]]:
             yield path, str([float(item) for item in value])
         else:
             yield from _flatten(path, dict(enumerate(value)))
+    elif hasattr(value, "fingerprint"):
+        yield path, value.fingerprint
     elif hasattr(value, "get_params") and not inspect.isclass(value):
         yield path, type(value).__name__
         for name, parameter in inspect.signature(type(value)).parameters.items():

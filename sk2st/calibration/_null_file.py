@@ -17,7 +17,7 @@ import numpy as np
 from .._types import Array
 
 FORMAT = "sk2st stored null"
-VERSION = 1
+VERSION = 2
 
 _ARRAYS = ("values", "pilot", "probe", "probe_values")
 _DIGEST_LENGTH = 64
@@ -41,6 +41,10 @@ class Record:
     #: Other rows of it, and the statistic on them, which a rebuilt test must reproduce.
     probe: Array
     probe_values: Array
+    #: These are new in version 2. The digest is None if the reference is not weighted.
+    weights_digest: str | None = None
+    is_held_out: bool = False
+    has_wider_tail: bool = False
 
 
 def write(path: str | os.PathLike[str], records: Sequence[Record], tail: str | None) -> None:
@@ -66,7 +70,7 @@ def read(path: str | os.PathLike[str]) -> tuple[list[Record], str | None]:
         header = json.loads(archive["header"].item())
         if header["format"] != FORMAT:
             raise ValueError(f"its format is {header['format']!r}")
-        if header["version"] == VERSION:
+        if header["version"] in (1, VERSION):
             records = [
                 _checked(Record(**_migrated(entry), **{k: archive[f"{k}_{i}"] for k in _ARRAYS}))
                 for i, entry in enumerate(header["records"])
@@ -80,7 +84,7 @@ def read(path: str | os.PathLike[str]) -> tuple[list[Record], str | None]:
         ) from error
     raise ValueError(
         f"{os.fspath(path)!r} has format version {header['version']}, and this release reads "
-        f"version {VERSION}. Upgrade sk2st."
+        f"up to version {VERSION}. Upgrade sk2st."
     )
 
 

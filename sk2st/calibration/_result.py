@@ -62,6 +62,8 @@ class Result:
     withheld: str | None = None
     #: Each column's log p-value, if it comes from a law and not from ranks.
     law: Array | None = None
+    #: Of toys: the degrees of freedom and the scale of each column's χ² law, if it fits them.
+    tail: Array | None = None
     #: Of splitting: rising levels of the statistic, and the chance of each, as (levels, 2).
     ladder: Array = field(default_factory=lambda: np.empty((0, 2)))
     #: Of a scan: each member's result, and its p-value adjusted for the others.
@@ -135,6 +137,8 @@ class Result:
                 results.append(Result.ranked(part, values, self.draws, kind))
             else:
                 results.append(Result.from_law(part, values, self.law[columns], self.draws))
+            if self.tail is not None:
+                results[-1] = replace(results[-1], tail=self.tail[columns])
         return results
 
     def column_pvalues(self) -> tuple[Array, Array]:

@@ -13,14 +13,15 @@ from .._estimators import last_step
 from .._parallel import workers
 from .._random import draw_seed, stream
 from ..samples import Rows, Sample
-from ..samples._read import MIN_ROWS, read_sample
-from ..samples._tables import as_columns, as_table, take_rows
+from ..samples._read import MIN_ROWS
 from ._base import Calibration, Procedure
 from ._fingerprints import describe_test, digest_table
 from ._null_file import Record, read, write
+from ._reference import Reference, read_reference
 from ._result import Result
+from ._sources import Size, source_of
 from ._tail import check_tail, conclude
-from ._toys import Size, Source, ToyEvaluator, Toys, pooled, separate
+from ._toys import ToyEvaluator, Toys, describe_toys, has_wider_tail
 
 # How far a rebuilt statistic may drift, in null standard deviations: room for another
 # machine's rounding, and too little to move a p-value visibly.
@@ -55,7 +56,7 @@ class StoredNull(Calibration):
     0.005
     """
 
-    supports = frozenset({"n_expected"})
+    supports = Toys.supports
     draws_rows = True
 
     def __init__(self, records: Sequence[Record], tail: str | None = None) -> None:
@@ -64,7 +65,14 @@ class StoredNull(Calibration):
 
     @classmethod
     def from_toys(
-        cls, test: Any, X: Any, sampler: Any, *, n_rows: int | None = None, tail: str | None = None
+        cls,
+        test: Any,
+        X: Any,
+        sampler: Any = None,
+        *,
+        sample_weight: Any = None,
+        n_rows: int | None = None,
+        tail: str | None = None,
     ) -> Self:
         """Simulate a test's null distribution before any data is seen.
 
@@ -75,8 +83,10 @@ class StoredNull(Calibration):
             ``n_jobs`` apply.
         X : array-like, sparse matrix or data frame
             The reference.
-        sampler : callable or scipy distribution
-            As in `Toys`.
+        sampler : callable or scipy distribution, optional
+            As in `Toys`. Without one, toys are held out of X.
+        sample_weight : array-like, optional
+            X's event weights. Later fits must be given the same.
         n_rows : int, optional
             The size of the data sets to come. Not needed by a test with ``n_expected``.
         tail : "chi2" or None, default=None
@@ -94,11 +104,7 @@ class StoredNull(Calibration):
             raise TypeError(f"Expected a test, or sk2st's pipeline that ends in one; got {test!r}.")
         count = check_scalar(last.n_resamples, "n_resamples", Integral, min_val=1)
         last.calibration, seed = Toys(sampler), draw_seed(last.random_state)
-        # Y is not used, so any rows will do.
-        table = as_columns(as_table(X, "X"))
-        sample = read_sample(
-            X, Y=take_rows(table, np.arange(min(MIN_ROWS, table.shape[0]))), seed=seed
-        )
+        sample = read_reference(X, sample_weight, seed)
         records = []
         with workers(last.n_jobs, last.verbose):
             for procedure, n_toys in test.procedure().apart(count):
@@ -135,13 +141,14 @@ class StoredNull(Calibration):
 
     def run(self, procedure: Procedure, sample: Sample, n_resamples: int, seed: int) -> Result:
         """Rebuild the test as it was for the toys, and rank Y among them."""
-        reference, data = separate(sample)
         record = self._record_of(procedure)
         check_tail(self.tail, len(record.values))
-        _check_samples(record, _as_given(sample), len(data))
-        evaluator = ToyEvaluator(procedure, reference, reference.take(record.pilot), record.seed)
+        reference = Reference.of(sample)
+        _check_samples(record, sample)
+        pilot = reference.rows.take(record.pilot)
+        evaluator = ToyEvaluator(procedure, reference, pilot, record.seed)
         test, observed = evaluator.observe(sample)
-        probed = evaluator([reference.take(record.probe)])[0]
+        probed = evaluator([reference.data_set(reference.rows.take(record.probe))])[0]
         slack = _DRIFT * record.values.std(axis=0) + 1e-9 * abs(record.probe_values)
         if probed.shape != slack.shape or (abs(probed - record.probe_values) > slack).any():
             raise ValueError(
@@ -150,7 +157,8 @@ class StoredNull(Calibration):
                 f"this release or a library computes it differently. Restore the test, {_AGAIN}"
             )
         values = np.vstack([observed, record.values])
-        return conclude(test, values, f"{len(record.values)} stored toys", self.tail)
+        draws = describe_toys(len(record.values), record.is_held_out, "stored ")
+        return conclude(test, values, draws, self.tail, record.has_wider_tail)
 
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
         return f"StoredNull(<{len(self.records[0].values)} toys>, tail={self.tail!r})"
@@ -180,16 +188,17 @@ def _record(
         raise ValueError(
             "The null depends on the size of the data. Pass n_rows, or use a test with n_expected."
         )
-    reference = separate(sample)[0]
-    source = Source(sampler, reference, size, seed)
+    reference = Reference.of(sample)
+    source, rng = source_of(sampler, reference, size, seed), stream(seed, "pilot")
     # Rows of the reference, unlike a toy's, can be found again from their numbers alone.
     shape = 2, max(round(size.mean), MIN_ROWS)
-    pilot, probe = stream(seed, "pilot").integers(len(reference), size=shape)
-    evaluator = ToyEvaluator(procedure, reference, reference.take(pilot), seed)
-    _, probed = evaluator.observe(pooled(reference, reference.take(probe), seed))
+    chances = None if reference.weights is None else reference.masses
+    pilot, probe = rng.choice(sample.n_x, shape, p=chances)
+    evaluator = ToyEvaluator(procedure, reference, reference.rows.take(pilot), seed)
+    _, probed = evaluator.observe(evaluator.beside(reference.rows.take(probe)))
     return Record(
         describe_test(procedure.estimator),
-        [len(reference), reference.n_features],
+        [sample.n_x, sample.rows.n_features],
         digest_table(_as_given(sample).table),
         None if size.n_expected else size.n_rows,
         seed,
@@ -197,16 +206,26 @@ def _record(
         pilot,
         probe,
         probed[0],
+        _digest_weights(sample),
+        sampler is None,
+        has_wider_tail(procedure, reference, sampler),
     )
 
 
 def _as_given(sample: Sample) -> Rows:
     """Return the reference as it was before any of its values was made to agree with Y's."""
     given = sample.reading.reference
-    return separate(sample)[0] if given is None else Rows(given)
+    return sample.rows.take(sample.series()[0]) if given is None else Rows(given)
 
 
-def _check_samples(record: Record, reference: Rows, n_rows: int) -> None:
+def _digest_weights(sample: Sample) -> str | None:
+    if sample.weights is None:
+        return None
+    return digest_table(sample.weights[sample.series()[0], None])
+
+
+def _check_samples(record: Record, sample: Sample) -> None:
+    reference, n_rows = _as_given(sample), sample.n_y
     shape = [len(reference), reference.n_features]
     if shape != record.reference_shape:
         raise ValueError(
@@ -217,6 +236,11 @@ def _check_samples(record: Record, reference: Rows, n_rows: int) -> None:
         raise ValueError(
             "X is not the reference that the null was stored for. Pass the same rows in the "
             f"same order, {_AGAIN}"
+        )
+    if _digest_weights(sample) != record.weights_digest:
+        raise ValueError(
+            "X's weights are not those that the null was stored for. Pass the same "
+            f"sample_weight, {_AGAIN}"
         )
     if record.n_rows not in (None, n_rows):
         raise ValueError(

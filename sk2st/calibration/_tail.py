@@ -92,14 +92,22 @@ def check_tail(tail: str | None, n_toys: int) -> None:
             )
 
 
-def conclude(test: PreparedTest, values: Array, method: str, tail: str | None) -> Result:
-    """Rank row 0 among the toys, and continue past them by a fitted law if one is asked for."""
+def conclude(
+    test: PreparedTest, values: Array, method: str, tail: str | None, is_wider: bool = False
+) -> Result:
+    """Rank row 0 among the toys, and continue past them by a fitted law if one is asked for.
+
+    If the law ``is_wider``, it is a χ² times the scale, at least 1, that fits the variance too.
+    """
     ranked = Result.ranked(test, values, method)
     if tail is None or ranked.pvalue is None:
         return ranked
-    dof, error, checks = np.array([Chi2Fit.from_values(null) for null in values[1:].T]).T
+    scale, scale_error = _fit_scales(values[1:]) if is_wider else (np.ones(values.shape[1]), 0)
+    dof, error, checks = np.array([Chi2Fit.from_values(null) for null in (values[1:] / scale).T]).T
     check = min(1, checks.min() * len(checks))
     law = f"chi2 law with {', '.join(f'{k:.3g}' for k in dof)} degrees of freedom"
+    if scale.max() > 1:
+        law += f", times {', '.join(f'{own:.3g}' for own in scale)}"
     law += f" (fit check p = {check:.2g})"
     reach = _RESOLVED_RANK / len(values)
     if check < CHECK_LEVEL:
@@ -110,17 +118,30 @@ def conclude(test: PreparedTest, values: Array, method: str, tail: str | None) -
                 stacklevel=2,
             )
         return replace(ranked, notes=(f"a {law} does not fit them and is not used",))
-    least, central, most = (
-        PValue.from_log(holm(log_chi2(values[0], k)).min())
-        for k in (np.maximum(dof - 1.96 * error, dof / 2), dof, dof + 1.96 * error)
-    )
+    parameters = np.column_stack([dof, scale])
+    laws = []
+    for z in -1.96, 0, 1.96:
+        stretch = np.maximum(np.exp(z * scale_error), 1 / scale)
+        own = np.maximum(dof + z * error, dof / 2) / stretch
+        laws.append(log_chi2(values[0] / (scale * stretch), own))
+    least, central, most = (PValue.from_log(holm(own).min()) for own in laws)
     if max(ranked.pvalue.value, central.value) >= reach:
-        return replace(ranked, notes=(f"a {law} would take over below p = {reach:.2g}",))
+        note = f"a {law} would take over below p = {reach:.2g}"
+        return replace(ranked, notes=(note,), tail=parameters)
     if len(values) <= _TRUSTED_TOYS:
         warnings.warn(
             f"The chi2 tail was checked on only {len(values) - 1} toys, so the p-value may be "
             f"several times too small. Set n_resamples to at least {_TRUSTED_TOYS}.",
             stacklevel=2,
         )
-    fitted = Result.from_law(test, values, log_chi2(values[0], dof), f"a {law}, fitted to {method}")
-    return replace(fitted, pvalue=replace(central, interval=(least.value, most.value)))
+    fitted = Result.from_law(test, values, laws[1], f"a {law}, fitted to {method}")
+    pvalue = replace(central, interval=(least.value, most.value))
+    return replace(fitted, pvalue=pvalue, tail=parameters)
+
+
+def _fit_scales(null: Array) -> tuple[Array, Array]:
+    """Return each column's variance over twice its mean, at least 1, and its relative error."""
+    squares, mean = np.square(null - null.mean(axis=0)), null.mean(axis=0)
+    variance = np.maximum(squares.mean(axis=0), 1e-300)
+    scale = np.where(mean > 0, variance / (2 * np.maximum(mean, 1e-300)), 1)
+    return np.maximum(scale, 1), squares.std(axis=0) / variance / math.sqrt(len(null))

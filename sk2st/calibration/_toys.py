@@ -3,23 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from scipy.stats import poisson
 
 from .._memory import batch_length
 from .._parallel import blocks, parallel_map
-from .._random import stream
 from .._types import Array
-from ..samples import Rows, Sample, pool
-from ..samples._encoding import encode_rows
-from ..samples._read import MIN_ROWS, read_sample
-from ..samples._recurrence import hash_rows, is_resampled
-from ..samples._tables import take_rows
-from ._base import Against, Calibration, Procedure
+from ..samples import Rows, Sample
+from ._base import Against, Calibration, Procedure, one_by_one
 from ._prepared import PreparedTest, checked
+from ._reference import DataSet, Reference
 from ._result import Result
+from ._sources import Size, Source, source_of
 from ._tail import check_tail, conclude
 
 
@@ -27,15 +23,17 @@ class Toys(Calibration):
     """Rank the observed statistic among its values on simulated data sets.
 
     Each toy takes Y's place against the same reference X. The p-value is exact if Y is a draw
-    from the sampler, whatever X is. Toys have Y's size, or a Poisson size if the test has
-    ``n_expected``. What a test learns without labels, such as a bandwidth or a scaling, it
-    learns once from X and one further toy, and never from Y.
+    from the sampler, whatever X and its weights are. Toys have Y's size, or a Poisson size if
+    the test has ``n_expected``. What a test learns without labels, such as a bandwidth or a
+    scaling, it learns once from X and one further toy, and never from Y.
 
     Parameters
     ----------
-    sampler : callable or scipy distribution
+    sampler : callable, scipy distribution or None, default=None
         ``sampler(n, rng)`` returns ``n`` rows with X's columns, and takes all its randomness
-        from the numpy Generator ``rng``.
+        from the numpy Generator ``rng``. With None, each toy is drawn from X by its weights,
+        and tested against the rest of X. That is approximate, and needs an effective size of X
+        of at least three times a toy's.
     tail : "chi2" or None, default=None
         "chi2" fits a χ² law to the toys, and uses it where the observed value is among the
         nine largest. If the fit fails its check, the p-value stays a rank. See `Chi2Fit`.
@@ -55,124 +53,64 @@ class Toys(Calibration):
     0.01
     """
 
-    supports = frozenset({"n_expected"})
+    supports = frozenset({"sample_weight", "n_expected", "nuisances"})
     draws_rows = True
 
-    def __init__(self, sampler: Any, *, tail: str | None = None) -> None:
+    def __init__(self, sampler: Any = None, *, tail: str | None = None) -> None:
         self.sampler = sampler
         self.tail = tail
 
     def run(self, procedure: Procedure, sample: Sample, n_resamples: int, seed: int) -> Result:
         """Evaluate the test on Y and on the toys alike, and rank Y among them."""
         check_tail(self.tail, n_resamples)
-        reference, data = separate(sample)
-        source = Source(self.sampler, reference, Size(len(data), procedure.n_expected), seed)
-        evaluator = ToyEvaluator(procedure, reference, source.draw(0), seed)
+        reference, size = Reference.of(sample), Size(sample.n_y, procedure.n_expected)
+        source = source_of(self.sampler, reference, size, seed)
+        evaluator = ToyEvaluator(procedure, reference, source.draw(0).rows, seed)
         test, observed = evaluator.observe(sample)
         values = np.vstack([observed, evaluator.null(source, n_resamples)])
-        return conclude(test, values, f"{n_resamples} toys", self.tail)
-
-
-class Size(NamedTuple):
-    """The number of rows of a toy: fixed, unless it has a Poisson mean."""
-
-    n_rows: int
-    n_expected: float | None
-
-    @property
-    def mean(self) -> float:
-        """The usual size."""
-        return self.n_expected or self.n_rows
-
-    def draw(self, rng: np.random.Generator) -> int:
-        """Return a size; a Poisson one is drawn given that it can be tested, as Y's can."""
-        if self.n_expected is None:
-            return self.n_rows
-        size = rng.poisson(mean := self.n_expected)
-        if size < MIN_ROWS:
-            size = np.fmax(
-                poisson.isf(rng.random() * poisson.sf(MIN_ROWS - 1, mean), mean), MIN_ROWS
-            )
-        return int(size)
-
-
-class Source:
-    """Toys in the form of a reference, each of which depends on its index alone."""
-
-    def __init__(self, sampler: Any, reference: Rows, size: Size, seed: int) -> None:
-        self.sampler, self.size, self.seed = sampler, size, seed
-        self.like = reference.take(np.arange(1))
-        self._first = [self._simulate(index) for index in (0, 1)]
-        self._check_fresh(reference)
-
-    def _check_fresh(self, reference: Rows) -> None:
-        """Refuse toys that are closer to the reference, or to each other, than Y could be."""
-        toys = [toy.table for toy in self._first]
-        table = pool(reference.table, pool(*toys)[0])[0]
-        hashes = hash_rows(table if _is_floats(table) else encode_rows(Rows(table)))
-        known, first, second = np.split(hashes, np.cumsum([len(reference), toys[0].shape[0]]))
-        if is_resampled(first, known):
-            raise ValueError(
-                "The sampler returns rows of the reference, which resemble it more than new data "
-                'could, so the p-value would be too small. Use calibration="permutation", or draw '
-                "toys from rows that are not in X."
-            )
-        if np.array_equal(first, second) and len(np.unique(first)) >= 10:
-            raise ValueError(
-                "The sampler returned the same toy twice. sampler(n, rng) must take its "
-                "randomness from rng, and not from a fixed seed."
-            )
-
-    def draw(self, index: int) -> Rows:
-        """Return one toy, with its columns matched to the reference's."""
-        return self._first[index] if index < 2 else self._simulate(index)
-
-    def _simulate(self, index: int) -> Rows:
-        rng = stream(self.seed, "toys", index)
-        size = self.size.draw(rng)
-        rows = draw_rows(self.sampler, size, rng)
-        try:
-            table, _ = pool(self.like.table, rows)
-        except ValueError as error:
-            raise ValueError(f"The sampler's rows cannot take the place of Y. {error}") from error
-        if table.shape[0] != size + 1:
-            raise ValueError(
-                f"sampler(n, rng) must return n rows; asked for {size}, it gave "
-                f"{table.shape[0] - 1}."
-            )
-        return Rows(take_rows(table, np.arange(1, size + 1)), self.like.device)
+        draws = describe_toys(n_resamples, self.sampler is None)
+        is_wider = has_wider_tail(procedure, reference, self.sampler)
+        return conclude(test, values, draws, self.tail, is_wider)
 
 
 class ToyEvaluator:
     """A test as a function of one data set, which treats Y and the toys alike."""
 
-    def __init__(self, procedure: Procedure, reference: Rows, pilot: Rows, seed: int) -> None:
-        self.procedure, self.seed, self.refits = procedure, seed, procedure.learns_from_labels
+    def __init__(self, procedure: Procedure, reference: Reference, pilot: Rows, seed: int) -> None:
+        self.procedure, self.reference, self.seed = procedure, reference, seed
+        self.refits = procedure.learns_from_labels
         self.against: Against
         if self.refits:
-            self.against, self.prefer = partial(_refit_each, procedure, reference), "processes"
+            # One seed for Y and for all toys, so that each holds out the same rows of X.
+            self.against, self.prefer = partial(one_by_one, procedure, reference.rows), "processes"
         else:
-            test = procedure.prepare(pooled(reference, pilot, seed), seed)
+            test = procedure.prepare(self.beside(pilot), seed)
             self.procedure, self.prefer = procedure.fixed(test.state), test.statistic.prefer
-            self.against = procedure.against(test.state, reference)
+            self.against = procedure.against(test.state, reference.rows)
 
-    def __call__(self, data: Sequence[Rows]) -> Array:
+    def __call__(self, data: Sequence[DataSet]) -> Array:
         """Return the values on some data sets, as (len(data), width)."""
         return checked(self.against(data, self.seed))
 
+    def beside(self, rows: Rows) -> Sample:
+        """Return the sample of the whole reference and some rows."""
+        return self.reference.data_set(rows).beside(self.reference.rows, self.seed)
+
     def observe(self, sample: Sample) -> tuple[PreparedTest, Array]:
         """Prepare the test on a sample that holds this reference; return it and its values."""
-        reference, data = separate(sample)
+        data = sample.rows.take(sample.series()[1])
         if not self.refits:
-            return self.procedure.prepare(sample, self.seed), self([data])
-        # Shuffled as a toy is, so that the same rows of the reference are held out.
-        shuffle = np.concatenate(sample.series())[pooled(reference, data, self.seed).order]
-        test = self.procedure.prepare(sample.take(shuffle), self.seed)
+            return self.procedure.prepare(sample, self.seed), self([self.reference.data_set(data)])
+        # Shuffled and weighted as a toy is, so that the same rows of the reference are held out.
+        like = self.beside(data)
+        shuffled = sample.take(np.concatenate(sample.series())[like.order])
+        test = self.procedure.prepare(replace(shuffled, weights=like.weights), self.seed)
         return test, test.observed()
 
     def null(self, source: Source, count: int) -> Array:
         """Return the values on toys 1 to ``count``; toy 0 is kept for a pilot."""
-        cells = source.size.mean * source.like.n_features
+        rows = self.reference.rows
+        cells = source.size.mean * rows.n_features + len(rows) * source.holds_out
         size = 4 if self.refits else batch_length(16 * cells, 64)
         batch = partial(_evaluate_toys, self.against, source)
         return np.concatenate(
@@ -180,45 +118,14 @@ class ToyEvaluator:
         )
 
 
-def draw_rows(sampler: Any, n_rows: int, rng: np.random.Generator) -> Any:
-    """Draw from a function ``sampler(n, rng)`` or from a scipy distribution of either kind."""
-    if hasattr(sampler, "rvs"):
-        return sampler.rvs(size=n_rows, random_state=rng)
-    if callable(sampler):
-        try:
-            return sampler(n_rows, rng)
-        except TypeError as error:
-            raise TypeError(
-                f"Calling sampler(n, rng) failed: {error}. It must take a number of rows and a "
-                "numpy Generator, as in lambda n, rng: rng.normal(size=n)."
-            ) from error
-    if hasattr(sampler, "icdf"):
-        return sampler.sample(n_rows, rng=rng)
-    raise TypeError(
-        "sampler must be a function sampler(n, rng) that returns n rows, or a scipy "
-        f"distribution such as scipy.stats.norm(0, 1); got {type(sampler).__name__}."
-    )
+def describe_toys(count: int, is_held_out: bool, adjective: str = "") -> str:
+    """Say where a null came from."""
+    return f"{count} {adjective}toys{' held out of the reference' if is_held_out else ''}"
 
 
-def separate(sample: Sample) -> tuple[Rows, Rows]:
-    """Return the reference and the data, each in input order."""
-    reference, data = map(sample.rows.take, sample.series())
-    return reference, data
-
-
-def _is_floats(table: Any) -> bool:
-    return isinstance(table, np.ndarray) and table.dtype == np.float64
-
-
-def pooled(reference: Rows, data: Rows, seed: int) -> Sample:
-    """Return a reference and one data set as a shuffled sample on the reference's device."""
-    sample = read_sample(reference.table, Y=data.table, seed=seed)
-    return replace(sample, rows=replace(sample.rows, device=reference.device))
-
-
-def _refit_each(procedure: Procedure, reference: Rows, data: Sequence[Rows], seed: int) -> Array:
-    # One seed for Y and for all toys, so that each holds out the same rows of the reference.
-    return np.vstack([procedure.prepare(pooled(reference, Y, seed), seed).observed() for Y in data])
+def has_wider_tail(procedure: Procedure, reference: Reference, sampler: Any) -> bool:
+    """Tell whether an uncertain reference calls for a χ² law with a scale."""
+    return sampler is None or reference.weights is not None or procedure.n_nuisances > 0
 
 
 def _evaluate_toys(against: Against, source: Source, batch: slice) -> Array:

@@ -17,6 +17,7 @@ _ADVICE = {
     "groups": "Use a test of two whole samples, such as MMDTest, with the default calibration.",
     "strata": "Use a test of two whole samples, such as MMDTest, with the default calibration.",
     "n_expected": "Leave it out, or use the test alone with the default calibration or Toys.",
+    "nuisances": "Use the default calibration or Toys, in which each toy draws its own estimates.",
     LAW: 'Use the default calibration, or "splitting" for small p-values.',
 }
 

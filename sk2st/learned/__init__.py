@@ -5,6 +5,7 @@ from ._contrastive import ContrastiveEmbedding
 from ._deep_kernel import DeepKernelTest
 from ._neural import NeuralNPLMTest
 from ._nplm import NPLMTest
+from ._nuisances import RateNuisance, ShapeNuisance
 from ._principal import PrincipalDifferenceTest
 
 __all__ = [
@@ -14,4 +15,6 @@ __all__ = [
     "NPLMTest",
     "NeuralNPLMTest",
     "PrincipalDifferenceTest",
+    "RateNuisance",
+    "ShapeNuisance",
 ]

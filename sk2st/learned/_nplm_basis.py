@@ -61,6 +61,10 @@ class GaussianBasis:
         self.projection = self.projection @ rotation[:, kept]
         self.spectrum, self.dof = spectrum[kept], float(shares[-1])
 
+    def penalty(self, n_rows: Array) -> Array:
+        """Return the weight of the squared coefficients in the loss of so many rows."""
+        return n_rows * self.alpha
+
     def features(self, values: Array, device: Device, dtype: str = "float32") -> DeviceArray:
         """Return the features of some rows, as (rows, rank)."""
         shape, xp = (len(values), len(self.spectrum)), device.xp

@@ -57,6 +57,15 @@ class Block(NamedTuple):
         return self._replace(features=features, weights=take(self.weights, fits, axis=0))
 
 
+class Prior(NamedTuple):
+    """The priors of nuisances, whose curvature is the penalty's and whose cost is taken off t."""
+
+    #: Shape (nuisances, rank): their directions among the coefficients.
+    axes: Array
+    #: Shape (B, nuisances): the slope of -log prior along each at f = 0.
+    slopes: Array
+
+
 class Fits(NamedTuple):
     """The results of a batch of fits."""
 
@@ -64,14 +73,24 @@ class Fits(NamedTuple):
     coefficients: Array
     #: Shape (B,).
     statistics: Array
+    #: Shape (B, nuisances), from the fits of the nuisances alone.
+    pulls: Array | None = None
+    pull_errors: Array | None = None
 
 
 def fit_all(
-    blocks: list[Block], spectrum: Array, total_weight: Array, penalty: Array, device: Device
+    blocks: list[Block],
+    spectrum: Array,
+    total_weight: Array,
+    penalty: Array,
+    device: Device,
+    prior: Prior | None = None,
 ) -> Fits:
     """Minimise each fit's logistic loss plus ``penalty``/2 times the squared norm of f."""
     xp = device.xp
     excess = _total((b.sums(b.weights * xp.ones_like(b.features[..., 0])) for b in blocks), device)
+    if prior:
+        excess = excess - prior.slopes @ prior.axes
     # The curvature at f = 0 is nearly this diagonal whatever the labels, so in these units
     # the first step is Newton's.
     units = (total_weight[:, None] * spectrum + 4 * penalty[:, None]) ** -0.5
@@ -81,6 +100,8 @@ def fit_all(
     moved = blocks[0].put(coefficients, device)
     curved = _total((_beyond_linear(block, moved, device) for block in blocks), device)
     t = 2 * (np.vecdot(excess, coefficients) - curved)
+    if prior:
+        t -= 2 * penalty * np.square(coefficients @ prior.axes.T).sum(axis=1)
     # One reference row among the data makes e^f huge and t negative, though the samples differ
     # grossly. The deviance cannot fall so, and is otherwise about half of t or less.
     return Fits(coefficients, np.maximum(t, 2 * gain))

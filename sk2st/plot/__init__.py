@@ -9,6 +9,7 @@ from ._persistence import PersistenceDiagramDisplay
 from ._power import PowerCurveDisplay
 from ._profile import DiscrepancyProfileDisplay
 from ._scan import ScanDisplay
+from ._spectrum import SpectrumDisplay
 
 __all__ = [
     "DendrogramDisplay",
@@ -20,4 +21,5 @@ __all__ = [
     "PersistenceDiagramDisplay",
     "PowerCurveDisplay",
     "ScanDisplay",
+    "SpectrumDisplay",
 ]

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from matplotlib.axes import Axes
+from scipy.stats import chi2
 
 from .._types import Array
 from ._display import Display, fitted_step
@@ -22,11 +23,15 @@ class NullDistributionDisplay(Display):
         The observed value, and its significance.
     name : str, optional
         The test's name, for the title.
+    law : (float, float), optional
+        The degrees of freedom and the scale of a χ² law that was fitted to the draws.
 
     Attributes
     ----------
     bars_, line_ : matplotlib artists
         The histogram and the observed value.
+    curve_ : matplotlib Line2D or None
+        The fitted law, if there is one.
     ax_, figure_ : matplotlib Axes and Figure
         Where they are drawn.
 
@@ -47,6 +52,7 @@ class NullDistributionDisplay(Display):
     pvalue: float
     zscore: float
     name: str | None = None
+    law: tuple[float, float] | None = None
 
     @classmethod
     def from_estimator(cls, test: Any, *, name: str | None = None, **options: Any) -> Self:
@@ -55,13 +61,16 @@ class NullDistributionDisplay(Display):
         Parameters
         ----------
         test : fitted test, or a pipeline that ends in one
-            Its calibration must have drawn from the null.
+            Its calibration must have drawn from the null. The law of ``Toys(tail="chi2")`` is
+            drawn too, if it fits and the test has one statistic.
         name : str, optional
             The title; by default the test's class.
         ax : matplotlib Axes, optional
             Where to draw; by default a new figure.
         bins : int or array-like, default=30
             The bins of the histogram.
+        log : bool, default=False
+            Whether the counts are on a logarithmic scale, which shows the tail.
 
         Returns
         -------
@@ -75,16 +84,27 @@ class NullDistributionDisplay(Display):
             )
         observed = {"statistic": test.statistic_, "pvalue": test.pvalue_, "zscore": test.zscore_}
         name = name or type(test).__name__
-        return cls(test.null_distribution_, name=name, **observed).plot(**options)
+        tail = test.result_.tail
+        law = tuple(tail[0]) if tail is not None and len(tail) == 1 else None
+        return cls(test.null_distribution_, name=name, law=law, **observed).plot(**options)
 
-    def _draw(self, ax: Axes, *, bins: Any = 30) -> None:
+    def _draw(self, ax: Axes, *, bins: Any = 30, log: bool = False) -> None:
         null = np.asarray(self.null_distribution)
         # Draws that differ only by rounding would leave no room for bins.
         margin = 0 if np.ptp(null) > 1e-9 * abs(null).max() else abs(null).max() / 10 or 0.5
         span = null.min() - margin, null.max() + margin
-        *_, self.bars_ = ax.hist(
-            null, bins, range=span, color="0.7", label=f"{len(null):,} null draws"
+        _, edges, self.bars_ = ax.hist(
+            null, bins, range=span, log=log, color="0.7", label=f"{len(null):,} null draws"
         )
+        self.curve_ = None
+        if self.law is not None:
+            dof, scale = self.law
+            values = np.linspace(edges[0], max(edges[-1], self.statistic), 400)
+            counts = len(null) * np.diff(edges).mean() * chi2.pdf(values, dof, scale=scale)
+            label = (
+                f"{f'{scale:.2f} x ' if scale > 1.005 else ''}chi2, {dof:.1f} degrees of freedom"
+            )
+            (self.curve_,) = ax.plot(values, np.where(counts > 0.01, counts, np.nan), label=label)
         label = f"observed: p = {self.pvalue:.3g}, Z = {self.zscore:.2f}"
         self.line_ = ax.axvline(self.statistic, color="C3", linewidth=2, label=label)
         ax.set(xlabel="statistic", ylabel="draws")

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from matplotlib.axes import Axes
+from scipy.special import ndtr, ndtri
 
 from ..aggregate import MultiTestAggregator
 from ._display import Display, fitted_step
@@ -26,6 +27,8 @@ class ScanDisplay(Display):
     ----------
     local_, adjusted_, line_ : matplotlib Line2D
         The members' local and adjusted p-values, and the global one.
+    sigmas_ : list of matplotlib Line2D
+        A line at each whole number of σ that is in range.
     ax_, figure_ : matplotlib Axes and Figure
         Where they are drawn.
 
@@ -90,7 +93,17 @@ class ScanDisplay(Display):
         else:
             ax.set(xscale="log", xlabel="p-value", xlim=limits, ylim=(len(names) - 0.5, -0.5))
             ax.set_yticks(places, names, parse_math=False)
+        self._mark_sigmas(ax, limits[0], is_upright=not param)
         ax.legend()
+
+    def _mark_sigmas(self, ax: Axes, least: float, is_upright: bool) -> None:
+        most = int(-ndtri(least))
+        sigmas = np.arange(1, most + 1)[:: -(-most // 8)]
+        rule = ax.axvline if is_upright else ax.axhline
+        self.sigmas_ = [rule(p, color="0.75", linewidth=0.8, zorder=0) for p in ndtr(-sigmas)]
+        other = ax.secondary_xaxis("top") if is_upright else ax.secondary_yaxis("right")
+        other.set_ticks(ndtr(-sigmas), [f"{sigma}\N{GREEK SMALL LETTER SIGMA}" for sigma in sigmas])
+        other.minorticks_off()
 
     def _values_of(self, param: str) -> Any:
         values = np.asarray(self.results.get(f"param_{param}", [None]))

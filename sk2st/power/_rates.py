@@ -156,9 +156,11 @@ def estimate_power(
         Where X and Y come from: a function ``sampler(n, rng)``, a distribution, or rows to draw
         from without replacement. The result is then conditional on those rows, so they should
         far outnumber ``n_rows``. ``data`` may also be a pair (deformation, size) that `deform`
-        applies to other rows of the reference.
+        applies to other rows of the reference. A weighted source is a pair (rows, weights), or
+        a sampler that returns one; X keeps its weights, and Y is drawn by them.
     n_rows : int or pair of int
-        The size of each sample, or (X's, Y's).
+        The size of each sample, or (X's, Y's). For a test with ``n_expected``, Y's is the mean
+        of a Poisson size.
     level : float, default=0.05
         A trial rejects if its p-value is at most this.
     n_trials : int, default=200

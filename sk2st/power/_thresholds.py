@@ -13,7 +13,7 @@ from .._parameters import check_positive, check_share
 from .._types import RandomStateLike
 from ._deformations import Deformation, largest_size
 from ._rates import RejectionRate, out_of_reach
-from ._trials import Experiment, Sizes, Trials
+from ._trials import Experiment, Sizes, Trials, tests_rate
 
 _BISECTIONS = 3
 _LEAST_ROWS = 8
@@ -21,7 +21,7 @@ _LEAST_ROWS = 8
 
 @dataclass(frozen=True, eq=False)
 class Threshold:
-    """Where a test's power reaches a target, from `required_rows` or `least_deformation`.
+    """Where a test's power reaches a target, from a search such as `required_rows`.
 
     Attributes
     ----------
@@ -104,6 +104,11 @@ def required_rows(
     >>> 12 < required_rows(test, norm(0), norm(1), n_trials=30, random_state=0).value < 30
     True
     """
+    if tests_rate(test):
+        raise ValueError(
+            "n_expected fixes the size of Y, so it cannot be searched for. Leave it out, or use "
+            "required_events for the size of a signal."
+        )
     least = math.ceil(_LEAST_ROWS / min(check_positive(ratio, "ratio"), 1))
     check_scalar(max_rows, "max_rows", Integral, min_val=least)
     trials = Trials(n_trials, random_state, n_jobs, verbose)
@@ -113,7 +118,7 @@ def required_rows(
     def results(n_y: float) -> Any:
         return trials.run([test], replace(smallest, n_x=int(ratio * n_y), n_y=int(n_y)))[0]
 
-    return _search(results, power, level, 64, least, max(int(most), least), math.ceil)
+    return search(results, power, level, 64, least, max(int(most), least), math.ceil)
 
 
 def least_deformation(
@@ -175,10 +180,10 @@ def least_deformation(
     def results(size: float) -> Any:
         return trials.run([test], replace(experiment, change=(deformation, size)))[0]
 
-    return _search(results, power, level, max_size / 32, most / 2**40, most, float)
+    return search(results, power, level, max_size / 32, most / 2**40, most, float)
 
 
-def _search(
+def search(
     results: Callable[[float], Any],
     power: float,
     level: float,

@@ -1,6 +1,5 @@
 """Simulated experiments, and the p-values that some tests give on them."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -14,12 +13,13 @@ from .._estimators import last_step, seeded_clone
 from .._parallel import blocks, parallel_map, workers
 from .._random import draw_seed, stream
 from .._types import Array, RandomStateLike, Table
+from ..base._chain import ends_in_test, procedure_of
 from ..base._estimator import BaseTwoSampleEstimator
-from ..calibration._toys import draw_rows
+from ..calibration._sources import Size
 from ..pipeline import pooling
 from ..samples._read import MIN_ROWS
-from ..samples._tables import as_table, take_rows
 from ._deformations import Deformation, deform, largest_size
+from ._sources import draw_events, draw_simulation, is_sampler, length, read_source, take
 
 Sizes = int | tuple[int, int]
 
@@ -50,24 +50,29 @@ class Experiment:
             largest_size(data[0])
             data, change = None, data
         if data is not None and data is not reference:
-            return cls(_source(reference, "reference"), _source(data, "data"), n_x, n_y)
-        return cls(_source(reference, "reference"), None, n_x, n_y, change)
+            return cls(read_source(reference, "reference"), read_source(data, "data"), n_x, n_y)
+        return cls(read_source(reference, "reference"), None, n_x, n_y, change)
 
     def headroom(self, n_x: float, n_y: float) -> float:
         """Return by what factor two sizes could grow before a table runs out of rows."""
         if self.data is None:
-            return _length(self.reference) / (n_x + n_y)
-        return min(_length(self.reference) / n_x, _length(self.data) / n_y)
+            return length(self.reference) / (n_x + n_y)
+        return min(length(self.reference) / n_x, length(self.data) / n_y)
 
-    def draw(self, rng: np.random.Generator) -> tuple[Table, Table]:
-        """Return X and Y."""
-        if self.data is None and not _is_sampler(self.reference):
-            both = _draw(self.reference, self.n_x + self.n_y, rng)
-            X, Y = (take_rows(both, at) for at in np.split(np.arange(both.shape[0]), [self.n_x]))
+    def draw(self, rng: np.random.Generator, is_poisson: bool) -> tuple[Table, Table, Any]:
+        """Return X, Y, and X's weights or None."""
+        n_x, n_y, source = self.n_x, self.n_y, self.reference if self.data is None else self.data
+        if is_poisson:
+            spare = length(source) - (n_x if self.data is None else 0)
+            n_y = int(min(Size(n_y, n_y).draw(rng), spare))
+        if self.data is None and not is_sampler(source):
+            of_x, of_y = np.split(rng.choice(int(length(source)), n_x + n_y, replace=False), [n_x])
+            X, weights = take(source, of_x)
+            Y = take(source, of_y)[0] if weights is None else source.events(n_y, rng, used=of_x)
         else:
-            X = _draw(self.reference, self.n_x, rng)
-            Y = _draw(self.reference if self.data is None else self.data, self.n_y, rng)
-        return X, deform(Y, *self.change, random_state=rng) if self.change else Y
+            X, weights = draw_simulation(self.reference, n_x, rng)
+            Y = draw_events(source, n_y, rng)
+        return X, deform(Y, *self.change, random_state=rng) if self.change else Y, weights
 
 
 class Trials:
@@ -96,43 +101,27 @@ class Trials:
 
 
 def _run_some(tests: Sequence[Any], experiment: Experiment, seed: int, trials: slice) -> Array:
-    results = []
+    results, counted = [], [*map(tests_rate, tests)]
     for trial in range(trials.start, trials.stop):
-        X, Y = experiment.draw(stream(seed, "trial rows", trial))
-        fits = (_fit(test, X, Y, stream(seed, "trial tests", trial)) for test in tests)
+        drawn = {c: experiment.draw(stream(seed, "trial rows", trial), c) for c in set(counted)}
+        fits = (
+            _fit(test, *drawn[is_poisson], stream(seed, "trial tests", trial))
+            for test, is_poisson in zip(tests, counted, strict=True)
+        )
         results.append([(fit.pvalue_, fit.min_pvalue_) for fit in fits])
     return np.array(results)
 
 
-def _fit(test: Any, X: Table, Y: Table, rng: np.random.Generator) -> Any:
+def _fit(test: Any, X: Table, Y: Table, weights: Any, rng: np.random.Generator) -> Any:
     if not isinstance(last_step(test), BaseTwoSampleEstimator):
         raise TypeError(
             f"Expected a two-sample test, or a pipeline that ends in one; got {test!r}."
         )
-    return pooling(seeded_clone(test, rng)).fit(X, Y=Y)
+    return pooling(seeded_clone(test, rng)).fit(
+        X, Y=Y, sample_weight=None if weights is None else (weights, None)
+    )
 
 
-def _is_sampler(source: Any) -> bool:
-    return callable(source) or hasattr(source, "rvs") or hasattr(source, "icdf")
-
-
-def _source(source: Any, name: str) -> Any:
-    if _is_sampler(source):
-        return source
-    if source is None or np.isscalar(source):
-        raise TypeError(
-            f"{name} must be a function sampler(n, rng), a scipy distribution or a table of rows; "
-            f'got {source!r}. A deformation of the reference is a pair, such as ("shift", 0.1).'
-        )
-    return as_table(source, name)
-
-
-def _length(source: Any) -> float:
-    return math.inf if _is_sampler(source) else source.shape[0]
-
-
-def _draw(source: Any, n_rows: int, rng: np.random.Generator) -> Table:
-    if _is_sampler(source):
-        return draw_rows(source, n_rows, rng)
-    # Drawing with replacement would repeat rows within a sample, which some tests detect.
-    return take_rows(source, rng.choice(source.shape[0], n_rows, replace=False))
+def tests_rate(test: Any) -> bool:
+    """Tell whether a test has an expected count, so that an experiment's size is Poisson."""
+    return ends_in_test(test) and procedure_of(test).tests_rate

@@ -30,12 +30,16 @@ class ChiSquareTest(BaseUnivariateTest):
     ----------
     statistic : {"pearson", "neyman", "saturated"}, default="pearson"
         The sum over both samples' bins of (O - E)² / E, of (O - E)² / max(O, 1), or of
-        2 (E - O + O log(O / E)), which is also called G. Only the first takes event weights.
+        2 (E - O + O log(O / E)), which is also called G. Only the first takes event weights,
+        unless there is an ``n_expected``.
     bins : int, array-like or "categories", default=10
         The number of bins with nearly equal pooled counts; or their edges, with one more bin
         for the values beyond each end; or a bin for each distinct value. Text and categorical
         columns always get the last. Tied values share a bin, and empty bins are dropped.
         The default shrinks if it would give each row a bin of its own.
+    n_expected : float or None, default=None
+        The mean number of rows of Y under the null. If given, the sum is over Y's bins alone,
+        with Poisson means E that add up to it, so that a change of rate counts as a difference.
     calibration, n_resamples, random_state, n_jobs, verbose
         As in `BaseTwoSampleTest`, which also lists the results.
 
@@ -57,6 +61,7 @@ class ChiSquareTest(BaseUnivariateTest):
     statistic: str = "pearson"
     _: KW_ONLY
     bins: Any = DEFAULT_BINS
+    n_expected: float | None = None
 
     def _learn(self, rows: Rows, rng: np.random.Generator) -> list[Cuts]:
         check_option(self.statistic, "statistic", TERMS)
@@ -95,7 +100,8 @@ class ChiSquareTest(BaseUnivariateTest):
         check_option(self.statistic, "statistic", TERMS)
         counts = np.atleast_2d(counts)
         # A bin that the model rules out counts as very unlikely, which keeps the sum finite.
-        expected = np.maximum(counts.sum(axis=1, keepdims=True) * probabilities, 1e-100)
+        total = self.n_expected or counts.sum(axis=1, keepdims=True)
+        expected = np.maximum(total * probabilities, 1e-100)
         return TERMS[self.statistic](counts, expected).sum(axis=1)
 
     def __sklearn_tags__(self) -> Tags:

@@ -1,6 +1,7 @@
 """Statistics that compare binned counts with their expectations, and their χ² law."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy.special import kl_div
@@ -13,6 +14,7 @@ from ..calibration._asymptotic import require_rows
 from ..calibration._laws import binomial_deviance, log_chi2, unless_skewed
 from ..calibration._statistic import OfContrasts
 from ..calibration._strata import Reweighted
+from ..calibration._weighted import WeightedNull
 from ..geometry._label_sums import bin_sums, column_sums
 from ..samples import Sample
 
@@ -70,6 +72,9 @@ class Contingency(Statistic):
 
         return self.histograms.add_up(labels, both_cells)
 
+    def expecting(self, weight: float) -> Statistic:
+        return _AgainstExpected(self.histograms, self.kind, weight)
+
     @property
     def takes_weights(self) -> bool:
         # The other statistics are defined on counts.
@@ -101,6 +106,33 @@ class Contingency(Statistic):
         share = min(n_x, n_y) / (n_x + n_y)
         least = share * np.minimum.reduceat(self.counts, self.histograms.starts[:-1])
         return log_count_tail(self.kind, observed, self.histograms.n_bins, least, share)
+
+
+class _AgainstExpected(Statistic):
+    """The Poisson form: Y's counts against those that X predicts, each row of it for ``weight``."""
+
+    def __init__(self, histograms: Histograms, kind: str, weight: float) -> None:
+        self.histograms, self.term, self.weight = histograms, TERMS[kind], weight
+        self.width, self.batch_size = len(histograms.codes), min(histograms.batch_size, 128)
+        self.counts, self.tolerance = histograms.totals(), 1e-14 * histograms.codes.shape[1]
+
+    def __call__(self, labels: Array) -> Array:
+        def cells(in_y: Array, bins: slice) -> Array:
+            return self._cells(in_y, self.weight * (self.counts[bins, None] - in_y))
+
+        return self.histograms.add_up(labels, cells)
+
+    def under_weights(self, sample: Sample, null: WeightedNull) -> Statistic:
+        return OfContrasts(self, partial(self._of_contrasts, null))
+
+    def _of_contrasts(self, null: WeightedNull, contrasts: Array) -> Array:
+        signed = null.without_negative_weights(contrasts) * null.sizes[1]
+        both = np.maximum(np.hstack([signed, -signed]), 0)
+        return self.histograms.add_up(both, lambda sums, _: self._cells(*np.hsplit(sums, 2)))
+
+    def _cells(self, observed: Array, expected: Array) -> Array:
+        # A bin that X lacks expects half a row of X, which keeps the sum finite.
+        return self.term(observed, np.where(expected > 0, expected, self.weight / 2))
 
 
 class _OfContrasts(Statistic):

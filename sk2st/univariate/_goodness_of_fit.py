@@ -52,8 +52,8 @@ class GoodnessOfFitTest(BaseTest):
         A scipy distribution such as ``norm(0, 1)``; a family such as ``norm``, whose parameters
         are fitted; a function ``sampler(n, rng)`` that returns n rows; or, for `ChiSquareTest`,
         the expected count in each of its bins, or a dict of them by category. Counts are scaled
-        to the size of X. Pass the family, not a distribution that you fitted to X yourself:
-        that would give p-values that are too large.
+        to the size of X, or to the test's ``n_expected``. Pass the family, not a distribution
+        that you fitted to X yourself: that would give p-values that are too large.
     estimate : callable, optional
         From data to parameters: a tuple, a dict or one object. ``model`` is called with them,
         and returns a distribution or a sampler. A scipy family's default is its own ``fit``.

@@ -11,7 +11,7 @@ from scipy import stats
 
 from .._types import Array
 from ..calibration._pvalue import TINY
-from ..calibration._toys import draw_rows
+from ..calibration._sources import draw_rows
 from ..samples import Rows
 from ..samples._tables import as_columns, as_table
 from ._binning import read_bins

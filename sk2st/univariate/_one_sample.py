@@ -12,7 +12,7 @@ from .._types import Array
 from ..base._life_cycle import Settings
 from ..calibration import Asymptotic, Bootstrap, Permutation, PreparedTest, Procedure, Result
 from ..calibration._prepared import checked
-from ..calibration._toys import Size
+from ..calibration._sources import Size
 from ..samples import Rows
 from ..samples._read import read_sample
 from ._base import BaseUnivariateTest
@@ -68,14 +68,18 @@ def against_counts(
 ) -> ModelNull:
     """Compare counts with fixed probabilities."""
     # A bin that no sample will ever reach is no degree of freedom.
-    n, possible = len(rows), probabilities[probabilities > 1e-15]
+    n, possible = test.n_expected or len(rows), probabilities[probabilities > 1e-15]
 
     def simulate(count: int, rng: np.random.Generator) -> Array:
-        return test.count_misfit(rng.multinomial(n, possible, size=count), possible)
+        if test.n_expected:
+            return test.count_misfit(rng.poisson(n * possible, (count, len(possible))), possible)
+        return test.count_misfit(rng.multinomial(len(rows), possible, size=count), possible)
 
     def limit(observed: Array) -> Array:
         # A model is a reference far larger than the data.
-        n_bins, least = np.array([len(possible)]), n * possible.min(keepdims=True)
+        least = n * possible.min(keepdims=True)
+        # A total that is free is one more degree of freedom.
+        n_bins = np.array([len(possible) + bool(test.n_expected)])
         return log_count_tail(test.statistic, observed, n_bins, least, share=1e-6)
 
     observed = test.count_misfit(counts, probabilities)[:, None]
@@ -95,9 +99,10 @@ def against_distribution(test: BaseUnivariateTest, rows: Rows, model: Model) -> 
 
 def against_family(test: BaseUnivariateTest, rows: Rows, model: Model, family: Family) -> ModelNull:
     """Compare one column with the distribution function that was fitted to it."""
+    size = Size(len(rows), test.procedure().n_expected)
 
     def simulate(count: int, rng: np.random.Generator) -> Array:
-        toys = (model.draw(len(rows), rng) for _ in range(count))
+        toys = (model.draw(size.draw(rng), rng) for _ in range(count))
         return np.concatenate([_misfit(test, toy, family.fit(toy)[0]) for toy in toys])
 
     return ModelNull(None, _misfit(test, rows, model), simulate, 8)

@@ -210,7 +210,7 @@ def test_a_failed_save_leaves_the_earlier_file(null, failing, tmp_path, monkeypa
 
 
 def test_a_later_version_asks_for_an_upgrade(tmp_path):
-    header = json.dumps({"format": "sk2st stored null", "version": 2})
+    header = json.dumps({"format": "sk2st stored null", "version": 3})
     np.savez(tmp_path / "null.npz", header=np.array(header))
-    with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
+    with pytest.raises(ValueError, match=r"version 3.*Upgrade"):
         StoredNull.load(tmp_path / "null.npz")

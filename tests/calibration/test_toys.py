@@ -200,7 +200,7 @@ def test_bad_samplers(samples, sampler, message):
         EnergyTest(calibration=Toys(sampler)).fit(*samples)
 
 
-@pytest.mark.parametrize("design", ["sample_weight", "groups", "strata"])
+@pytest.mark.parametrize("design", ["groups", "strata"])
 def test_other_designs_are_refused(samples, design):
     values = np.arange(240) // 2 + 1 if design == "groups" else np.arange(240) % 5 + 1
     with pytest.raises(ValueError, match=f"Toys does not support {design}"):

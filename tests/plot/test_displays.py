@@ -3,11 +3,18 @@
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+from scipy.stats import chi2
 from sklearn.exceptions import NotFittedError
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import sk2st
-from sk2st.plot import DendrogramDisplay, NullDistributionDisplay, PowerCurveDisplay, ScanDisplay
+from sk2st.plot import (
+    DendrogramDisplay,
+    NullDistributionDisplay,
+    PowerCurveDisplay,
+    ScanDisplay,
+    SpectrumDisplay,
+)
 from sk2st.power import RejectionRate
 
 # As mathematics this would fail to draw.
@@ -27,6 +34,44 @@ def test_null_distribution():
     display.figure_.draw_without_rendering()
     assert sum(bar.get_height() for bar in display.bars_) == 99
     assert display.line_.get_xdata()[0] == pipeline[-1].statistic_ < display.ax_.get_xlim()[1]
+
+
+def test_the_fitted_law_is_drawn_on_the_scale_of_the_bars():
+    rows, toys = np.random.default_rng(0).exponential(size=1100), sk2st.Toys(tail="chi2")
+    test = sk2st.NPLMTest(calibration=toys, n_resamples=199, random_state=0)
+    display = NullDistributionDisplay.from_estimator(test.fit(rows[:1000], rows[1000:]), log=True)
+    (dof, scale), (values, counts) = display.law, display.curve_.get_data()
+    assert dof * scale == pytest.approx(test.null_distribution_.mean())
+    expected = 199 * display.bars_[0].get_width() * chi2.pdf(values[50] / scale, dof) / scale
+    assert counts[50] == pytest.approx(expected)
+
+
+def test_a_scan_marks_whole_sigmas():
+    results = {"name": ["a", "b"], "local_pvalue": [1e-7, 0.1], "adjusted_pvalue": [2e-7, 0.1]}
+    display = ScanDisplay(results, pvalue=2e-7).plot()
+    lines = [line.get_xdata()[0] for line in display.sigmas_]
+    np.testing.assert_allclose(sk2st.power.pvalue_to_zscore(lines), [1, 2, 3, 4, 5])
+
+
+def test_spectrum_of_signed_weights():
+    weights, frames = np.array([3, -1, 2, 4]), ({TEXT: [0.5, 0.5, 1.5, 1.5]}, {TEXT: [1.5] * 4})
+    options = {"sample_weight": (weights, None), "n_expected": 16, "column": TEXT}
+    display = SpectrumDisplay.from_samples(*frames, bins=[0, 1, 2], **options)
+    display.figure_.draw_without_rendering()
+    np.testing.assert_allclose(display.expected, [4, 12])
+    np.testing.assert_allclose(display.errors, 2 * np.sqrt([10, 20]))
+    np.testing.assert_allclose(display.ratios_.lines[0].get_ydata().astype(float), [0, 1 / 3])
+    # Garwood's 68% interval for a count of 4.
+    bar = display.points_.lines[2][0].get_segments()[1][:, 1]
+    np.testing.assert_allclose(bar, [2.086, 7.163], atol=1e-3)
+    with pytest.raises(ValueError, match="column must be"):
+        SpectrumDisplay.from_samples(*frames, column="mass")
+
+
+def test_spectrum_marks_a_localizers_regions():
+    where = sk2st.DiscrepancyLocalizer(n_resamples=39, random_state=0).fit(X, Y + 9)
+    display = SpectrumDisplay.from_estimator(where, column=1)
+    assert display.regions == [bounds[1] for bounds in where.regions_["bounds"]] != []
 
 
 def test_a_null_that_ties():

@@ -18,6 +18,7 @@ from scipy.stats import chi2, norm
 from sk2st import Chi2Fit, MultiTestAggregator, NPLMTest, Rows
 from sk2st._parallel import blocks
 from sk2st.calibration._combine import combine
+from sk2st.calibration._reference import DataSet, Reference
 from sk2st.calibration._toys import ToyEvaluator
 
 N_REFERENCE, N_EXPECTED = 200_000, 2000
@@ -53,12 +54,15 @@ def statistics(test, scale, signals, n_null, n_signal, seed):
         extra = signal(rng.poisson(events), rng) if events else []
         return Rows(np.concatenate([background, extra])[:, None])
 
-    reference = Rows(rng.exponential(scale, (N_REFERENCE, 1)))
+    rows = Rows(rng.exponential(scale, (N_REFERENCE, 1)))
+    reference = Reference(rows, None, np.ones(N_REFERENCE))
     judge = ToyEvaluator(test.procedure(), reference, toy(), seed)
 
     def values(count, *signal):
         batches = blocks(count, 100)
-        return np.vstack([judge([toy(*signal) for _ in range(b.stop - b.start)]) for b in batches])
+        return np.vstack(
+            [judge([DataSet(toy(*signal)) for _ in range(b.stop - b.start)]) for b in batches]
+        )
 
     return values(n_null), [values(n_signal, *signal) for signal in signals]
 
