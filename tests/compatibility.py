@@ -38,7 +38,8 @@ Pearson's statistic, and `SlicedTest(combine="max")` has the law of its 1D test.
 may still refuse too few rows. `GoodnessOfFitTest` takes independent, unweighted rows.
 `DriftMonitor` takes `groups` as periods and steps as its `transformer`, but no weights or strata.
 `ClassifierTest` takes no weights with folds in sequence, nor the localizer with a regressor or a
-multiplexer. With `n_expected` or toys, only X may be weighted.
+multiplexer. With `n_expected` or toys, only X may be weighted. Nuisances need `NPLMTest` and toys.
+A scan's own `n_expected` adds a test of the count to any members.
 """
 
 

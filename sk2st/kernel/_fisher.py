@@ -130,7 +130,7 @@ class _OfContrasts(Statistic):
     """The same for signed measures, with the features of outlying rows drawn in.
 
     Whitening magnifies sparse regions. Where one sample covers such a region with a few heavy
-    rows, it often has none there, and a bootstrap cannot know how uncertain that is. So features
+    rows, it often has none there, and the null cannot know how uncertain that is. So features
     are cut to a length at which the lack of two of the heaviest rows adds 1 to the statistic.
     """
 

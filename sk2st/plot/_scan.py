@@ -89,6 +89,9 @@ class ScanDisplay(Display):
         if param:
             ax.set(yscale="log", ylabel="p-value", ylim=limits)
             ax.set_xscale("log" if places.min() > 0 else "linear")
+            if len(ticks := np.unique(places)) <= 10:
+                ax.set_xticks(ticks, [f"{tick:.3g}" for tick in ticks])
+                ax.set_xticks([], minor=True)
             ax.set_xlabel(param, parse_math=False)
         else:
             ax.set(xscale="log", xlabel="p-value", xlim=limits, ylim=(len(names) - 0.5, -0.5))

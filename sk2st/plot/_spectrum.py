@@ -38,7 +38,7 @@ class SpectrumDisplay(Display):
     spans_ : list of matplotlib patches
         The marked ranges.
     ax_, ratio_ax_, figure_ : matplotlib Axes and Figure
-        Where they are drawn. The ratio's panel hangs below ``ax_``.
+        Where they are drawn. The two panels share the place of the ``ax`` that was given.
 
     Examples
     --------
@@ -145,7 +145,11 @@ class SpectrumDisplay(Display):
 
     def _draw(self, ax: Axes, *, log: bool = True) -> None:
         edges, counts, expected = self.edges, np.maximum(self.observed, 0), self.expected
-        self.ratio_ax_ = below = ax.inset_axes((0, -0.38, 1, 0.34), sharex=ax)
+        if (place := ax.get_subplotspec()) is None:
+            raise ValueError("ax must be a subplot, whose place the ratio's panel can share.")
+        grid = place.subgridspec(2, 1, height_ratios=[3, 1], hspace=0.04)
+        ax.set_subplotspec(grid[0])
+        self.ratio_ax_ = below = ax.figure.add_subplot(grid[1], sharex=ax)
         # Garwood's interval, which an empty bin has too.
         low = np.where(counts > 0, gammaincinv(np.maximum(counts, 1e-9), ndtr(-1)), 0)
         bars = np.abs([counts - low, gammaincinv(counts + 1, ndtr(1)) - counts])

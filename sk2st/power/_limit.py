@@ -138,7 +138,8 @@ def upper_limit(
             high *= 2
         return brentq(lambda mean: cls(mean) - size, 0, high, rtol=1e-3)
 
-    low, median, high = map(limit, BAND)
+    # Sorted, since the noise of the toys can swap limits that are nearly equal.
+    low, median, high = sorted(map(limit, BAND))
     return UpperLimit(limit(None), median, (low, high), confidence)
 
 

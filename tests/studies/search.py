@@ -85,7 +85,7 @@ def shifted(rng, rate, scale):
     return observe(rng, N_EXPECTED * PRIOR**rate, scale=PRIOR**scale)
 
 
-def toys(count=40):
+def toys(count=30):
     truths = {
         "nothing": (750, lambda rng: observe(rng, N_EXPECTED)),
         "140 signal events": (10, lambda rng: observe(rng, N_EXPECTED, 140)),
@@ -93,7 +93,7 @@ def toys(count=40):
     over_references(count, True, False, truths)
 
 
-def nuisances(count=24):
+def nuisances(count=20):
     truths = {"drawn from the priors": (400, lambda rng: shifted(rng, *rng.normal(size=2)))}
     for pulls in (1, 1), (-1, -1), (1, -1), (-1, 1):
         truths[f"rate, scale at {pulls}"] = 80, lambda rng, pulls=pulls: shifted(rng, *pulls)
@@ -101,11 +101,11 @@ def nuisances(count=24):
         over_references(count, weighted, True, truths)
 
 
-def signal(count=16):
+def signal(count=24):
     """The median Z of 60 events with both priors, and with the scale fitted by hand."""
     for weighted, bandwidth in product([False, True], ["auto", 1.0]):
         pvalues = []
-        for seed in range(count):
+        for seed in range(count if bandwidth == "auto" else count // 4):
             X, weights = reference_of(rng := np.random.default_rng([21, weighted, seed]), weighted)
             test = NPLMTest(bandwidth, n_expected=N_EXPECTED, nuisances=priors(X))
             data = [observe(rng, N_EXPECTED, 60) for _ in range(80)]
@@ -121,7 +121,7 @@ def signal(count=16):
     print(f"| False | auto, scale by hand | {norm.isf(np.median(pvalues)):.2f} |")
 
 
-def relabelling(count=1000):
+def relabelling(count=600):
     """The default calibration. Later draws extend earlier ones, so most fits can stop early."""
     pvalues = []
     for seed in range(count):
@@ -158,7 +158,7 @@ def limit(count=30):
             print(f"| {problem.__name__} | {cls.__name__} |", (rates / count).round(2), flush=True)
 
 
-def regions(count=100):
+def regions(count=50):
     """How often an interval holds the signal's true count within the region's bounds."""
     for n_signal in 30, 45, 140:
         covered, found, widths = [], 0, []
