@@ -44,6 +44,10 @@ class Scan(Procedure):
         return self.members[0].procedure.n_expected if self.labellings else None
 
     @property
+    def keeps_rows(self) -> bool:
+        return all(member.procedure.keeps_rows for member in self.members)
+
+    @property
     def tests_rate(self) -> bool:
         return any(member.procedure.tests_rate for member in self.members)
 

@@ -53,6 +53,10 @@ class Chain(Procedure):
         return self.test.n_nuisances
 
     @property
+    def keeps_rows(self) -> bool:
+        return self.test.keeps_rows
+
+    @property
     def labellings(self) -> Hashable:
         own, sizes = self.test.labellings, train_sizes(self.steps)
         return (sizes, own) if sizes and own else own

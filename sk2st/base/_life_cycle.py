@@ -15,6 +15,7 @@ from ..calibration._base import StatisticAlone, resamples_for
 from ..calibration._names import as_calibration
 from ..samples import Sample
 from ..samples._callers import Callers
+from ..samples._depths import level_groups
 
 _NOT_CALIBRATED = "n_resamples=0 gives the statistic alone; raise it to get a p-value."
 _RESAMPLES_FOR_SCORE = 999
@@ -53,6 +54,7 @@ class Settings:
 def fit(procedure: Procedure, sample: Sample, settings: Settings, callers: Callers) -> Result:
     """Test a sample, leave the procedure's estimator fitted, and return the whole result."""
     check_callers(procedure, settings := settings.suited_to(procedure), callers)
+    sample = sample if procedure.keeps_rows else level_groups(sample)
     return fit_arranged(procedure, settings.calibration.arrange(sample), settings, callers)
 
 
@@ -80,7 +82,7 @@ def score(fixed: Procedure, sample: Sample, settings: Settings) -> float:
     calibration = settings.suited_to(fixed).calibration
     count = settings.n_resamples or _RESAMPLES_FOR_SCORE
     with workers(settings.n_jobs, settings.verbose):
-        arranged = calibration.arrange(sample)
+        arranged = calibration.arrange(level_groups(sample))
         return fixed.calibrate(calibration.for_score(), arranged, count, settings.seed).score()
 
 

@@ -1,9 +1,10 @@
 """The transformers before a test, fitted so that they favour neither sample."""
 
+from dataclasses import replace
 from typing import Any, NoReturn
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, clone
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -125,7 +126,10 @@ def fit_steps(
             if relabels:
                 check_frozen(step, before, table, sample.labels)
         fitted.append(step)
-    return fitted, sample.with_table(table)
+    sample = sample.with_table(table)
+    if all(isinstance(step, OneToOneFeatureMixin) for step in filter(_is_active, fitted)):
+        sample = replace(sample, rows=replace(sample.rows, given_names=given.rows.names))
+    return fitted, sample
 
 
 def apply_steps(steps: list[Any], sample: Sample) -> Sample:

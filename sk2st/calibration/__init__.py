@@ -3,6 +3,7 @@
 from ._asymptotic import Asymptotic
 from ._base import Calibration, Procedure
 from ._bootstrap import Bootstrap
+from ._moderated import Moderated
 from ._permutation import Permutation
 from ._prepared import PreparedTest
 from ._result import Result
@@ -17,6 +18,7 @@ __all__ = [
     "Bootstrap",
     "Calibration",
     "Chi2Fit",
+    "Moderated",
     "Permutation",
     "PreparedTest",
     "Procedure",

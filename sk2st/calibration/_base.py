@@ -41,6 +41,11 @@ class Procedure(ABC):
     estimator: Any
 
     @property
+    def keeps_rows(self) -> bool:
+        """Whether it allows for the groups' depths itself, so that they need no thinning."""
+        return False
+
+    @property
     def learns_from_labels(self) -> bool:
         """Whether what it learns depends on the labels, so that each toy must learn it again."""
         return False

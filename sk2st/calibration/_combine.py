@@ -105,9 +105,9 @@ def combine(rule: str, values: Array, reference: Array) -> Array:
     return np.round(combined, 10)
 
 
-def step_down(values: Array) -> Array:
+def step_down(values: Array, has_one_scale: bool = False) -> Array:
     """Return Westfall-Young adjusted p-values for row 0, given its rivals in the other rows."""
-    evidence = np.round(minus_log_p(values, values), 10)
+    evidence = np.round(values, 3) if has_one_scale else np.round(minus_log_p(values, values), 10)
     weakest_first = np.argsort(evidence[0], kind="stable")
     best_so_far = np.maximum.accumulate(evidence[:, weakest_first], axis=1)
     pvalues = (best_so_far >= best_so_far[0]).mean(axis=0)

@@ -4,10 +4,13 @@ from .._parameters import check_option
 from ._asymptotic import Asymptotic
 from ._base import Calibration
 from ._bootstrap import Bootstrap
+from ._moderated import Moderated
 from ._permutation import Permutation
 from ._splitting import Splitting
 
-_NAMED = {cls.__name__.lower(): cls for cls in (Permutation, Bootstrap, Asymptotic, Splitting)}
+_NAMED = {
+    cls.__name__.lower(): cls for cls in (Permutation, Bootstrap, Asymptotic, Splitting, Moderated)
+}
 
 
 def as_calibration(calibration: str | Calibration) -> Calibration:

@@ -12,6 +12,7 @@ from sklearn import config_context
 from sklearn.metrics import pairwise_distances
 
 from .._compiled import import_compiled
+from .._parallel import blocks, parallel_map
 from .._parameters import check_option
 from .._random import stream
 from .._types import Array
@@ -68,6 +69,27 @@ def nearest_neighbors(
     sites = Sites(data)
     found = _Search(sites.values, queries, metric).run(min(k, len(sites) - own), algorithm, seed)
     return sites.among_copies(*found, k, own) if sites.tied else found
+
+
+def nearest_by_product(data: Array, k: int, *, queries: Array) -> tuple[Array, Array]:
+    """Return each of many queries' one nearest row of a few thousand, to float32's precision."""
+    assert k == 1
+    scale = Scale(data, Device())
+    rows = ((data - scale.origin) / scale.unit).astype(np.float32)
+    right = np.column_stack([-2 * rows, np.einsum("ij,ij->i", rows, rows)]).T.copy()
+
+    def search(block: slice) -> tuple[Array, Array]:
+        left = np.ones((block.stop - block.start, len(right)), np.float32)
+        left[:, :-1] = ((queries[block] - scale.origin) / scale.unit).clip(-1e15, 1e15)
+        squares = left @ right
+        nearest = squares.argmin(axis=1, keepdims=True)
+        return nearest, np.take_along_axis(squares, nearest, 1) + (left**2).sum(
+            1, keepdims=True
+        ) - 1
+
+    found = zip(*parallel_map(search, blocks(len(queries), 256), "rows"), strict=True)
+    nearest, squares = map(np.concatenate, found)
+    return nearest, scale.unit * np.sqrt(squares.clip(0), dtype=float)
 
 
 class _Search:

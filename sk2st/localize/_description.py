@@ -29,7 +29,7 @@ class Describer:
             reach = np.where(high > low, 2 * (high - low), np.inf)
             self.matrix = self.matrix - centre
             self.matrix.clip(-reach, reach, out=self.matrix)
-            unit = np.abs(self.matrix).max(axis=0)
+            unit = np.maximum(self.matrix.max(axis=0), -self.matrix.min(axis=0))
             self.matrix /= np.where(unit > 0, unit, 1)
         self.mean, self.variance = _moments(self.matrix)
 
@@ -68,5 +68,6 @@ def bounds(rows: Rows, members: Array, notable: list[Any]) -> dict[Any, tuple[fl
 def _moments(matrix: Any) -> tuple[Array, Array]:
     ones = np.full(matrix.shape[0], 1 / matrix.shape[0])
     mean = ones @ matrix
-    squares = matrix.multiply(matrix) if sparse.issparse(matrix) else matrix * matrix
-    return mean, np.maximum(ones @ squares - mean**2, 0)
+    if sparse.issparse(matrix):
+        return mean, np.maximum(ones @ matrix.multiply(matrix) - mean**2, 0)
+    return mean, np.maximum(np.einsum("ij,ij->j", matrix, matrix) / len(ones) - mean**2, 0)

@@ -16,12 +16,22 @@ from ..calibration._weighted import WeightedNull
 from ..design._support import UnsupportedError
 from ..geometry._duplicates import Search, Sites, distinct_rows
 from ..geometry._label_sums import column_sums
+from ..geometry._neighbors import EXACT_ROWS, TREE_COLUMNS, nearest_by_product
 from ..geometry._sparse import stored_like
 from ..samples import Sample
 from ._divergence import ROUNDING, signed_discrepancy
+from ._forest import RandomProjectionForest
 from ._neighborhoods import Neighborhoods
 from ._persistence import Landscape
-from ._regressors import Counted, Multiplexer, NeighborRegressor, Refitted, Weighted, predict_shares
+from ._regressors import (
+    Counted,
+    InCells,
+    Multiplexer,
+    NeighborRegressor,
+    Refitted,
+    Weighted,
+    predict_shares,
+)
 
 # The default k keeps all the neighbour lists within this length where it can.
 _USUAL_ENTRIES = 2**26
@@ -30,6 +40,8 @@ _BYTES_PER_NEIGHBOR = 16
 # More sites than this, for each row of a balanced sample or in all, add nothing that the rarer
 # sample could resolve.
 _SITES_PER_ROW, _FEWEST_SITES = 8, 2048
+# Where no search is both quick and exact, this many sites stand for all the rows.
+_SITES_OF_LONG_ROWS = 4096
 
 
 @dataclass(frozen=True)
@@ -41,6 +53,10 @@ class Plan:
     regressor: Any
     n_repeats: int
     search: Search
+    is_euclidean: bool
+    #: Whether many long rows may be merged, and the columns that the search is confined to.
+    may_merge: bool
+    columns: list[int] | None = None
 
 
 class LocalEstimates:
@@ -65,6 +81,7 @@ class LocalEstimates:
 
     def __init__(self, sample: Sample, plan: Plan, seed: int) -> None:
         self.sample, self.search, self.seed = sample, plan.search, seed
+        self.plan = plan
         self.sites = sites = Sites(matrix := sample.rows.matrix)
         self.null = null = None if sample.weights is None else WeightedNull(sample)
         self.observed = (null.observed if null else sample.labels)[:, None]
@@ -84,8 +101,15 @@ class LocalEstimates:
                 'balance="multiplex". Leave those at their defaults.'
             )
         most_sites = max(_FEWEST_SITES, round(_SITES_PER_ROW * n_balanced))
-        if counts and not plan.n_neighbors and len(sites) > 2 * most_sites:
+        is_plain = counts and plan.is_euclidean and not sparse.issparse(matrix)
+        is_long = (
+            is_plain and plan.may_merge and matrix.shape[1] > TREE_COLUMNS and not plan.columns
+        )
+        if is_long and not plan.n_neighbors and len(sites) > EXACT_ROWS:
+            sites.merge(_SITES_OF_LONG_ROWS, nearest_by_product)
+        elif counts and not plan.n_neighbors and len(sites) > 2 * most_sites:
             sites.merge(most_sites, plan.search)
+        self.counts_dense_rows = is_plain and not sites.merged and not plan.columns
         self.k = k = _choose_k(plan, sites, n_balanced)
         check_size(plan.n_graph_neighbors or 0, "n_graph_neighbors", len(sample) - 1, len(sample))
         # On a line, one chance gap cuts a graph of 15 neighbours in two.
@@ -102,7 +126,7 @@ class LocalEstimates:
         nearest = sites.nearest(n_searched, plan.search)
         self.graph = nearest[:, 1 : degree + 1].copy()
         regressor = NeighborRegressor(k, plan.search) if plan.regressor is None else plan.regressor
-        self.smoother: Counted | Refitted | Weighted
+        self.smoother: Counted | InCells | Refitted | Weighted
         if counts:
             counted = Counted(sites, neighborhoods := Neighborhoods(nearest, sites, k))
             self.smoother = Weighted(counted, null.weights) if null else counted
@@ -117,6 +141,8 @@ class LocalEstimates:
                 regressor = Multiplexer(regressor, plan.n_repeats, seed)
             self.smoother = Refitted(sites, matrix, regressor)
             self.regressor = self.smoother.fit(sample.labels)
+            if isinstance(regressor, RandomProjectionForest):
+                self.smoother = InCells(sites, self.regressor.apply(sites.values))
             self.shares = predict_shares(self.regressor, sites.values)
             concentration = 1 / np.maximum(sites.copies, k)
         self.variance = np.maximum(concentration - 1 / len(sample), 1 / len(sample) ** 2)
@@ -176,7 +202,7 @@ class LocalEstimates:
         """Return the signed δ̂ at some points, and the site that each equals, or -1."""
         values = self.sites.values
         if self.sites.merged:
-            site = self._nearest_site(points)
+            site = self.nearest_site(points)
             return self.signed[site], site
         points = stored_like(points, values)
         stack = sparse.vstack if sparse.issparse(values) else np.vstack
@@ -185,10 +211,10 @@ class LocalEstimates:
         site[new] = -1
         signed = self.signed[site]
         if new.any() and self.null:
-            signed[new] = self.signed[self._nearest_site(points[new])]
+            signed[new] = self.signed[self.nearest_site(points[new])]
         elif new.any():
             shares = predict_shares(self.regressor, points[new])
-            near = self._nearest_site(points[new]) if self.offsets.any() else 0
+            near = self.nearest_site(points[new]) if self.offsets.any() else 0
             signed[new] = signed_discrepancy(shares, self.expected(self.prior)[near, 0])
         return signed, site
 
@@ -199,7 +225,8 @@ class LocalEstimates:
         labels = (self.null or self.sample).scheme().draw(seed, range(count))
         return self.null.contrasts(labels) if self.null else labels
 
-    def _nearest_site(self, points: Any) -> Array:
+    def nearest_site(self, points: Any) -> Array:
+        """Return the site that is nearest to each point."""
         return self.search(self.sites.values, 1, queries=points)[0][:, 0]
 
 

@@ -63,8 +63,8 @@ class PatchEvidence(Statistic):
 
     tolerance = 1e-4
 
-    def __init__(self, local: LocalEstimates, noise: Noise, min_discrepancy: float | None) -> None:
-        self.local, self.noise = local, noise
+    def __init__(self, local: LocalEstimates, min_discrepancy: float | None) -> None:
+        self.local, self.noise = local, (noise := Noise(local))
         self.batch_size, self.prefer = local.smoother.batch_size, local.smoother.prefer
         self.weights = np.minimum(local.sites.copies, local.k) / local.variance
         self.balance, self.below, self.above = 0.5, noise.below, noise.above

@@ -9,33 +9,29 @@ from scipy.special import log_ndtr, stdtrit
 
 from .._types import Array
 from ..samples import Sample
-from ._evidence import PatchEvidence
 from ._regions import Regions
 
-_TAIL = 0.025
+TAIL = 0.025
 
 
-def excess_table(regions: Regions, statistic: PatchEvidence, critical: float) -> dict[str, Any]:
+def excess_table(regions: Regions, is_marginal: Array, cuts: Array) -> dict[str, Any]:
     """Return each region's counts, and a 95% interval that allows for its having been chosen.
 
     Chance adds to a region's excess in two ways, and the end of the interval that is nearer to
-    0 allows for both. A row at the edge may be inside only by its own label, so such rows are
-    not counted. And a region is reported only if its evidence reaches ``critical``, so the
-    excess is judged by a normal law that is cut off there.
+    0 allows for both. A row at a marginal site may be inside only by its own label, so such rows
+    are not counted. And a region is reported only if its standard score reaches a part of what it
+    is, given in ``cuts``, so the excess is judged by a normal law that is cut off there.
     """
     local, sign = regions.local, regions.directions()
     sample, counts = local.sample, _signed_counts(local.sample)
     observed, excess = regions.total(counts * sample.labels), regions.total(counts)
     favours = counts * np.sign(local.signed)[local.sites.of_row] > 0
-    at_edge = favours & statistic.is_marginal()[local.sites.of_row]
-    optimism = regions.total(abs(counts) * at_edge)
-    evidence = regions.heaviest_parts(statistic.observed(local.prior))
-    cuts = np.sqrt(np.minimum(critical / np.maximum(evidence, 1e-300), 1))
-    quantile = stdtrit(max(len(sample.units()[1]) - 2, 1), 1 - _TAIL)
+    optimism = regions.total(abs(counts) * (favours & is_marginal[local.sites.of_row]))
+    quantile = stdtrit(max(len(sample.units()[1]) - 2, 1), 1 - TAIL)
     errors, size = _errors(regions, counts), excess * sign
     near = size - quantile * errors - optimism
-    if critical:
-        least = np.array([*map(_least_mean, size / errors, cuts * size / errors)]) * errors
+    if cuts.any():
+        least = least_means(size, errors, cuts)
         near = np.clip(np.minimum(near, least - optimism), np.minimum(size, 0), None)
     interval = np.sort(np.column_stack([near, size + quantile * errors]) * sign[:, None])
     return {
@@ -44,6 +40,11 @@ def excess_table(regions: Regions, statistic: PatchEvidence, critical: float) ->
         "excess": excess,
         "excess_interval": interval + 0.0,
     }
+
+
+def least_means(sizes: Array, errors: Array, cuts: Array) -> Array:
+    """Return lower bounds on the means of normal variables that are seen only above a part of them."""
+    return np.array([*map(_least_mean, sizes / errors, cuts * sizes / errors)]) * errors
 
 
 def _signed_counts(sample: Sample) -> Array:
@@ -81,6 +82,6 @@ def _least_mean(value: float, cut: float) -> float:
     """Return the lower bound, at least 0, on the mean of a unit normal that is seen above a cut."""
 
     def surplus(mean: float) -> float:
-        return log_ndtr(mean - value) - log_ndtr(mean - cut) - np.log(_TAIL)
+        return log_ndtr(mean - value) - log_ndtr(mean - cut) - np.log(TAIL)
 
     return brentq(surplus, 0, value) if value > 0 > surplus(0) else 0.0

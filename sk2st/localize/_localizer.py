@@ -2,6 +2,7 @@
 
 from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from typing import Any, Self, cast
 
 import numpy as np
@@ -14,17 +15,26 @@ from .._types import Array
 from ..base import BaseTwoSampleTest, _life_cycle
 from ..base._life_cycle import Settings
 from ..base._procedure import Single
-from ..calibration import Procedure, Result
+from ..calibration import Procedure, Result, Statistic
 from ..geometry._neighbors import Metric
 from ..samples import Sample, pool
 from ..samples._callers import Callers
+from ._columns import EitherView, clumped_columns, search_in
+from ._donors import DonorEvidence
 from ._estimates import LocalEstimates
 from ._evidence import Noise, PatchEvidence
 from ._excess import excess_table
+from ._fold_changes import count_groups, fold_table
 from ._regions import Regions
-from ._selection import RegionTest
-from ._settings import read_fraction, read_plan, read_thresholds
-from ._summary import describe_excesses, describe_regions
+from ._selection import Ranks, Selection, select_patches, select_populations
+from ._settings import compares_groups, read_fraction, read_plan, read_thresholds
+from ._summary import describe_excesses, describe_fold_changes, describe_regions
+
+
+class _OfAllRows(Single):
+    @property
+    def keeps_rows(self) -> bool:
+        return True
 
 
 class _PooledOutput:
@@ -162,7 +172,8 @@ class DiscrepancyLocalizer(
     def procedure(self) -> Procedure:
         """Return the procedure, whose statistic is the strongest patch's evidence."""
         read_thresholds(self)
-        return replace(cast(Single, super().procedure()), learn=self._estimate, bind=self._evidence)
+        own = {"learn": self._estimate, "bind": self._evidence}
+        return _OfAllRows(**vars(super().procedure()) | own)
 
     def transform(self, X: Any) -> Array:
         """Return δ̂ at the rows of X, with shape (n, 1)."""
@@ -243,52 +254,70 @@ class DiscrepancyLocalizer(
             )
             if self.sample_.features & {"sample_weight", "n_expected"}:
                 lines += describe_excesses(self.regions_)
+            if "log2_fold_change" in self.regions_:
+                lines += describe_fold_changes(self.regions_, len(self.counts_))
         return as_lines(lines)
 
     def _estimate(self, sample: Sample, seed: int) -> LocalEstimates:
         return LocalEstimates(sample, read_plan(self, seed), seed)
 
-    def _evidence(self, local: LocalEstimates, sample: Sample) -> PatchEvidence:
+    def _evidence(self, local: LocalEstimates, sample: Sample) -> Statistic:
         # δ̂ belongs to its rows, so new ones are searched afresh.
         if sample.order is not local.sample.order:
             local = self._estimate(sample, local.seed)
-        return PatchEvidence(local, Noise(local), read_thresholds(self).discrepancy)
+        if compares_groups(self, sample):
+            return DonorEvidence(local)
+        whole, plan = PatchEvidence(local, read_thresholds(self).discrepancy), local.plan
+        is_auto = read_thresholds(self)[:2] == (None, None) and self.n_resamples
+        if not (
+            is_auto and local.counts_dense_rows and (few := clumped_columns(local.sites.values))
+        ):
+            return whole
+        plan = replace(plan, search=partial(search_in, few, plan.search), columns=few)
+        return EitherView(
+            whole, PatchEvidence(LocalEstimates(local.sample, plan, local.seed), None)
+        )
 
     def _describe(self, result: Result) -> None:
         if result.pvalue and len(result.values) == 1:
             raise ValueError("Regions need draws from the null. Use the default calibration.")
-        statistic = cast(PatchEvidence, result.test.statistic)
-        local, noise = statistic.local, statistic.noise
-        height, persistence, level = read_thresholds(self)
+        statistic = cast(PatchEvidence | DonorEvidence | EitherView, result.test.statistic)
+        statistic = statistic.strongest() if isinstance(statistic, EitherView) else statistic
+        local, thresholds = statistic.local, read_thresholds(self)
+        noise = statistic.noise if isinstance(statistic, PatchEvidence) else Noise(local)
+        height, persistence, level = thresholds
         self._state, self._tested, self.sample_ = local, result.test.sample, local.sample
         self._set_discrepancy(noise.bias)
         self.min_discrepancy_ = noise.min_discrepancy if height is None else height
         self.min_persistence_ = noise.min_persistence if persistence is None else persistence
-        if result.pvalue is None and level is not None:
-            return
-        evidence, explicit = statistic.observed(local.prior), persistence is not None
-        regions = Regions.of_discrepancy(local, evidence != 0, self.min_persistence_, explicit)
-        if result.pvalue is None:
-            return self._set_regions(regions, excess_table(regions, statistic, 0))
-        test = RegionTest(
-            statistic, evidence, result.statistics, result.n_trials, self.pvalue_, result.ladder
-        )
-        select = test.significant if explicit else test.refined
-        regions, pvalues = select(regions, 1 if level is None else level)
-        counts = excess_table(regions, statistic, 0 if level is None else test.critical(level))
-        self._set_regions(regions, counts | {"adjusted_pvalue": pvalues, "pvalue": pvalues})
+        ranks = None
+        if result.pvalue:
+            maxima = statistic.tolerance, result.statistics
+            ranks = Ranks(*maxima, result.n_trials, self.pvalue_, result.ladder)
+        if isinstance(statistic, DonorEvidence):
+            if ranks and level is not None:
+                self._set_regions(select_populations(statistic, ranks, level))
+        elif ranks or level is None:
+            self._set_regions(select_patches(statistic, ranks, thresholds, self.min_persistence_))
 
     def _set_discrepancy(self, bias: float) -> None:
         local = self._state
         self.n_neighbors_, self.n_graph_neighbors_ = local.k, local.graph.shape[1]
+        self.searched_columns_ = sorted(local.plan.columns or range(local.sites.values.shape[1]))
         self.signed_discrepancy_ = local.per_row(local.signed)
         self.discrepancy_ = np.abs(self.signed_discrepancy_)
         masses = local.sample.in_input_order(local.sample.masses) / 2
         self.js_divergence_ = plain = float(np.clip(masses @ self.discrepancy_, 0, 1))
         self.js_divergence_corrected_ = (plain - bias) / (1 - bias) if bias < 1 - 1e-9 else 0.0
 
-    def _set_regions(self, regions: Regions, tested: dict[str, Array]) -> None:
-        local, self._regions = self._state, regions
+    def _set_regions(self, selection: Selection) -> None:
+        local, (regions, pvalues, cuts, is_marginal) = self._state, selection
+        self._regions, tested = regions, excess_table(regions, is_marginal, cuts)
+        if pvalues is not None:
+            tested |= {"adjusted_pvalue": pvalues, "pvalue": pvalues}
+        if local.sample.reading.groups is not None and local.sample.weights is None:
+            self.counts_, self.groups_ = count_groups(regions)
+            tested |= fold_table(regions, self.counts_, self.groups_["n_rows"], cuts)
         self.labels_ = local.per_row(regions.of_site)
         own = {"direction": regions.directions(), "persistence": regions.persistences()}
         self.regions_ = regions.table() | own | tested

@@ -21,14 +21,20 @@ class Regions:
     local: LocalEstimates
     #: Each site's region, or -1.
     of_site: Array
+    #: Each site's direction, if the regions were found by comparing groups, and not from δ̂.
+    signs: Array | None = None
 
     def __len__(self) -> int:
         return int(self.of_site.max()) + 1
 
     @classmethod
-    def from_clusters(cls, local: LocalEstimates, clusters: Array) -> "Regions":
+    def from_clusters(
+        cls, local: LocalEstimates, clusters: Array, signs: Array | None = None
+    ) -> "Regions":
         """Order clusters by falling contribution to the divergence; -1 is no cluster."""
-        regions = cls(local, np.unique(np.append(clusters, -1), return_inverse=True)[1][:-1] - 1)
+        regions = cls(
+            local, np.unique(np.append(clusters, -1), return_inverse=True)[1][:-1] - 1, signs
+        )
         return regions.take(np.argsort(-regions.contributions(), kind="stable"))
 
     @classmethod
@@ -54,7 +60,7 @@ class Regions:
         """Keep some regions, numbered in the order given."""
         numbers = np.full(len(self) + 1, -1)
         numbers[chosen] = np.arange(len(chosen))
-        return Regions(self.local, numbers[self.of_site])
+        return Regions(self.local, numbers[self.of_site], self.signs)
 
     def with_excess(self) -> "Regions":
         """Drop regions whose own rows do not show the excess, by two standard errors.
@@ -69,7 +75,9 @@ class Regions:
 
     def directions(self) -> Array:
         """Return 1 for each region where Y is in excess, and -1 where X is."""
-        return self.largest(np.sign(self.local.signed)).astype(int)
+        return self.largest(
+            np.sign(self.local.signed) if self.signs is None else self.signs
+        ).astype(int)
 
     def total(self, values: Array | None = None) -> Array:
         """Sum one value for each shuffled row over each region."""
@@ -149,6 +157,8 @@ class Regions:
     def assign(self, points: Any) -> Array:
         """Give each point the region of its nearest neighbour whose lowest δ̂ it reaches."""
         local = self.local
+        if self.signs is not None:
+            return self.of_site[local.nearest_site(points)]
         signed, site = local.locate(points)
         labels, new = np.append(self.of_site, -1)[site], site < 0
         if len(self) and new.any():

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator, clone
 
 from .._random import stream
@@ -93,6 +94,22 @@ class Weighted:
 
     def _means(self, values: Array) -> Array:
         return self.counted.neighborhoods.means(self.counted.sites.count(values))
+
+
+class InCells:
+    """Shares at each site from a forest's cells, which are the same for every labelling."""
+
+    prefer = "threads"
+
+    def __init__(self, sites: Sites, cells: Array) -> None:
+        self.sites, self.batch_size = sites, 32 * int(np.clip(2**18 // len(sites.of_row), 1, 8))
+        n_trees, cells = cells.shape[1], cells + (cells.max() + 1) * np.arange(cells.shape[1])
+        starts = np.arange(0, cells.size + 1, n_trees)
+        self.members = sparse.csr_array((np.ones(cells.size, np.float32), cells.ravel(), starts))
+        self.sizes = n_trees * np.maximum(sites.copies @ self.members, 1)[:, None]
+
+    def __call__(self, labels: Array) -> Array:
+        return self.members @ (self.members.T @ self.sites.count(labels) / self.sizes)
 
 
 @dataclass(frozen=True, eq=False)

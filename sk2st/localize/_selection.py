@@ -1,25 +1,27 @@
 """Which regions to report, and their p-values."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from .._types import Array
+from ._donors import DonorEvidence
 from ._evidence import PatchEvidence
 from ._regions import Regions
+from ._settings import Thresholds
 
 
 @dataclass(frozen=True, eq=False)
-class RegionTest:
-    """Ranks the evidence in a connected set of sites among each labelling's heaviest patch.
+class Ranks:
+    """Ranks a region's evidence among the greatest that each labelling has anywhere.
 
-    No such set outweighs the observed labelling's heaviest, so none gets a p-value below the
+    No region outweighs the observed labelling's greatest, so none gets a p-value below the
     global one, and when nothing differs the chance that any passes a level is at most that level.
     """
 
-    statistic: PatchEvidence
-    #: The observed evidence at each site.
-    evidence: Array
+    tolerance: float
     #: The statistic on every labelling, the observed one included.
     maxima: Array
     n_trials: float
@@ -30,7 +32,7 @@ class RegionTest:
 
     def pvalues(self, sums: Array) -> Array:
         """Return the p-values of some sums of evidence."""
-        slack = self.statistic.tolerance + 1e-10 * self.maxima.max()
+        slack = self.tolerance + 1e-10 * abs(self.maxima).max()
         as_heavy = len(self.maxima) - np.searchsorted(np.sort(self.maxima), sums - slack)
         pvalues = as_heavy / len(self.maxima)
         if len(self.ladder):
@@ -44,6 +46,21 @@ class RegionTest:
     def critical(self, level: float) -> float:
         """Return the evidence that a region needs to be significant."""
         return float(np.quantile(self.maxima[1:], max(1 - level / self.n_trials, 0)))
+
+    def limit(self, level: float) -> float:
+        """Return a value that the evidence of every significant region is above."""
+        rank = min(int(level / self.n_trials * len(self.maxima)), len(self.maxima) - 1)
+        return float(np.sort(self.maxima)[-1 - max(rank, 1)] - 2 * self.tolerance)
+
+
+@dataclass(frozen=True, eq=False)
+class RegionTest:
+    """Judges regions of δ̂ by the evidence in their heaviest connected parts."""
+
+    statistic: PatchEvidence
+    #: The observed evidence at each site.
+    evidence: Array
+    pvalues: Callable[[Array], Array]
 
     def significant(self, regions: Regions, level: float) -> tuple[Regions, Array]:
         """Return the regions whose p-value is at most the level, and those p-values."""
@@ -76,6 +93,42 @@ class RegionTest:
         evidence = self.statistic.observed(share)
         sums = regions.heaviest_parts(evidence * (evidence * self.evidence > 0))
         return np.where(minor, self.pvalues(sums), 0)
+
+
+class Selection(NamedTuple):
+    """The regions that are reported, and how close each came to being missed."""
+
+    regions: Regions
+    pvalues: Array | None
+    #: The part of each region's standard score that it needed.
+    cuts: Array
+    #: The sites that would be in no region if one row had the other label.
+    is_marginal: Array
+
+
+def select_patches(
+    statistic: PatchEvidence, ranks: Ranks | None, thresholds: Thresholds, min_persistence: float
+) -> Selection:
+    """Return the clusters of δ̂ that pass the thresholds and the level."""
+    local, (_, persistence, level) = statistic.local, thresholds
+    evidence, explicit = statistic.observed(local.prior), persistence is not None
+    regions = Regions.of_discrepancy(local, evidence != 0, min_persistence, explicit)
+    pvalues, critical = None, ranks.critical(level) if ranks and level else 0
+    if ranks:
+        test = RegionTest(statistic, evidence, ranks.pvalues)
+        select = test.significant if explicit else test.refined
+        regions, pvalues = select(regions, 1 if level is None else level)
+    cuts = np.sqrt(np.minimum(critical / np.maximum(regions.heaviest_parts(evidence), 1e-300), 1))
+    return Selection(regions, pvalues, cuts, statistic.is_marginal())
+
+
+def select_populations(statistic: DonorEvidence, ranks: Ranks, level: float) -> Selection:
+    """Return the populations whose shares differ between the samples' groups."""
+    regions, evidence, bonus = statistic.find(ranks.limit(level))
+    pvalues = ranks.pvalues(evidence)
+    cuts = np.sqrt(np.clip((ranks.critical(level) - bonus) / (evidence - bonus), 0, 1))
+    nowhere = np.zeros(len(regions.of_site), bool)
+    return Selection(*_keep(regions, pvalues, level), cuts[pvalues <= level], nowhere)
 
 
 def _keep(regions: Regions, pvalues: Array, level: float) -> tuple[Regions, Array]:

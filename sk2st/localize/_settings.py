@@ -12,7 +12,12 @@ from .._estimators import seeded_clone
 from .._parameters import check_count, check_option
 from .._random import stream
 from ..geometry._neighbors import nearest_neighbors
+from ..samples import Sample
 from ._estimates import Plan
+
+# Shallower groups have no shares to speak of. If the samples' mean depths are within the first
+# ratio, their rows can be counted as they are; beyond the second, they must not be.
+_LEAST_DEPTH, _EVEN_DEPTHS, _UNEVEN_DEPTHS = 10, 1.1, 1.5
 
 
 class Thresholds(NamedTuple):
@@ -54,7 +59,28 @@ def read_plan(given: Any, seed: int) -> Plan:
         regressor,
         n_repeats if given.balance == "multiplex" else 0,
         partial(nearest_neighbors, metric=given.metric, algorithm=given.algorithm, seed=seed),
+        given.metric == "euclidean",
+        given.algorithm == "auto",
     )
+
+
+def compares_groups(given: Any, sample: Sample) -> bool:
+    """Tell whether regions come from the groups' shares, and not from δ̂."""
+    if sample.reading.groups is None or sample.weights is not None:
+        return False
+    unit, label, _ = sample.units()
+    depths = np.bincount(unit)
+    x, y = np.bincount(label, depths) / np.bincount(label)
+    is_even, thresholds = max(x / y, y / x) <= _EVEN_DEPTHS, read_thresholds(given)
+    if thresholds[:2] == (None, None) and thresholds.level and given.regressor is None:
+        return np.median(depths) >= _LEAST_DEPTH or not is_even
+    if given.n_resamples and max(x / y, y / x) > _UNEVEN_DEPTHS:
+        raise ValueError(
+            f"Groups have about {x:.0f} rows in X but {y:.0f} in Y, which would give wrong "
+            "p-values with a regressor or fixed thresholds. Leave those at their defaults, or "
+            "subsample the deeper groups."
+        )
+    return False
 
 
 def read_fraction(value: Any, name: str, most: float = 1) -> float | None:

@@ -57,5 +57,18 @@ def describe_excesses(regions: dict[str, Any]) -> list[str]:
     return aligned([header, *rows], left=[5]) if rows else []
 
 
+def describe_fold_changes(regions: dict[str, Any], n_groups: int) -> list[str]:
+    """Return a table of the main regions' changes between groups."""
+    keys = "label", "log2_fold_change", "fold_change_interval", "n_agreeing"
+    rows = [
+        (label, f"{change:+.2f}", f"{low:.2f} to {high:.2f}", f"{agreeing} of {n_groups}")
+        for label, change, (low, high), agreeing in zip(
+            *(regions[key][:_MOST_REGIONS] for key in keys), strict=True
+        )
+    ]
+    header = "region", "log2 fold change", "95% interval", "groups that agree"
+    return aligned([header, *rows], left=[]) if rows else []
+
+
 def _named(column: Any) -> str:
     return column if isinstance(column, str) else f"x{column}"

@@ -4,10 +4,12 @@ from ._dendrogram import DendrogramDisplay
 from ._discrepancy_image import DiscrepancyImageDisplay
 from ._discrepancy_map import DiscrepancyMapDisplay
 from ._evidence import EvidenceDisplay
+from ._group_shares import GroupShareDisplay
 from ._null import NullDistributionDisplay
 from ._persistence import PersistenceDiagramDisplay
 from ._power import PowerCurveDisplay
 from ._profile import DiscrepancyProfileDisplay
+from ._region_heatmap import RegionHeatmapDisplay
 from ._scan import ScanDisplay
 from ._spectrum import SpectrumDisplay
 
@@ -17,9 +19,11 @@ __all__ = [
     "DiscrepancyMapDisplay",
     "DiscrepancyProfileDisplay",
     "EvidenceDisplay",
+    "GroupShareDisplay",
     "NullDistributionDisplay",
     "PersistenceDiagramDisplay",
     "PowerCurveDisplay",
+    "RegionHeatmapDisplay",
     "ScanDisplay",
     "SpectrumDisplay",
 ]

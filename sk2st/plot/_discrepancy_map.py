@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy import sparse
 from sklearn.decomposition import PCA
+from sklearn.metrics import pairwise_distances_chunked
 
 from .._parameters import check_option
 from .._text import printable
@@ -14,6 +15,8 @@ from .._types import Array
 from ..samples import Sample
 from ._display import Display
 from ._localizer import BALANCE, MOST_NUMBERED, add_colorbar, fitted_localizer, region_colors
+
+_LANDMARKS = 500
 
 
 @dataclass(eq=False, repr=False)
@@ -66,10 +69,11 @@ class DiscrepancyMapDisplay(Display):
         ----------
         localizer : fitted DiscrepancyLocalizer, or a pipeline that ends in one
             What to colour by.
-        coordinates : array-like of shape (n_rows, 2) or (n_rows,), optional
+        coordinates : array-like of shape (n_rows, 2) or (n_rows,), or "mds", optional
             Your own, such as an embedding, for the pooled rows in input order. By default they
             are the columns, or the first two principal components of more than two. One
-            coordinate is drawn against the signed δ̂.
+            coordinate is drawn against the signed δ̂. "mds" is classical multidimensional scaling
+            in the localizer's metric, from up to 500 landmarks.
         ax : matplotlib Axes, optional
             Where to draw; by default a new figure.
         color : {"discrepancy", "region", "sample"}, default="discrepancy"
@@ -88,6 +92,9 @@ class DiscrepancyMapDisplay(Display):
         sample, signed = localizer.sample_, localizer.signed_discrepancy_
         if coordinates is None:
             coordinates, names = _project(sample)
+        elif isinstance(coordinates, str):
+            check_option(coordinates, "coordinates", ["mds"], "an array")
+            coordinates, names = _scale(sample, localizer.metric), ["MDS 1", "MDS 2"]
         else:
             names = [str(name) for name in getattr(coordinates, "columns", ["", ""])]
         coordinates = np.asarray(coordinates, dtype=float)
@@ -144,6 +151,19 @@ class DiscrepancyMapDisplay(Display):
             # The median of a ring or a curve need not lie on it.
             x, y = points[np.abs(points - np.median(points, axis=0)).sum(axis=1).argmin()]
             self.ax_.text(x, y, str(region), ha="center", va="center", bbox=disc)
+
+
+def _scale(sample: Sample, metric: Any) -> Array:
+    """Return two coordinates for each row in input order, from its distances to landmarks."""
+    matrix = sample.rows.matrix
+    chunks = pairwise_distances_chunked(matrix, matrix[:_LANDMARKS], metric=metric)
+    squares = np.vstack([np.square(chunk, dtype=np.float32) for chunk in chunks])
+    squares -= squares[:_LANDMARKS].mean(axis=0)
+    squares -= squares.mean(axis=1, keepdims=True)
+    variances, axes = np.linalg.eigh(-squares[:_LANDMARKS] / 2)
+    return sample.in_input_order(
+        squares @ axes[:, :-3:-1] / -2 / variances[:-3:-1].clip(1e-30) ** 0.5
+    )
 
 
 def _project(sample: Sample) -> tuple[Array, list[str]]:

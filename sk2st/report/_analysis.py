@@ -20,6 +20,7 @@ from ..portfolio._views import Views
 from ..rules._findings import list_rules, no_rules
 from ..samples import Sample
 from ..samples._callers import Callers
+from ..samples._depths import level_groups
 from ._balance import Balance
 from ._changes import Change
 from ._charts import chart_column
@@ -40,6 +41,7 @@ from ._given import GivenTest
 from ._localizer import TableLocalizer
 from ._odds import Inputs, held_out_odds
 from ._pairs import pair_table
+from ._repeats import without_shared
 from ._report import Report
 from ._shares import Weighing, percent
 from ._subsets import choose_rows, rows_to_classify, rows_to_search
@@ -85,7 +87,9 @@ class Analysis:
         differs, views = test.pvalue_ <= self.level, Views.of(sample.rows)
         rules = list_rules(of_rules, _MAX_RULES) if differs else no_rules()
         sample = as_calibration(test.calibration).arrange(sample)
-        searched = sample.take(rows_to_search(sample, self.seed))
+        # The localizer allows for the groups' depths itself.
+        around = sample if plain.groups is None else plain
+        searched = around.take(rows_to_search(around, self.seed))
         pvalues, evidence = column_pvalues(sample, views, self.n_resamples, self.seed)
         strongest = np.lexsort((-evidence, pvalues))[: _MAX_DESCRIBED * differs]
         sizes, changes = describe_columns(sample, strongest[pvalues[strongest] <= self.level])
@@ -129,9 +133,9 @@ class Analysis:
         self, plain: Sample, whole: Sample, run: Callable[[Sample], tuple[Any, Result]]
     ) -> tuple[Any, Facts, list[str]]:
         """Test with whatever dependence the rows show; return the more cautious outcome."""
-        notes: list[str] = []
-        dependent, is_serial = plain, False
-        if self._is_auto and plain.groups is None and self.n_expected is None:
+        n_notes, plain = len(plain.reading.notes), level_groups(plain)
+        dependent, notes, is_serial = plain, [*plain.reading.notes[n_notes:]], False
+        if looks := self._is_auto and plain.groups is None and self.n_expected is None:
             dependent, notes, is_serial = find_dependence(plain, whole)
         outcomes = [run(dependent)]
         # A difference that survives the dependence needs no second opinion.
@@ -140,6 +144,16 @@ class Analysis:
         outcome, result = max(outcomes, key=_pvalue)
         independent = outcomes[1][1] if outcomes[1:] else None
         facts = Facts(result, plain.names, (plain.n_x, plain.n_y), independent, is_serial)
+        # A row that stands in both samples has a twin, which the others lack.
+        if looks and _pvalue((outcome, result)) <= self.level and (apart := without_shared(plain)):
+            shared = (
+                f"{len(plain) - len(apart):,} rows stand in both samples, so the smaller was also "
+                "tested against the rest of the larger."
+            )
+            second = self._decide(apart, whole.narrowed_to(apart), run)
+            if _pvalue((None, second[1].result)) > self.level:
+                return *second[:2], [shared, *second[2]]
+            notes.append(shared)
         return outcome, facts, notes
 
     def _test_table(self, sample: Sample) -> tuple[Any, Result]:

@@ -108,6 +108,11 @@ def column_changes(
     return changes
 
 
+def text_lengths(column: Column) -> Array:
+    """Return the characters in each cell of text, and NaN where it is missing."""
+    return np.array([*map(len, column.levels), np.nan])[column.codes]
+
+
 class _Left:
     """The rows that no change has described yet, and the ways to describe them."""
 
@@ -159,7 +164,14 @@ class _Left:
             part, gap = views.parts[output], means[1] - means[0]
             words = _OF_TEXT.get(part.partition(" ")[0], ("fewer {}", "more {}"))
             text = words[int(gap > 0)].format(part)
+            if part == "length":
+                lengths = text_lengths(views.columns[position])
+                text += ", mean length {:.3g} -> {:.3g}".format(*self._means(lengths))
             yield _Option(bits_told(gap**2 / 4), len(outputs), partial(_whole, text))
+
+    def _means(self, values: Array) -> Array:
+        known = ~np.isnan(values)
+        return self.weighing.sums(np.where(known, values, 0)) / self.weighing.sums(known).clip(1e-9)
 
     def _moves(self, variable: Range, shares: Array) -> Iterator[_Option]:
         present = shares.sum(axis=1, keepdims=True)
@@ -225,7 +237,7 @@ class _Left:
             if only.sum() > 1:
                 text = f"{only.sum():,} {adjective} categories, such as {first}"
             word = partial(self._word_rows, text, only[part.codes])
-            yield _Option(float(bits_of(found)), 1, word)
+            yield _Option(float(bits_of(found)), 1, word, 1.05)
 
     def _word_rows(self, text: str, rows: Array) -> tuple[str, Array]:
         rows = rows & (self.masses != 0)

@@ -1,6 +1,8 @@
 """What a column's picture shows, for the page and the figure alike."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +12,13 @@ from .._text import level_name, printable
 from .._types import Array
 from ..rules._variables import cell
 from ..samples._columns import Column
+from ._changes import text_lengths
 from ._shares import Weighing, bits_of
 
 _MOST_BARS, _MOST_BINS, _MOST_TICKS = 10, 40, 5
+_AXIS_CHARACTERS = 40
+# A second, a minute, an hour and a day, in microseconds.
+_TIMES = 1e6, 6e7, 3.6e9, 864e8
 #: A ratio panel reaches this many doublings either way.
 REACH = 2
 
@@ -40,6 +46,11 @@ class Chart(NamedTuple):
 def chart_column(weighing: Weighing, column: Column, change: str) -> Chart:
     """Return the picture of one column."""
     title = printable(column.name, 60)
+    if len(column.levels) > max(len(weighing.labels) / 2, _MOST_BARS) and column.values is None:
+        # Text that hardly repeats has no categories worth a bar.
+        column, title = Column(column.name, "number", text_lengths(column)), f"{title} (length)"
+    if column.kind in ("date", "duration"):
+        column = replace(column, values=column.values + column.origin, origin=0)
     if column.values is None:
         names = ["missing", *column.levels]
         return Chart(title, change, _bars(weighing, column.codes + 1, names, level_name))
@@ -48,17 +59,21 @@ def chart_column(weighing: Weighing, column: Column, change: str) -> Chart:
         contrast = np.where(weighing.labels, 1, -1) * weighing.masses
         component = int(np.argmax(np.abs(contrast @ np.nan_to_num(values))))
         values, title = values[:, component], f"{title}[{component}]"
+        change = change.removeprefix(f"[{component}] ")
     codes, distinct = pd.factorize(values, sort=True)
     if len(distinct) <= _MOST_BARS:
-        bars = _bars(weighing, codes + 1, ["missing", *distinct], lambda v: cell(column, v))
+        bars = _bars(weighing, codes + 1, ["missing", *distinct], partial(_label, column, digits=6))
         return Chart(title, change, bars)
-    edges = _edges(weighing, values, distinct)
+    edges = _edges(weighing, values, distinct, column.kind in ("date", "duration"))
     codes = np.where(np.isnan(values), len(edges) + 1, edges.searchsorted(values, "right"))
     shares, squares = (weighing.shares(codes, len(edges) + 2, weighing.masses**k) for k in (1, 2))
-    names = [f"below {_label(column, edges[0])}", f"from {_label(column, edges[-1])}", "missing"]
+    names = [f"below {_label(column, edges[0])}", f"{_label(column, edges[-1])} or more", "missing"]
     rest = zip(names, shares[:, [0, -2, -1]].T, strict=True)
-    step = -(-len(edges) // (_MOST_TICKS if column.kind == "number" else 3))
-    ticks = {float(k): _label(column, edges[k]) for k in range(0, len(edges), step)}
+    labels = [_label(column, edge) for edge in edges]
+    step = -(-len(edges) // int(np.clip(_AXIS_CHARACTERS // max(map(len, labels)), 1, _MOST_TICKS)))
+    # A long label at the very start would hang over the edge.
+    first = step // 2 if len(labels[0]) > 8 else 0
+    ticks = {float(k): labels[k] for k in range(first, len(edges), step)}
     histogram = Histogram(shares[:, 1:-2], _ratios(shares[:, 1:-2], squares[:, 1:-2]), ticks)
     return Chart(title, change, [bar for bar in rest if bar[1].any()], histogram)
 
@@ -78,7 +93,7 @@ def _bars(
     return bars + ([(f"{count:,} others", rest)] if count and rest.max() < 0.5 else [])
 
 
-def _edges(weighing: Weighing, values: Array, distinct: Array) -> Array:
+def _edges(weighing: Weighing, values: Array, distinct: Array, is_time: bool) -> Array:
     """Return round edges that span the bulk of both samples."""
     finite = np.where(np.isfinite(values), values, np.nan)
     least, low, high, most = weighing.quantiles(finite, [0.002, 0.1, 0.9, 0.998]).T
@@ -89,7 +104,9 @@ def _edges(weighing: Weighing, values: Array, distinct: Array) -> Array:
     count = np.clip(weighing.sizes.min() ** 0.5, 8, _MOST_BINS)
     # Bins narrower than the values' own steps would make a comb.
     rough = max(stop / count - start / count, np.median(np.diff(distinct)))
-    widths = 10 ** np.floor(np.log10(rough)) * np.array([1, 2, 5, 10])
+    unit = max([1, *(own for own in _TIMES if is_time and own <= 5 * rough)])
+    widths = unit * 10 ** np.floor(np.log10(rough / unit)) * np.array([1, 2, 5, 10])
+    widths = np.maximum(widths, unit) if unit > 1 else widths
     width = widths[np.argmax(widths >= rough * (1 - 1e-9))]
     return np.arange(np.floor(start / width), np.floor(stop / width) + 2) * width
 
@@ -102,7 +119,7 @@ def _ratios(shares: Array, squares: Array) -> Array:
         return (ratios + np.outer([-1, 0, 1], errors)).clip(-REACH, REACH)
 
 
-def _label(column: Column, value: float) -> str:
-    if column.kind == "number" and not column.origin:
-        return f"{value:.12g}"
+def _label(column: Column, value: float, digits: int = 12) -> str:
+    if column.kind in ("number", "vector") and not column.origin:
+        return f"{value:.{digits if np.modf(value)[0] else 15}g}"
     return cell(column, float(np.round(value))).partition(".")[0]

@@ -9,6 +9,7 @@ import numpy as np
 from .._text import quoted
 from .._types import Array
 from ..calibration import PreparedTest
+from ..calibration._combine import step_down
 from ..calibration._permutation import permute
 from ..portfolio._bins import coded
 from ..portfolio._evidence import OfFeatures
@@ -21,6 +22,8 @@ from ..rules._variables import by_column, column_variables
 from ..samples import Rows, Sample
 from ._changes import Change, column_changes, column_divergence
 from ._shares import Weighing
+
+_FEW_UNITS = 32
 
 
 class ColumnEvidence(OfFeatures):
@@ -57,7 +60,11 @@ def column_pvalues(
 ) -> tuple[Array, Array]:
     """Return each column's p-value, adjusted for the others, and its evidence."""
     result = permute(PreparedTest(ColumnEvidence(sample.rows, views), sample), n_resamples, seed)
-    return result.column_pvalues()[1], result.values[0]
+    pvalues = result.column_pvalues()[1]
+    if len(sample.units()[1]) <= _FEW_UNITS:
+        # With few groups, chance takes some column as far as its own null reaches. Its χ² is lower.
+        pvalues = step_down(result.values, has_one_scale=True)
+    return pvalues, result.values[0]
 
 
 def describe_columns(sample: Sample, described: Array) -> tuple[Array, list[list[Change]]]:

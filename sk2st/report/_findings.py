@@ -34,8 +34,11 @@ class Finding:
     columns: tuple[Any, ...]
     bits: float
     pvalue: float
-    #: The two samples' shares of its rows, if it has rows.
+    #: If it speaks of some rows: the two samples' shares of those, and which they are.
     shares: Array | None = None
+    subject: str = ""
+    #: Whether it says in which part of the table it lies.
+    is_located: bool = False
 
     @property
     def is_concentrated(self) -> bool:
@@ -49,28 +52,23 @@ def column_findings(
     sample: Sample, weighing: Weighing, columns: dict[str, Any], changes: list[list[Change]]
 ) -> Iterator[Finding]:
     """Yield one for each column that has changes, with the part of the table that they lie in."""
+    # A column that changed too, or that predicts this one, would only restate the change.
     variables = sample.rows.shared(column_variables)[:_MOST_VARIABLES]
+    variables = [own for own in variables if not changes[own.part.source]]
     for rank, row in enumerate(row for row in records(columns) if changes[row["position"]]):
-        first, *others = changes[row["position"]]
-        text, shares = first.text, None if first.rows is None else weighing.sums(first.rows)
-        if (
-            first.rows is not None
-            and shares is not None
-            and rank < _MOST_LOCATED
-            and shares.argmax()
-        ):
-            # Columns that predict this one would only restate the change.
-            related = {row["position"]} | {
-                part.source
-                for own in sample.rows.shared(relations)
-                if own.part.source == row["position"]
-                for part in own.others
-                if not part.levels
-            }
+        (first, *others), name, where = changes[row["position"]], printable(row["name"]), ""
+        shares = None if first.rows is None else weighing.sums(first.rows)
+        if shares is not None and shares.argmax() and rank < _MOST_LOCATED:
+            fits = (
+                own for own in sample.rows.shared(relations) if own.part.source == row["position"]
+            )
+            related = {part.source for own in fits for part in own.others if not part.levels}
             around = [own for own in variables if own.part.source not in related]
-            text += _where(around, weighing, np.flatnonzero(first.rows))
-        text = "; ".join([f"{printable(row['name'])}: {text}", *(own.text for own in others)])
-        yield Finding(text, (row["name"],), row["effect_size"], row["pvalue"], shares)
+            where = _where(around, weighing, np.flatnonzero(first.rows))
+        text = "; ".join([f"{name}: {first.text}{where}", *(own.text for own in others)])
+        subject = f"{name}: {first.text.rpartition(': ')[0]}"
+        figures = row["effect_size"], row["pvalue"]
+        yield Finding(text, (row["name"],), *figures, shares, subject, bool(where))
 
 
 def pair_findings(pairs: Sequence[dict[str, Any]]) -> Iterator[Finding]:
@@ -103,7 +101,7 @@ def rule_findings(
     for row in rules:
         shares = weighing.sums(np.isin(positions, row["rows"], kind="table"))
         text, bits = f"{row['rule']}: {arrow(shares)}", float(bits_of(shares))
-        yield Finding(text, row["columns"], bits, row["adjusted_pvalue"], shares)
+        yield Finding(text, row["columns"], bits, row["adjusted_pvalue"], shares, row["rule"])
 
 
 def rate_finding(observed: int, expected: float, pvalue: float) -> Finding:
@@ -129,8 +127,10 @@ def merge_findings(wide: Iterable[Finding], *narrower: Iterable[Finding]) -> lis
             elif len(new.columns) == 1 or (new.shares is None and found[k].shares is not None):
                 continue
             elif new.bits > _SHARPER * found[k].bits and k not in sharpened:
-                text = f"{found[k].text}. Most clearly, {new.text}"
-                found[k] = replace(found[k], text=text, bits=new.bits, shares=new.shares)
+                text = found[k].text + (
+                    "" if found[k].is_located else f". Most clearly, {new.text}"
+                )
+                found[k] = replace(new, text=text, columns=found[k].columns, pvalue=found[k].pvalue)
                 sharpened.add(k)
             elif new.bits > _ECHO * min(found[j].bits for j in hosts) and k not in sharpened:
                 found.append(new)

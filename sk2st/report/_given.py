@@ -110,7 +110,7 @@ class GivenTest:
         chi2, favours = total**2 / np.maximum(spread, variance), [own.favour for own in features]
         best = np.argmax(evidence := chi2 + 2 * np.log(favours))
         amount = total[best] / (abs(balance.contrasts).sum() / 2)
-        bits = bits_told(2 * np.log(2) * self.weighing.chance * chi2[best])
+        bits = bits_told(2 * np.log(2) * self.weighing.chance * (total**2 / variance)[best])
         change = Change(features[best].word(amount), float(bits))
         return sums / np.sqrt(spread), 2 * np.log(favours), evidence[best], change
 
@@ -163,7 +163,7 @@ class GivenTest:
         gap = np.diff(self.weighing.sums(self.residuals[:, output]))[0]
         if not (ends[1] and gap * amount > 0):
             return text
-        return f"{text} by about {abs(gap) * ends[0] / ends[1] / known.mean():.2g}"
+        return f"{text} by about {abs(gap) * ends[0] / ends[1] / known.mean():.2g} on average"
 
     def _word_condition(self, condition: Condition, amount: float) -> str:
         text = str(condition).removeprefix(f"{condition.variable.name} is ")

@@ -16,13 +16,13 @@ from .._types import Array
 from ..design import Design
 from ..portfolio._evidence import largest
 from ..portfolio._pairs import choose_pairs
-from ..portfolio._views import Views, whitening
+from ..portfolio._views import Views, principal_axes, whitening
 from ..rules._relations import relations
 from ..rules._variables import Category, Missing, column_variables, ranges
 from ..samples import Sample
 
 _FOLDS, _MAX_TABLES, _MAX_FOR_TREES, _MAX_PRODUCTS = 10, 1024, 32, 128
-_TREE_ROWS = 8192
+_TREE_ROWS, _MAX_WHITENED = 8192, 1024
 #: The standard scores from which a model is used, and from which it proves a difference. Folds
 #: share their training rows, which doubles the variance of such a score.
 _USEFUL, _PROVEN = 2.6, 3.6
@@ -182,7 +182,7 @@ def _discriminants(features: Array, folds: _Folds) -> Iterator[Array]:
     rows = [np.flatnonzero(folds.of_row == fold) for fold in range(_FOLDS)]
     by_sample = (np.array([1 - folds.labels, folds.labels]) * folds.masses).astype(np.float32)
     x, y = folds.means(np.array([by_sample[:, own] @ features[own] for own in rows]))[:, :_FOLDS]
-    gap, axes = y - x, whitening(features)
+    gap, axes = y - x, _whitening(features)
     noise = 2 * np.log(2 * features.shape[1]) * folds.variance[:_FOLDS]
     slopes = [gap, gap * (1 - noise / np.maximum(gap**2, noise)), gap @ axes @ axes.T]
     if axes.shape[1] < features.shape[1]:
@@ -191,6 +191,16 @@ def _discriminants(features: Array, folds: _Folds) -> Iterator[Array]:
     for own, slope, centre in zip(rows, np.swapaxes(slopes, 0, 1), (x + y) / 2, strict=True):
         odds[:, own] = np.float32(slope) @ features[own].T - (slope @ centre)[:, None]
     yield from odds
+
+
+def _whitening(features: Array) -> Array:
+    """Return the principal axes that the rows can estimate, scaled against their noise."""
+    if features.shape[1] > _MAX_WHITENED:
+        return whitening(features)
+    variances, axes = principal_axes(features[:_TREE_ROWS].astype(float), len(features) // 6 + 1)
+    # The smallest variances come out too small, by about the columns for each row.
+    floor = np.median(variances) * features.shape[1] / min(len(features), _TREE_ROWS)
+    return axes / np.sqrt(variances.clip(0) + 4 * floor + 1e-6)
 
 
 def _trees(inputs: Inputs, strengths: Array, folds: _Folds, seed: int) -> Array:

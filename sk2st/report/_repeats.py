@@ -3,11 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from scipy.stats import binom
 
 from .._types import Array
 from ..samples import Sample
 from ..samples._columns import Column
+from ..samples._read import MIN_ROWS
 from ..samples._recurrence import equal_rows
 from ..samples._rounding import count_digits
 
@@ -42,6 +44,27 @@ def find_copies(sample: Sample) -> tuple[Array, list[Column]] | None:
         if is_common and chance * len(sample) ** 2 <= 0.2 * (sizes[copied] @ (sizes[copied] - 1)):
             return np.where(copied[first], first, np.arange(len(sample))), key
     return None
+
+
+def without_shared(sample: Sample) -> Sample | None:
+    """Drop from the larger sample the rows that the other has too, if those are beyond chance.
+
+    Rows that are equal by nature pair up as often within a sample as across the two.
+    """
+    first = equal_rows((own for column in sample.rows.columns for own in column.keys), len(sample))
+    counts = np.array([np.bincount(first, sample.labels == k, len(sample)) for k in (0, 1)])
+    across, within = counts[0] @ counts[1], (counts * (counts - 1)).sum() / 2
+    chance = 2 * sample.n_x * sample.n_y / (len(sample) * (len(sample) - 1))
+    pairs = across + within
+    if across < 1.2 * chance * pairs or binom.sf(across - 1, pairs, chance) > 1e-4:
+        return None
+    larger = int(sample.n_y > sample.n_x)
+    rows = np.flatnonzero(sample.labels == larger)
+    turns = pd.Series(rows).groupby(first[rows]).cumcount().to_numpy()
+    dropped = rows[turns < counts[1 - larger, first[rows]]]
+    if len(rows) - len(dropped) < MIN_ROWS:
+        return None
+    return sample.take(np.setdiff1d(np.arange(len(sample)), dropped))
 
 
 def merge_copies(sample: Sample, owner: Array) -> Sample:

@@ -124,7 +124,10 @@ class Report:
 
     @property
     def equivalence(self) -> str | None:
-        """One of "equivalent", "different" and "undecided"; None without a ``tolerance``."""
+        """One of "equivalent", "different" and "undecided"; None without a ``tolerance``.
+
+        A column that was added, dropped or retyped makes it "different".
+        """
         return self.gap and ("different" if self.facts.schema else self.gap.outcome)
 
     @property
@@ -247,8 +250,8 @@ class Report:
         else:
             answer = _verdict.word_no_difference(facts, self.level)
         sentences = [*_verdict.word_schema(facts), answer]
-        if self.gap and not facts.schema:
-            sentences.append(_verdict.word_gap(self.gap))
+        if self.gap:
+            sentences.append(_verdict.word_gap(self.gap, facts))
         if self.mix:
             sentences.append(_verdict.word_mix(self.mix.facts, self.mix.differs))
         return [*sentences, *_verdict.word_uncovered(facts)]

@@ -44,7 +44,7 @@ def word_difference(facts: Facts, effect: Effect, level: float) -> str:
     start = f"{subject} differ{_given(facts)} ({word_pvalue(facts.result)})"
     first = facts.findings[0] if facts.findings else None
     if first and first.bits > effect.size / 2 and first.is_concentrated:
-        return f"{start}. {_word_concentrated(first.shares, facts)}"
+        return f"{start}. {_word_concentrated(first, facts)}"
     if not first and facts.rate and facts.rate.pvalue <= level and not effect.interval[0]:
         return f"{start} in number."
     size = next(word for limit, word in _SIZES.items() if effect.size < limit)
@@ -88,15 +88,16 @@ def word_mix(mix: Facts, differs: bool) -> str:
     )
 
 
-def word_gap(gap: Gap) -> str:
+def word_gap(gap: Gap, facts: Facts) -> str:
     """Say whether the samples are the same within a tolerance, and by which rules."""
+    they = "Those columns" if facts.schema else "They"
     within, over = f"equivalent within {gap.tolerance:g}", f"over {gap.rules}"
     if gap.outcome == "equivalent":
-        return f"They are {within}: {over}, no share of rows differs by more than {gap.high:.2g}."
+        return f"{they} are {within}: {over}, no share of rows differs by more than {gap.high:.2g}."
     if gap.outcome == "different":
-        return f"They are not {within}: {over}, a share of rows differs by {gap.size:.2g}."
+        return f"{they} are not {within}: {over}, a share of rows differs by {gap.size:.2g}."
     return (
-        f"There are too few rows to say whether they are {within}: {over}, the greatest "
+        f"There are too few rows to say whether {they.lower()} are {within}: {over}, the greatest "
         f"difference in a share of rows lies between {gap.low:.2g} and {gap.high:.2g}."
     )
 
@@ -121,10 +122,11 @@ def _given(facts: Facts) -> str:
     return f", given {listed(facts.given)}" if facts.given else ""
 
 
-def _word_concentrated(shares: Any, facts: Facts) -> str:
-    expected, observed = facts.sizes[1] * shares.clip(0)
+def _word_concentrated(finding: Finding, facts: Facts) -> str:
+    assert finding.shares is not None
+    expected, observed = facts.sizes[1] * finding.shares.clip(0)
     kind, (x, y) = "excess" if observed > expected else "deficit", facts.names
-    start = f"There is a concentrated {kind} in {y}: {observed:,.0f} rows where"
+    start = f"There is a concentrated {kind} in {y} ({finding.subject}): {observed:,.0f} rows where"
     if not expected:
         return f"{start} {x} has none."
     count = f"{expected:,.0f}" if expected >= 10 else f"{expected:.2g}"

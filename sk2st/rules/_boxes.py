@@ -23,9 +23,7 @@ _MAX_COLUMNS, _COUNTED_CELLS, _N_FOLLOWED, _N_KEPT = 64, 2**25, 96, 32
 
 def dense_boxes(ranges: list[Range], n_rows: int) -> Iterator[Joined]:
     """Yield the boxes that stand out most, with priors that favour the first few."""
-    ranges = [own for own in ranges if len(own.part.counts) >= _GRIDS[0]][:_MAX_COLUMNS]
-    grids = [size for size in _GRIDS if 4 * n_rows / size**2 >= _LEAST_EXPECTED and ranges[1:]]
-    found = [box for size in grids for box in _boxes(ranges, size)]
+    found = ranked_boxes(ranges, n_rows, _MAX_COLUMNS)
     priors = by_rank(np.array([excess for excess, _ in found]))
     # A few at a time, since each has conditions of its own.
     for some in blocks(len(found), _N_KEPT):
@@ -36,8 +34,17 @@ def dense_boxes(ranges: list[Range], n_rows: int) -> Iterator[Joined]:
         yield boxes
 
 
+def ranked_boxes(
+    ranges: list[Range], n_rows: int, most: int
+) -> list[tuple[float, list[Condition]]]:
+    """Return boxes in the first columns, each with the excess of its pooled rows in deviations."""
+    ranges = [own for own in ranges if len(own.part.counts) >= _GRIDS[0]][:most]
+    grids = [size for size in _GRIDS if 4 * n_rows / size**2 >= _LEAST_EXPECTED and ranges[1:]]
+    return [box for size in grids for box in _boxes(ranges, size)]
+
+
 def _boxes(ranges: list[Range], size: int) -> Iterator[tuple[float, list[Condition]]]:
-    """Yield boxes of one grid, each with the excess of its pooled rows in deviations."""
+    """Yield those of one grid."""
     first, second = np.triu_indices(len(ranges), 1)
     head = slice(min(_COUNTED_CELLS // len(first), 2**16))
     steps = []

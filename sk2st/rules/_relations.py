@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations_with_replacement, compress
 
 import numpy as np
-from scipy.special import ndtri
 
 from .._parallel import blocks
 from .._types import Array
-from ..portfolio._bins import Coded, coded, quantile_bins, recode
+from ..portfolio._bins import Coded, coded, normal_scores, quantile_bins, recode
 from ..portfolio._evidence import largest
 from ..samples import Rows
 from ._variables import MIN_ROWS, Variable, each, name_of, tails
@@ -79,7 +78,7 @@ def _relations(parts: list[Coded]) -> Iterator[Variable]:
 
 
 def _regressions(numbers: list[Coded]) -> Iterator[Variable]:
-    tables = [_scores(part.counts) for part in numbers]
+    tables = [normal_scores(part.counts) for part in numbers]
     head = np.nan_to_num([t[p.codes[:_FITTED_ROWS]] for t, p in zip(tables, numbers, strict=True)])
     covariance = np.cov(head) + 1e-3 * np.eye(len(head))
     precision = np.linalg.inv(covariance)
@@ -100,11 +99,6 @@ def _regressions(numbers: list[Coded]) -> Iterator[Variable]:
             yield Residual(part, others, residuals)
         if unexplained[target] < 0.5 and (misfit := _misfit(part, others, unexplained[target])):
             yield misfit
-
-
-def _scores(counts: Array) -> Array:
-    """Return the normal score of each bin, and NaN for a missing value."""
-    return np.append(ndtri((counts.cumsum() - counts / 2) / counts.sum()), np.nan).astype("f4")
 
 
 def _misfit(part: Coded, others: list[Coded], unexplained: float) -> Misfit | None:

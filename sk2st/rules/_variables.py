@@ -307,7 +307,9 @@ def cell(column: Column, value: float) -> str:
     if column.kind == "boolean":
         return str(bool(value))
     if column.kind in ("date", "duration"):
-        return str(pd.Index(column.cells(np.array([value])))[0]).removesuffix(" 00:00:00")
+        time = pd.Index(column.cells(np.array([value])))[0]
+        time = time.tz_localize("UTC").tz_convert(column.zone) if column.zone else time
+        return str(time).removesuffix(" 00:00:00")
     if column.origin or (value.is_integer() and abs(value) < 1e15):
         return str(int(value) + column.origin)
     with np.errstate(over="ignore"):

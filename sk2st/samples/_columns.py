@@ -2,7 +2,7 @@
 
 import datetime
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
@@ -41,6 +41,8 @@ class Column:
     #: Each row's place in ``levels``, or -1.
     codes: Any = None
     levels: Sequence[str] = ()
+    #: The time zone that dates are written in. Their values are in UTC.
+    zone: Any = None
 
     @property
     def components(self) -> Array:
@@ -95,7 +97,9 @@ def read_column(name: Any, cells: pd.Series) -> Column:
         return _read_numbers(name, numbers, cells.isna().to_numpy())
     if dtype.kind in "Mm" and not isinstance(dtype, pd.ArrowDtype):
         # For a column with a time zone, these are in UTC.
-        return _read_times(name, cells.to_numpy(dtype.base))
+        return replace(
+            _read_times(name, cells.to_numpy(dtype.base)), zone=getattr(dtype, "tz", None)
+        )
     try:
         codes, levels = factorize(cells)
     except (TypeError, NotImplementedError):

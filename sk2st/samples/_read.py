@@ -82,8 +82,9 @@ def read_sample(
     table, changes = stack(*tables) if classes is None else reconcile(tables[0], labels)
     check_sizes(table, np.bincount(labels, minlength=2), min_rows)
     reference = take_rows(as_columns(tables[0]), np.flatnonzero(labels == 0)) if changes else None
-    groups, strata = read_design(design.get("groups"), design.get("strata"), labels)
     weights = read_weights(design.get("sample_weight"), labels)
+    codes = design.get("groups"), design.get("strata")
+    groups, strata, ids = read_design(*codes, labels, is_weighted=weights is not None)
     if "sample_weight" in design and weights is None and (design["sample_weight"] != 1).any():
         changes = [*changes, "Equal weights change no shape. Only n_expected tests a rate."]
     sample = Sample(
@@ -94,7 +95,9 @@ def read_sample(
         weights=weights,
         groups=groups,
         strata=strata,
-        reading=Reading((*notes, *changes), np.flatnonzero(~blank) if notes else None, reference),
+        reading=Reading(
+            (*notes, *changes), np.flatnonzero(~blank) if notes else None, reference, groups=ids
+        ),
     )
     # Sorting by label first makes the result the same however the two samples interleave.
     by_label = np.argsort(labels, kind="stable")

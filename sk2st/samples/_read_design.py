@@ -86,13 +86,13 @@ def read_weights(weights: Array | None, labels: Array) -> Array | None:
 
 
 def read_design(
-    groups: Array | None, strata: Array | None, labels: Array
-) -> tuple[Array | None, Array | None]:
-    """Return codes for groups that have one label each, and for strata."""
+    groups: Array | None, strata: Array | None, labels: Array, is_weighted: bool
+) -> tuple[Array | None, Array | None, Array | None]:
+    """Return codes for groups that have one label each, those for strata, and the groups' ids."""
     strata = None if strata is None else encode(strata, "strata")[1]
     if groups is None:
-        return None, strata
-    groups = encode(groups, "groups")[1]
+        return None, strata, None
+    ids, groups = encode(groups, "groups")
     if strata is not None and len(np.unique(crossed(groups, strata))) > groups.max() + 1:
         raise ValueError(
             "A group spans several strata, so it cannot both move as one and stay in its "
@@ -106,8 +106,10 @@ def read_design(
         pairs = np.where(paired, groups + 1, 0)
         strata = pairs if strata is None else crossed(strata, pairs)
     units = crossed(groups, labels)
-    _check_comparable_sizes(units, labels)
-    return units, strata
+    # Weighted rows cannot be thinned without changing what they describe.
+    if is_weighted:
+        _check_comparable_sizes(units, labels)
+    return units, strata, ids[groups[np.unique(units, return_index=True)[1]]]
 
 
 def crossed(first: Array, second: Array) -> Array:

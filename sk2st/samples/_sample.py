@@ -22,6 +22,8 @@ class Reading:
     reference: Table | None = None
     #: What the user calls the two samples.
     names: tuple[str, str] | None = None
+    #: The user's id for each code of a group, until the groups have been thinned.
+    groups: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)

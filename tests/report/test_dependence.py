@@ -197,3 +197,16 @@ def test_what_a_column_seems_to_mean_does_not_size_the_blocks():
     test = EnergyTest(calibration=Permutation("auto"), random_state=0)
     plain = test.fit(X, Y).null_distribution_
     np.testing.assert_allclose(test.fit(X + 1.7e9, Y + 1.7e9).null_distribution_, plain, atol=1e-5)
+
+
+@pytest.mark.parametrize("replace", [False, True])
+def test_a_table_does_not_differ_from_a_random_part_of_itself(replace):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 11))
+    Y = rng.choice(X, 900, replace=replace)
+    assert compare(X, Y, calibration="permutation", n_resamples=99, random_state=0).differs
+    report = compare(X, Y, n_resamples=99, random_state=0)
+    assert not report.differs
+    assert "rows stand in both samples" in report.notes[0]
+    report = compare(X, X[X[:, 3] > -1], n_resamples=99, random_state=0)
+    assert report.findings["finding"][0].endswith(f"{np.mean(X[:, 3] <= -1):.1%} -> 0%")

@@ -103,3 +103,21 @@ def test_regions_are_in_the_user_s_terms():
     assert "weight is 500" in regions["description"][0]
     assert regions["bounds"][0] == {"weight": (500, 500)}
     assert set().union(*regions["columns"]) <= set(X)
+
+
+def test_times_are_in_their_zone_and_text_has_its_length():
+    rng, start = np.random.default_rng(0), pd.Timestamp("2025-02-01", tz="America/New_York")
+    X, Y = (
+        pd.DataFrame(
+            {
+                "at": start + pd.to_timedelta(rng.integers(-(10**6), 10**6, 400), "s"),
+                "note": [" ".join(rng.choice([*"abcdefgh"], 20)) for _ in range(400)],
+            }
+        )
+        for _ in "XY"
+    )
+    Y.loc[:60, "at"], Y["note"] = start, Y.note.str[:29]
+    report = compare(X, Y, n_resamples=99, random_state=0)
+    assert "note: shorter text, mean length 39 -> 29" in report.findings["finding"]
+    assert "at: a spike at 2025-02-01 00:00:00-05:00" in str(report)
+    assert "note (length)" in report.to_html()

@@ -43,7 +43,7 @@ def test_it_parts_the_mix_from_the_behaviour():
     assert (report.effect_interval[0], report.equivalence) == (0, "equivalent")
     report = run(X, Y.assign(v=Y.v - 0.5), ["g"])
     assert report.differing_columns == ["v"]
-    text, _, amount = report.findings["finding"][0].rpartition(" ")
+    text, _, amount = report.findings["finding"][0].removesuffix(" on average").rpartition(" ")
     assert (text, float(amount)) == ("v: lower by about", pytest.approx(0.5, abs=0.1))
     assert report.to_dict()["mix"]["differs"]
     assert "weighted to one mix" in report.to_html()
