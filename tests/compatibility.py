@@ -39,6 +39,8 @@ may still refuse too few rows. `GoodnessOfFitTest` takes independent, unweighted
 `DriftMonitor` takes `groups` as periods and steps as its `transformer`, but no weights or strata.
 `ClassifierTest` takes no weights with folds in sequence, nor the localizer with a regressor or a
 multiplexer. With `n_expected` or toys, only X may be weighted. Nuisances need `NPLMTest` and toys.
+`calibration="moderated"` needs the localizer and `groups`. `compare(given=...)` takes weights,
+groups, strata and blocks, but no `n_expected` and no other calibration.
 A scan's own `n_expected` adds a test of the count to any members.
 """
 

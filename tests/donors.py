@@ -15,18 +15,19 @@ def study(rng, fold=1.0, kind="population", n_donors=(8, 8), depth=(400, 400), p
         parts = []
         for donor in range(count):
             n = max(int(rng.lognormal(np.log(depth[arm]), 0.5)), 5)
+            drawn = int(fold + 2) * n
             mix = usual * (
                 tastes[donor] * rng.lognormal(0, 0.2, 6) if paired else rng.lognormal(0, 0.45, 6)
             )
-            k = rng.choice(6, 5 * n, p=mix / mix.sum())
-            noise = rng.normal(size=(5 * n, 6))
+            k = rng.choice(6, drawn, p=mix / mix.sum())
+            noise = rng.normal(size=(drawn, 6))
             changes = {
                 "population": k == 0,
                 "edge": (k == 5) & (noise[:, 1] < -0.84),
                 "ball": (k == 5) & (noise[:, :3].sum(axis=1) > 1.5),
             }[kind]
             odds = np.where(changes, fold**arm, 1)
-            kept = np.flatnonzero(rng.random(5 * n) * odds.max() < odds)[:n]
+            kept = np.flatnonzero(rng.random(drawn) * odds.max() < odds)[:n]
             name = donor if paired else 100 * arm + donor
             parts.append(
                 (centres[k[kept]] + 0.6 * noise[kept], np.full(len(kept), name), changes[kept])
@@ -34,3 +35,15 @@ def study(rng, fold=1.0, kind="population", n_donors=(8, 8), depth=(400, 400), p
         arms.append([np.concatenate(column) for column in zip(*parts, strict=True)])
     (X, of_x, in_x), (Y, of_y, in_y) = arms
     return X, Y, (of_x, of_y), np.r_[in_x, in_y]
+
+
+def uneven(rng, of_x, of_y, spread, is_tied):
+    """Return X, Y and their groups, from one law; each sample has (groups, usual depth)."""
+    depths = [
+        np.round(rng.lognormal(np.log(depth), spread, n)).astype(int) + 1
+        for n, depth in (of_x, of_y)
+    ]
+    groups = np.repeat(np.arange(of_x[0] + of_y[0]), np.concatenate(depths))
+    Z = rng.normal(rng.normal(0, 0.1, groups[-1] + 1)[groups])[:, None]
+    Z = np.where(Z > 1, Z.round(), 0) if is_tied else Z
+    return *np.split(Z, [depths[0].sum()]), groups

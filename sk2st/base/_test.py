@@ -130,12 +130,12 @@ class BaseTwoSampleTest(BaseTwoSampleEstimator):
             The second sample; or, as a vector beside 2-D rows, one of two labels for each.
         Y : array-like, optional
             The second sample, where ``y`` would be ambiguous.
-        sample_weight : array-like or pair of them, optional
-            Event weights, for the pooled rows or as (X's, Y's).
-        groups : array-like or pair of them, optional
-            Rows with one id, such as a patient's, move together. An id that occurs in both
-            samples marks a pair, whose halves swap.
-        strata : array-like or pair of them, optional
+        sample_weight : column name, array-like or pair of them, optional
+            Event weights, for the pooled rows or as (X's, Y's). A named column is not compared.
+        groups : column name, array-like or pair of them, optional
+            Rows with one id, such as a patient's, move together, and are thinned to like depths.
+            An id that occurs in both samples marks a pair, whose halves swap.
+        strata : column name, array-like or pair of them, optional
             Labels move only among rows with one id.
 
         Returns

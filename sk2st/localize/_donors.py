@@ -21,7 +21,7 @@ from ._regions import Regions
 
 # What all sets show counts as this many groups.
 _PRIOR_DOF = 10
-_MOST_ROUNDS = 24
+_MOST_ROUNDS, _WIDEST_CLUSTER = 24, 0.75
 
 
 class Shares(NamedTuple):
@@ -77,6 +77,7 @@ class DonorEvidence(Statistic):
         labels, shares = self.local.sample.labels[self.first, None], self.shares
         sets = [(own, k) for own in self.families for k in range(len(own.priors))]
         of_site, signs = np.full(len(self.local.sites), -1), np.zeros(len(self.local.sites))
+        is_open = np.ones(len(of_site), bool)
         found: list[tuple[float, float]] = []
         for _ in range(_MOST_ROUNDS):
             scores = self._scores(shares, labels)[:, 0]
@@ -87,14 +88,18 @@ class DonorEvidence(Statistic):
             (family, k), sign = sets[best], np.sign(scores[best])
             inside = family.members[k, family.cells] > 0
             earlier = of_site[inside & (signs == sign)]
-            new = inside & (of_site < 0)
+            new = inside & is_open
             of_site[new], signs[new] = earlier.min(initial=len(found)), sign
             # No region can be stronger than one that it depends on.
             found.append((min([evidence[best], *(own[0] for own in found)]), self.bonus[best]))
-            shares = self._shares(of_site < 0)
+            # The rest of a gate's cluster would only show the same change from the other side.
+            cluster = family.among[k, family.cells] > 0
+            is_open &= ~(inside if cluster.mean() > _WIDEST_CLUSTER else cluster)
+            shares = self._shares(is_open)
         regions = Regions.from_clusters(self.local, of_site, signs)
         rounds = regions.largest(of_site).astype(int)
-        return regions, *np.reshape(found, (-1, 2))[rounds].T
+        strengths, bonuses = np.reshape(found, (-1, 2))[rounds].T
+        return regions, strengths, bonuses
 
     def _scores(self, shares: Shares, labels: Array) -> Array:
         """Return each set's moderated t on each labelling, as a standard normal score."""

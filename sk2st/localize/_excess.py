@@ -43,7 +43,7 @@ def excess_table(regions: Regions, is_marginal: Array, cuts: Array) -> dict[str,
 
 
 def least_means(sizes: Array, errors: Array, cuts: Array) -> Array:
-    """Return lower bounds on the means of normal variables that are seen only above a part of them."""
+    """Return lower bounds on the means of normal values that are seen only above a cut."""
     return np.array([*map(_least_mean, sizes / errors, cuts * sizes / errors)]) * errors
 
 

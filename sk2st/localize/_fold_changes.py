@@ -59,6 +59,7 @@ def fold_table(regions: Regions, counts: Array, sizes: Array, cuts: Array) -> di
 
 def _design(sample: Sample) -> tuple[Array, Array]:
     """Return each group's label and stratum, in the order of the counts."""
+    assert sample.groups is not None
     first = np.unique(sample.groups, return_index=True)[1]
     strata = 0 * first if sample.strata is None else sample.strata[first]
     return sample.labels[first].astype(int), np.unique(strata, return_inverse=True)[1]

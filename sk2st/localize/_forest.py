@@ -49,7 +49,8 @@ class RandomProjectionForest(RegressorMixin, BaseEstimator):
     >>> import numpy as np
     >>> from sk2st import RandomProjectionForest
     >>> Z = np.random.default_rng(0).normal(size=(1000, 2))
-    >>> RandomProjectionForest(random_state=0).fit(Z, Z[:, 0] > 0).predict([[-1, 0], [1, 0]]).round(1)
+    >>> forest = RandomProjectionForest(random_state=0).fit(Z, Z[:, 0] > 0)
+    >>> forest.predict([[-1, 0], [1, 0]]).round(1)
     array([0., 1.])
     """
 

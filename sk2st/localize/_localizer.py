@@ -67,8 +67,12 @@ class DiscrepancyLocalizer(
     is an estimate.
 
     It sees differences that are concentrated in some part of the space. It misses faint, diffuse
-    ones, and those in a few of many columns or in columns with small units: scale or reduce
+    ones, and those in columns with small units or, unless they are tight, in a few of many:
+    scale or reduce
     them with `make_pipeline`. Beyond the neighbour search, time and memory grow as rows × kₙ.
+
+    With ``groups``, such as donors, those are the replicates: a region is a cluster, or a part of
+    one, whose share of a group's rows differs between the samples by a moderated t statistic.
 
     It is a test like any other, so it can be scanned by `MultiTestAggregator`. Behind
     `FitOnReference`, the results for each row cover the tested rows only.
@@ -98,17 +102,19 @@ class DiscrepancyLocalizer(
         B, the number of those subsets.
     regressor : scikit-learn regressor or None, default=None
         Predicts the label in place of the neighbours, and is refitted for each permutation.
-        It should smooth, as a tree with ``min_samples_leaf=30`` does.
+        It should smooth, as a tree with ``min_samples_leaf=30`` does. A `RandomProjectionForest`
+        needs no refits.
     metric : str or callable, default="euclidean"
         As in `sklearn.metrics.pairwise_distances`.
     algorithm : {"auto", "exact", "pynndescent"}, default="auto"
-        "auto" is exact up to 10 dense columns or 100,000 distinct rows. P-values are exact
-        either way.
+        "auto" is exact up to 10 dense columns or 100,000 distinct rows. Beyond, dense Euclidean
+        rows are merged into about 5000 sites. P-values are exact either way.
     n_expected : float or None, default=None
         The mean number of rows of Y under the null. If given, X is scaled to it, so that a change
         of rate counts. None scales X to the size of Y.
     calibration : str or calibration object, default="permutation"
-        Any but "asymptotic". Pass ``Permutation(block_size=...)`` for rows in time order. `Toys`
+        Any but "asymptotic". "moderated" is parametric, for three to five groups a sample.
+        Pass ``Permutation(block_size=...)`` for rows in time order. `Toys`
         and "bootstrap" search for neighbours again in every draw. "splitting" takes ``pvalue_``
         and the regions' p-values into the far tail.
     n_resamples, random_state, n_jobs, verbose
@@ -127,6 +133,13 @@ class DiscrepancyLocalizer(
         in the columns, Y's ``observed`` rows, those ``expected`` from X, their difference
         ``excess``, a 95% ``excess_interval`` that allows for the region's having been selected,
         and, unless ``n_resamples=0``, its ``adjusted_pvalue`` (also under ``pvalue``).
+        With ``groups`` it also has a ``log2_fold_change``, its 95% ``fold_change_interval`` in
+        the same units, and ``n_agreeing``, the groups that lie on their sample's side.
+    counts_, groups_ : ndarray of shape (n_groups, n_regions), and dict of columns
+        With ``groups``: each one's rows in each region; and its
+        ``group``, ``sample`` and ``n_rows``.
+    searched_columns_ : list of int
+        The columns in which δ̂ was estimated: all, or the few in which the pooled rows clump.
     js_divergence_, js_divergence_corrected_ : float
         The Jensen-Shannon divergence in bits, as the mean δ̄ of δ̂; and (δ̄ - b)/(1 - b), with b
         its mean under permutation. The latter can be slightly negative.
@@ -172,7 +185,7 @@ class DiscrepancyLocalizer(
     def procedure(self) -> Procedure:
         """Return the procedure, whose statistic is the strongest patch's evidence."""
         read_thresholds(self)
-        own = {"learn": self._estimate, "bind": self._evidence}
+        own: dict[str, Any] = {"learn": self._estimate, "bind": self._evidence}
         return _OfAllRows(**vars(super().procedure()) | own)
 
     def transform(self, X: Any) -> Array:

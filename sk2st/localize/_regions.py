@@ -13,6 +13,10 @@ from ._description import Describer, bounds
 from ._estimates import LocalEstimates
 from ._persistence import Landscape
 
+# A piece was chosen where noise added to its excess, so only this much of that is believed. A gap
+# may fall short of it by this many standard errors.
+_TRUE_EXCESS, _DEEPEST_DIP = 0.6, 2.5
+
 
 @dataclass(frozen=True, eq=False)
 class Regions:
@@ -125,7 +129,7 @@ class Regions:
 
     def heaviest_parts(self, evidence: Array) -> Array:
         """Return the evidence in each region's heaviest connected part."""
-        part = connected_components(self._edges(), directed=False)[1]
+        part = connected_components(self.edges(), directed=False)[1]
         return self.largest(np.bincount(part, np.abs(evidence))[part])
 
     def split_at_bridges(
@@ -138,12 +142,12 @@ class Regions:
         So each set of mutual neighbours that is significant by itself becomes a region, and
         takes the sites that are fewest steps from it.
         """
-        edges = self._edges()
+        edges = self.edges()
         mutual = edges.minimum(edges.T)
         if mutual.nnz < 0.75 * edges.nnz:
             # Rows on a line or a sheet are nearly all mutual, and fewer edges would tear them.
             # Elsewhere the nearer edges suffice, and fewer of them are bridges.
-            nearer = self._edges(max(10, 2 * self.local.graph.shape[1] // 3))
+            nearer = self.edges(max(10, 2 * self.local.graph.shape[1] // 3))
             mutual = nearer.minimum(nearer.T)
         core = connected_components(mutual, directed=False)[1]
         is_seed = is_significant(np.bincount(core, np.abs(evidence)))[core] & (self.of_site >= 0)
@@ -153,6 +157,39 @@ class Regions:
         source = dijkstra(edges, False, seeds, return_predecessors=True, min_only=True)[2]
         clusters = np.where(source < 0, self.of_site, len(self) + core[source.clip(0)])
         return self.from_clusters(self.local, clusters)
+
+    def join_across_gaps(self) -> "Regions":
+        """Join regions of one direction unless a significant valley lies between them.
+
+        Noise in δ̂ cuts a faint, broad excess into pieces. The rows along the shortest way from one
+        to the next then fall short of the pieces' excess by no more than chance would have it.
+        """
+        signs, local = self.directions(), self.local
+        if max(np.sum(signs > 0), np.sum(signs < 0)) < 2:
+            return self
+        graph, inside = local.graph, self.of_site >= 0
+        residuals = local.sites.count(local.residuals()[0][:, None])[:, 0]
+        excess = abs(self.total(local.residuals()[0])) / self.total()
+        variances = (self.total(local.residuals()[0] ** 2) / self.total() - excess**2).clip(0)
+        edges = Regions(local, np.zeros(len(graph), int)).edges()
+        steps, before, source = dijkstra(edges, False, np.flatnonzero(inside), True, min_only=True)
+        owner = np.where(source < 0, -1, self.of_site[source.clip(0)])
+        site, place = np.nonzero((owner[graph] != owner[:, None]) & (owner[:, None] >= 0))
+        ends = np.column_stack([site, graph[site, place]])
+        ends = ends[np.argsort(steps[ends].sum(axis=1), kind="stable")]
+        pairs, shortest = np.unique(np.sort(owner[ends]), axis=0, return_index=True)
+        joined = np.eye(len(self), dtype=bool)
+        for (a, b), way in zip(pairs, ends[shortest].tolist(), strict=True):
+            for end in way:
+                way += [before[end]] if before[end] >= 0 else []
+            gap = np.unique(graph[[own for own in way if not inside[own]]])
+            gap = gap[~inside[gap]]
+            weaker, count = min(a, b, key=lambda own: excess[own]), local.sites.copies[gap].sum()
+            shortfall = _TRUE_EXCESS * excess[weaker] * count - signs[a] * residuals[gap].sum()
+            is_chance = shortfall < _DEEPEST_DIP * np.sqrt(variances[weaker] * count)
+            joined[a, b] = signs[a] == signs[b] and is_chance
+        whole = connected_components(joined, directed=False)[1]
+        return self.from_clusters(local, np.append(whole, -1)[self.of_site])
 
     def assign(self, points: Any) -> Array:
         """Give each point the region of its nearest neighbour whose lowest δ̂ it reaches."""
@@ -170,7 +207,7 @@ class Regions:
             labels[new] = np.where(joins, near, -1)[range(len(near)), joins.argmax(axis=1)]
         return labels
 
-    def _edges(self, degree: int | None = None) -> sparse.csr_array:
+    def edges(self, degree: int | None = None) -> sparse.csr_array:
         """Return the directed edges of the neighbour graph that stay within a region."""
         graph, region = self.local.graph[:, :degree], self.of_site.astype(np.int32)
         within = (region[graph] == region[:, None]) & (region[:, None] >= 0)

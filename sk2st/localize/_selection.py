@@ -74,7 +74,10 @@ class RegionTest:
         regions = regions.with_excess()
         regions = regions.split_at_bridges(self.evidence, lambda sums: self.pvalues(sums) <= level)
         regions, pvalues = self.significant(regions, level)
-        return _keep(regions, np.maximum(pvalues, self._against_background(regions)), level)
+        pvalues = np.maximum(pvalues, self._against_background(regions))
+        pieces, pvalues = _keep(regions, pvalues, level)
+        regions = pieces.join_across_gaps()
+        return regions, -regions.largest(-np.append(pvalues, 1)[pieces.of_site])
 
     def _against_background(self, regions: Regions) -> Array:
         """Return p-values of the minor regions against the rows that are in none; 0 for others.

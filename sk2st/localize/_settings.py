@@ -17,7 +17,8 @@ from ._estimates import Plan
 
 # Shallower groups have no shares to speak of. If the samples' mean depths are within the first
 # ratio, their rows can be counted as they are; beyond the second, they must not be.
-_LEAST_DEPTH, _EVEN_DEPTHS, _UNEVEN_DEPTHS = 10, 1.1, 1.5
+_LEAST_DEPTH, _EVEN_DEPTHS, _UNEVEN_DEPTHS = 10, 1.1, 2.5
+_MOST_NOISE = 1.15
 
 
 class Thresholds(NamedTuple):
@@ -70,11 +71,14 @@ def compares_groups(given: Any, sample: Sample) -> bool:
         return False
     unit, label, _ = sample.units()
     depths = np.bincount(unit)
-    x, y = np.bincount(label, depths) / np.bincount(label)
+    counts = np.bincount(label)
+    x, y = means = np.bincount(label, depths) / counts
     is_even, thresholds = max(x / y, y / x) <= _EVEN_DEPTHS, read_thresholds(given)
     if thresholds[:2] == (None, None) and thresholds.level and given.regressor is None:
-        return np.median(depths) >= _LEAST_DEPTH or not is_even
-    if given.n_resamples and max(x / y, y / x) > _UNEVEN_DEPTHS:
+        return bool(np.median(depths) >= _LEAST_DEPTH or not is_even)
+    # The counting noise of the observed labelling, over that of a typical one.
+    noise = np.average(1 / means, weights=1 / counts) / np.average(1 / means, weights=counts)
+    if given.n_resamples and (noise > _MOST_NOISE or max(x / y, y / x) > _UNEVEN_DEPTHS):
         raise ValueError(
             f"Groups have about {x:.0f} rows in X but {y:.0f} in Y, which would give wrong "
             "p-values with a regressor or fixed thresholds. Leave those at their defaults, or "

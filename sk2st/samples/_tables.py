@@ -163,8 +163,8 @@ def match_columns(table: Table, names: Sequence[Any] | None, what: str, other: s
     if found := [f"{verb} [{listed(some, 12)}]" for verb, some in faults.items() if some]:
         raise ValueError(
             f"Columns are matched by name, and compared with {other}, {what} "
-            f"{' and '.join(found)}. Select or rename columns so that both have the same; "
-            'compare can also leave them out with ignore=, or list them with schema="report".'
+            f"{' and '.join(found)}. Select or rename columns so that both have the same, or "
+            'leave them out. compare(X, Y, schema="report") lists them as findings.'
         )
     return take_columns(table, [positions[name] for name in names])
 

@@ -1,0 +1,104 @@
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist, pdist
+from scipy.stats import expon
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from sk2st import DiscrepancyLocalizer, GoodnessOfFitTest, RandomProjectionForest
+from sk2st.datasets import make_crenels
+from sk2st.geometry._neighbors import nearest_by_product
+from sk2st.localize._columns import EitherView
+from sk2st.plot import DiscrepancyMapDisplay
+from tests.rates import assert_level, null_samples
+
+
+def test_a_bump_in_three_of_forty_columns_is_found():
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(size=(2, 2000, 40))
+    Y[:200, [4, 17, 30]] = rng.normal(0.5, 0.15, (200, 3))
+    where = DiscrepancyLocalizer(n_resamples=99, random_state=0).fit(X, Y)
+    inside = where.labels_ >= 0
+    assert where.searched_columns_ == [4, 17, 30]
+    assert inside[2000:2200].sum() > max(150, 0.6 * inside.sum())
+    assert (where.predict(Y[:200] + 1e-3) == 0).mean() > 0.75
+
+
+def test_the_second_view_holds_the_level(monkeypatch):
+    views = []
+    monkeypatch.setattr(EitherView, "strongest", lambda self: views.append(self) or self.views[1])
+
+    def pvalue(rng, seed):
+        Z = rng.normal(size=(400, 8)).round(1)
+        Z[rng.random(400) < 0.3, :2] *= 0.05
+        return DiscrepancyLocalizer(n_resamples=19, random_state=seed).fit(Z[:300], Z[300:]).pvalue_
+
+    assert_level(pvalue, level=0.2)
+    assert len(views) > 75
+
+
+def test_many_long_rows_are_merged_into_sites(monkeypatch):
+    monkeypatch.setattr("sk2st.localize._estimates.EXACT_ROWS", 5000)
+    monkeypatch.setattr("sk2st.localize._estimates._SITES_OF_LONG_ROWS", 256)
+    X, Y = np.random.default_rng(0).normal(size=(2, 5000, 30))
+    Y[:300] = 1 + 0.5 * Y[:300]
+    where = DiscrepancyLocalizer(n_resamples=99, random_state=0).fit(X, Y)
+    assert len(np.unique(where.discrepancy_)) < 330
+    assert (where.labels_[5000:5300] == 0).sum() > max(250, 0.7 * (where.labels_ == 0).sum())
+
+
+def test_the_product_finds_the_nearest_row():
+    data, queries = np.split(1e6 + np.random.default_rng(0).normal(size=(900, 20)), [200])
+    nearest, distances = nearest_by_product(data, 1, queries=queries)
+    np.testing.assert_array_equal(nearest[:, 0], cdist(queries, data).argmin(axis=1))
+    np.testing.assert_allclose(distances[:, 0], cdist(queries, data).min(axis=1), rtol=1e-4)
+
+
+@parametrize_with_checks([RandomProjectionForest(8, leaf_size=4)])
+def test_the_forest_is_a_regressor(estimator, check):
+    check(estimator)
+
+
+def test_the_forest_s_cells_serve_every_labelling():
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(size=(2, 200, 3)).round(1)
+    local = DiscrepancyLocalizer(regressor=RandomProjectionForest(), n_resamples=9).fit(X, Y)._state
+    labels = rng.integers(2, size=(400, 1), dtype=np.uint8)
+    refitted = local.regressor.fit(local.sample.rows.values, labels[:, 0])
+    np.testing.assert_allclose(local.smoother(labels)[:, 0], refitted.predict(local.sites.values))
+
+
+def test_the_forest_holds_the_level():
+    def pvalue(rng, seed):
+        where = DiscrepancyLocalizer(
+            regressor=RandomProjectionForest(4), n_resamples=19, random_state=seed
+        )
+        return where.fit(*null_samples("tied and unbalanced", rng)).pvalue_
+
+    assert_level(pvalue, level=0.2)
+
+
+@pytest.mark.parametrize(("regressor", "most"), [(None, 4), (RandomProjectionForest(), 2)])
+def test_the_crenels_hardly_shatter(regressor, most):
+    X, Y, angles = make_crenels(random_state=0, return_angles=True)
+    where = DiscrepancyLocalizer(regressor=regressor, n_resamples=99, random_state=0).fit(X, Y)
+    centres = [np.round(np.median(angles[rows]) / 80 - 45 / 80) for rows in where.regions_["rows"]]
+    assert set(centres) == {0, 1}
+    assert len(centres) <= most
+
+
+def test_the_mds_map_keeps_the_distances_of_a_plane():
+    rng = np.random.default_rng(0)
+    Z = rng.normal(size=(700, 2)) @ rng.normal(size=(2, 6))
+    where = DiscrepancyLocalizer(n_resamples=0).fit(Z[:350], Z[350:])
+    coordinates = DiscrepancyMapDisplay.from_estimator(where, "mds").coordinates
+    np.testing.assert_allclose(pdist(coordinates), pdist(Z), atol=1e-3)
+    plt.close("all")
+
+
+def test_it_localizes_against_a_model():
+    rng = np.random.default_rng(0)
+    X = np.r_[rng.exponential(size=1000), rng.normal(3, 0.1, 80)]
+    test = GoodnessOfFitTest(DiscrepancyLocalizer(), expon(), n_resamples=99, random_state=0).fit(X)
+    low, high = test.test_.regions_["bounds"][0][0]
+    assert 2.5 < low < 3 < high < 3.5
