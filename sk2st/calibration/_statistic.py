@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 
 from .._memory import batch_length
 from .._types import Array
@@ -78,9 +79,11 @@ class Statistic(ABC):
         """Return the statistic of contrasts for event weights; `weighted` also serves strata.
 
         Override it to read the effective ``null.sizes``, or each row's ``null.weights`` in X and
-        in Y, so that the statistic tends to the unweighted one as the weights tend to 1.
+        in Y, so that the statistic tends to the unweighted one as the weights tend to 1. An
+        override gets negative weights cancelled among similar rows, which a statistic of small
+        counts needs.
         """
-        return self.weighted(sample)
+        return signed(self.weighted(sample), null)
 
     def of_units(self, units: Units) -> "Statistic":
         """Return the same statistic, called with one label for each unit of rows.
@@ -173,6 +176,17 @@ class OfContrasts(Derived):
 
     def __call__(self, labels: Array) -> Array:
         return self.function(labels)
+
+
+def signed(statistic: Statistic, null: WeightedNull) -> Statistic:
+    """Return a statistic of contrasts that sees the observed weights with their signs."""
+    if null.observed is null.signed:
+        return statistic
+    return OfContrasts(statistic, partial(_with_signs, statistic, null))
+
+
+def _with_signs(statistic: Statistic, null: WeightedNull, contrasts: Array) -> Array:
+    return statistic(null.with_signs(contrasts))
 
 
 class Relabelled(Derived):

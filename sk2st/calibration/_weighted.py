@@ -27,18 +27,26 @@ class WeightedNull:
     Attributes
     ----------
     observed : ndarray of shape (rows,)
-        The observed contrast. If the rate is tested, Y's part sums to its count over the expected.
+        The observed contrast, with negative weights cancelled among similar rows. If the rate is
+        tested, Y's part sums to its count over the expected.
+    signed : ndarray of shape (rows,)
+        The same with the weights as they were given.
     sizes : ndarray of shape (2,)
         The effective sizes of X and Y. If the rate is tested, Y's is the expected one.
     """
 
     def __init__(self, sample: Sample) -> None:
-        self.sample, self.observed = sample, sample.contrast
-        self.sizes = 1 / np.bincount(sample.labels, self.observed**2)
+        self.sample, self.signed, labels = sample, sample.contrast, sample.labels
+        self.sizes = 1 / np.bincount(labels, self.signed**2)
         if sample.n_expected is not None:
             require_unweighted_data(sample, "n_expected")
-            self.observed[sample.labels == 1] = 1 / sample.n_expected
+            self.signed[labels == 1] = 1 / sample.n_expected
             self.sizes[1] = sample.n_expected
+        self.observed = self.signed
+        if sample.masses.min() < 0:
+            absorbed = abs(self.signed) * surviving(sample)
+            before, after = np.bincount(labels, self.signed), np.bincount(labels, absorbed)
+            self.observed = absorbed * (before / after)[labels]
 
     @cached_property
     def weights(self) -> Array:
@@ -61,6 +69,15 @@ class WeightedNull:
     def pooled(self) -> Array:
         """Each row's expected mass in either sample: a distribution that needs no labels."""
         return self.weights[:, 1] * self.chances
+
+    @cached_property
+    def variances(self) -> Array:
+        """Each row's variance in a contrast, on average over the thinning.
+
+        The observed contrast is not thinned, so no row of it may be standardised by 0.
+        """
+        borrowed = np.where(self.sample.labels, *self._of_rows.T)
+        return abs(self.observed) * borrowed
 
     @cached_property
     def _of_rows(self) -> Array:
@@ -93,16 +110,13 @@ class WeightedNull:
         contrasts[:, (labels == self.sample.labels[:, None]).all(axis=0)] = self.observed[:, None]
         return contrasts
 
-    def without_negative_weights(self, contrasts: Array) -> Array:
-        """Return contrasts whose signs are the labels. Only the observed one can need changing."""
-        sample = self.sample
-        if sample.masses.min() >= 0:
-            return contrasts
-        absorbed = abs(self.observed) * surviving(sample)
-        before, after = (np.bincount(sample.labels, own) for own in (self.observed, absorbed))
-        absorbed *= (before / after)[sample.labels]
+    def with_signs(self, contrasts: Array) -> Array:
+        """Return contrasts in which the observed one has its negative weights again.
+
+        That suits sums over many rows. Among a few rows, signs vary more than the null does.
+        """
         is_observed = (contrasts == self.observed[:, None]).all(axis=0)
-        return np.where(is_observed, absorbed[:, None], contrasts)
+        return np.where(is_observed, self.signed[:, None], contrasts)
 
 
 def require_unweighted_data(sample: Sample, reason: str) -> None:

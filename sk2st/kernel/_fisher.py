@@ -11,6 +11,7 @@ from ..base import BaseTwoSampleTest
 from ..calibration import Result, Statistic
 from ..calibration._asymptotic import require_rows
 from ..calibration._laws import binomial_deviance, log_chi2_mixture, unless_skewed
+from ..calibration._weighted import WeightedNull
 from ..geometry._label_sums import column_sums
 from ..geometry._nystrom import Nystrom, choose_landmarks
 from ..samples import Rows, Sample
@@ -110,6 +111,10 @@ class _Fisher(Statistic):
 
     def weighted(self, sample: Sample) -> Statistic:
         return _OfContrasts(self, sample)
+
+    def under_weights(self, sample: Sample, null: WeightedNull) -> Statistic:
+        # Without negative weights, since whitening magnifies regions of a few rows.
+        return self.weighted(sample)
 
     def limit(self, observed: Array, n_x: int, n_y: int) -> Array:
         require_rows(min(n_x, n_y), _MIN_ROWS_FOR_LAW)

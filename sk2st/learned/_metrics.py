@@ -14,7 +14,7 @@ from scipy.stats import hypergeom, rankdata
 from .._types import Array
 from ..calibration import Statistic
 from ..calibration._combine import standardize
-from ..calibration._statistic import OfContrasts
+from ..calibration._statistic import OfContrasts, signed
 from ..calibration._strata import Recentred
 from ..calibration._weighted import WeightedNull
 from ..geometry._label_sums import weighted_sums
@@ -74,7 +74,7 @@ class Metric(Statistic):
             terms = (totals.cumsum() - totals / 2 + 0.5)[tied]
         weighted = OfContrasts(self, partial(self._of_contrasts, terms, counts @ terms, null.sizes))
         weighted.tolerance = 1e-11
-        return weighted
+        return signed(weighted, null)
 
     def _of_contrasts(self, terms: Array, total: Array, sizes: Array, contrasts: Array) -> Array:
         n_x, n_y = sizes

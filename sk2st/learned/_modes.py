@@ -163,7 +163,7 @@ class _Retrained(Derived):
 
     def _of_contrasts(self, null: WeightedNull, contrasts: Array) -> Array:
         values = []
-        for contrast in null.without_negative_weights(contrasts).T:
+        for contrast in contrasts.T:
             labels = (~np.signbit(contrast)).astype(np.uint8)
             sample = replace(self.sample, labels=labels, weights=abs(contrast))
             scorer, scores = _score_all(self.recipe, sample)

@@ -176,8 +176,7 @@ class NeuralRatio(Statistic):
         return weight * in_x, in_y
 
     def _weighted_counts(self, null: WeightedNull, contrasts: Array) -> tuple[Array, Array]:
-        # Under a negative weight the loss would have no lower bound.
-        signed = null.without_negative_weights(contrasts) * null.sizes[1]
+        signed = contrasts * null.sizes[1]
         return (self.members @ np.maximum(-signed, 0)).T, (self.members @ np.maximum(signed, 0)).T
 
     def _of_contrasts(self, null: WeightedNull, contrasts: Array) -> Array:

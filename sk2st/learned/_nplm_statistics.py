@@ -90,8 +90,7 @@ class LikelihoodRatio(Statistic):
         return self._fit_contrasts(null, contrasts).statistics[:, None]
 
     def _fit_contrasts(self, null: WeightedNull, contrasts: Array) -> Fits:
-        signed = null.without_negative_weights(contrasts).T * null.sizes[1]
-        return self._fit_signed(signed, _stiffness(null))
+        return self._fit_signed(contrasts.T * null.sizes[1], _stiffness(null))
 
     def _fit_signed(self, signed: Array, stiffness: Array) -> Fits:
         """Fit weights of shape (B, rows), which are negative on the reference."""

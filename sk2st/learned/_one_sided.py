@@ -48,7 +48,7 @@ class OneSided(Derived):
     def under_weights(self, sample: Sample, null: WeightedNull) -> Statistic:
         inner, witness = self.inner.under_weights(sample, null), self.terms[:, 1]
         centred = witness - np.average(witness, weights=null.pooled)
-        deviation = np.sqrt(null.weights.prod(axis=1) @ centred**2)
+        deviation = np.sqrt(null.variances @ centred**2)
         return OfContrasts(inner, partial(_of_contrasts, inner, witness, deviation))
 
     def stratified(self, sample: Sample) -> Statistic:

@@ -68,7 +68,7 @@ class Pool:
     def under(cls, null: WeightedNull) -> Self:
         """Return the pool of rows with event weights, which tends to that of unweighted ones."""
         masses, share = 2 * null.pooled / null.pooled.sum(), null.sizes[1] / null.sizes.sum()
-        return cls(len(masses), masses, variances=null.weights.prod(axis=1), share=share)
+        return cls(len(masses), masses, variances=null.variances, share=share)
 
     @cached_property
     def unit_variance(self) -> float:

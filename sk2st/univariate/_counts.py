@@ -83,6 +83,14 @@ class Contingency(Statistic):
     def weighted(self, sample: Sample) -> Statistic:
         return _OfContrasts(self.histograms, sample)
 
+    def under_weights(self, sample: Sample, null: WeightedNull) -> Statistic:
+        # Without negative weights, since a bin may hold few rows.
+        return self.weighted(sample)
+
+    @property
+    def takes_event_weights(self) -> bool:
+        return self.takes_weights
+
     def stratified(self, sample: Sample) -> Statistic:
         counted = OfContrasts(self, self._of_effective_counts)
         counted.batch_size = min(self.batch_size, 64)
@@ -126,7 +134,7 @@ class _AgainstExpected(Statistic):
         return OfContrasts(self, partial(self._of_contrasts, null))
 
     def _of_contrasts(self, null: WeightedNull, contrasts: Array) -> Array:
-        signed = null.without_negative_weights(contrasts) * null.sizes[1]
+        signed = contrasts * null.sizes[1]
         both = np.maximum(np.hstack([signed, -signed]), 0)
         return self.histograms.add_up(both, lambda sums, _: self._cells(*np.hsplit(sums, 2)))
 

@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 from sk2st import (
     AndersonDarlingTest,
     BaseTwoSampleTest,
+    ChiSquareTest,
     EnergyTest,
     KolmogorovSmirnovTest,
     MMDTest,
@@ -150,6 +151,17 @@ def rare_value(rng):
 @pytest.mark.parametrize("test", [*TESTS, AndersonDarlingTest()], ids=repr)
 def test_level(test, problem):
     assert_level(runner(test, problem))
+
+
+def test_level_of_small_counts_with_negative_weights():
+    assert_level(runner(ChiSquareTest(bins=100), negative_weights), 300)
+
+
+def test_distribution_functions_count_negative_weights_as_given():
+    X, Y, (weights, _) = negative_weights(np.random.default_rng(0))
+    gaps = np.r_[-weights / weights.sum(), np.full(300, 1 / 300)][np.argsort(np.r_[X, Y])].cumsum()
+    test = KolmogorovSmirnovTest(n_resamples=9).fit(X, Y, sample_weight=(weights, None))
+    assert test.statistic_ == pytest.approx(abs(gaps).max())
 
 
 def test_level_with_groups():
