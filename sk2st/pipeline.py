@@ -42,6 +42,11 @@ class Pipeline(stock.Pipeline):
     transform_input, memory, verbose
         As in `sklearn.pipeline.Pipeline`. They have no effect on a fit to two samples.
 
+    See Also
+    --------
+    make_pipeline : Names the steps for you.
+    FitOnReference : For a step that should learn from the reference alone.
+
     Examples
     --------
     >>> import numpy as np
@@ -172,6 +177,10 @@ def make_pipeline(*steps: Any) -> Pipeline:
     -------
     Pipeline
         A pipeline that is fitted on two samples.
+
+    See Also
+    --------
+    Pipeline : To name the steps yourself.
 
     Examples
     --------

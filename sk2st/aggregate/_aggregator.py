@@ -20,11 +20,12 @@ from ._scan import Scan, member_results
 
 @dataclass(eq=False, repr=False)
 class MultiTestAggregator(BaseTwoSampleTest):
-    """Run several tests on the same labellings, and pay for having looked more than once.
+    """A multiple test, which runs several tests on the same labellings and pays the trial factor.
 
-    Every member is evaluated on every draw from the null, so the combination is calibrated as
-    one statistic. Members that look at the data alike cost almost no power. Members that hold
-    rows out cannot share draws with the rest, and are joined to them by Bonferroni's rule.
+    Every member is evaluated on every draw from the null, so the combination is calibrated as one
+    statistic [1]_, and the members' p-values are adjusted step-down [2]_. Members that look at
+    the data alike cost almost no power. Members that hold rows out cannot share draws with the
+    rest, and are joined to them by Bonferroni's rule.
 
     Time and memory are those of the members together, less what they share.
 
@@ -62,6 +63,17 @@ class MultiTestAggregator(BaseTwoSampleTest):
         Its point of the grid.
     best_estimator_ : test or pipeline
         That member, fitted. Its ``pvalue_`` is the adjusted one.
+
+    See Also
+    --------
+    compare : Runs the default tests, and reports how and where the samples differ.
+    default_tests : The default members, to drop some or add others.
+
+    References
+    ----------
+    .. [1] Grosso and Letizia (2024). Multiple testing for signal-agnostic searches of new physics
+       with machine learning. arXiv:2408.12296.
+    .. [2] Westfall and Young (1993). Resampling-Based Multiple Testing. Wiley.
 
     Examples
     --------

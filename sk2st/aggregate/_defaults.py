@@ -24,6 +24,11 @@ def default_tests() -> list[tuple[str, BaseTwoSampleTest]]:
     list of (str, test)
         New, unfitted tests with their names.
 
+    See Also
+    --------
+    MultiTestAggregator : Runs them as one test.
+    compare : Runs them, and reports how and where the samples differ.
+
     Examples
     --------
     >>> from sk2st import MMDTest, MultiTestAggregator, default_tests

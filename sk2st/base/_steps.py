@@ -43,6 +43,10 @@ class FitOnReference(BaseEstimator):
     reference_digest_ : str
         A hash by which ``score`` knows that reference again.
 
+    See Also
+    --------
+    make_pipeline : Fits a plain step on both samples, and so holds no rows out.
+
     Examples
     --------
     >>> import numpy as np

@@ -69,6 +69,13 @@ class BaseTwoSampleTest(BaseTwoSampleEstimator):
         All of this, with the kind of draws that it rests on.
     classes_ : ndarray
         The labels of the reference and of the data.
+    n_features_in_, feature_names_in_
+        The number of columns seen in fit, and their names if they have any.
+
+    See Also
+    --------
+    Statistic : What ``_bind`` returns.
+    Calibration : The base class for a new way to get a p-value.
 
     Examples
     --------

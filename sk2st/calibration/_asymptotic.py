@@ -7,11 +7,21 @@ from ._result import Result
 
 
 class Asymptotic(Calibration):
-    """Read the p-value from the statistic's limiting law, without resampling.
+    """The asymptotic p-value, read from the statistic's limiting law without resampling.
 
     It is computed as a logarithm, so ``zscore_`` keeps growing far past 5σ. Several columns or
-    members are paid for by Holm's rule. The laws hold for independent, unweighted rows, and a
-    test raises if it has no law or too few rows for it. ``null_distribution_`` is empty.
+    members are paid for by Holm's rule [1]_. The laws hold for independent, unweighted rows, and
+    a test raises if it has no law or too few rows for it. ``null_distribution_`` is empty.
+
+    See Also
+    --------
+    Permutation : Exact at any size, and for any test.
+    Splitting : Far tails for a test that has no law.
+
+    References
+    ----------
+    .. [1] Holm (1979). A simple sequentially rejective multiple test procedure. Scandinavian
+       Journal of Statistics 6, 65.
 
     Examples
     --------

@@ -29,6 +29,11 @@ class Procedure(ABC):
     estimator : test or pipeline
         Whose procedure it is.
 
+    See Also
+    --------
+    BaseTwoSampleTest : Builds the procedure of a new test for you.
+    PreparedTest : What a procedure makes of a sample.
+
     Examples
     --------
     >>> from sk2st import ClassifierTest, NPLMTest
@@ -122,6 +127,11 @@ class Calibration(BaseEstimator):
         A design with any other is refused.
     draws_rows : bool
         Whether it draws rows of its own, which must pass through a pipeline's steps.
+
+    See Also
+    --------
+    Procedure : What prepares the test that it calibrates.
+    BaseTwoSampleTest : The base class for a new statistic.
 
     Examples
     --------

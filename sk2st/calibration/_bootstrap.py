@@ -16,16 +16,25 @@ from ._result import Result
 
 
 class Bootstrap(Calibration):
-    """Rank the observed statistic among its values on samples drawn with replacement.
+    """The pooled bootstrap, which ranks the observed statistic among its values on resamples.
 
-    Both samples are drawn from the pooled rows, or whole ``groups``, within ``strata``. A test
-    that learns from labels is trained again on each draw. Weighted rows are only
-    relabelled, as by `Permutation`.
+    Both samples are drawn with replacement from the pooled rows [1]_, or whole ``groups``, within
+    ``strata``. A test that learns from labels is trained again on each draw. Weighted rows are
+    only relabelled, as by `Permutation`.
 
     A draw repeats rows, which makes the null too narrow for statistics that notice ties, such
     as spacings or sparse counts. So the test is also permuted, and the larger of the two
     p-values is reported with its null distribution; the summary says which. The level then
     holds for any test. Each draw costs about as much as a fit with ``n_resamples=0``.
+
+    See Also
+    --------
+    Permutation : Exact, and faster.
+
+    References
+    ----------
+    .. [1] Davison and Hinkley (1997). Bootstrap Methods and their Application. Cambridge
+       University Press.
 
     Examples
     --------

@@ -8,12 +8,12 @@ from ._result import Result
 
 
 class Moderated(Calibration):
-    """A parametric calibration of `DiscrepancyLocalizer`, for three to five groups a sample.
+    """A parametric rotation test for `DiscrepancyLocalizer`, with three to five groups a sample.
 
     It takes each group's log share of a population to be normal, with one spread in both samples.
-    The labels are then replaced by normal numbers, which rotates the groups where a permutation
-    would only swap them. So there is no floor: four pairs can give any p-value. It cannot check
-    that assumption, and one outlying group can break it.
+    The labels are then replaced by normal numbers, which rotates the groups [1]_ where a
+    permutation would only swap them. So there is no floor: four pairs can give any p-value. It
+    cannot check that assumption, and one outlying group can break it.
 
     See Also
     --------
@@ -21,7 +21,7 @@ class Moderated(Calibration):
 
     References
     ----------
-    Langsrud (2005). Rotation tests. Statistics and Computing 15, 53.
+    .. [1] Langsrud (2005). Rotation tests. Statistics and Computing 15, 53.
 
     Examples
     --------

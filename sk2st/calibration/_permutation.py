@@ -15,12 +15,12 @@ from ._result import Result
 
 
 class Permutation(Calibration):
-    """Rank the observed statistic among its values on random relabellings.
+    """The permutation test, which ranks the statistic among its values on random relabellings.
 
-    The p-value is exact at any sample size if, under the null, the rows (or ``groups``, or
+    The p-value is exact at any sample size [1]_ if, under the null, the rows (or ``groups``, or
     blocks) are exchangeable within ``strata``. If there are no more than ``n_resamples + 1``
-    labellings, all are evaluated. Rows with unequal event weights are not exchangeable. Each
-    is relabelled at the odds that its weight implies, which is approximate, and tends to plain
+    labellings, all are evaluated. Rows with unequal event weights are not exchangeable. Each is
+    relabelled at the odds that its weight implies, which is approximate, and tends to plain
     permutation as the weights tend to 1.
 
     Parameters
@@ -29,6 +29,16 @@ class Permutation(Calibration):
         For rows in time order: move this many consecutive rows together. "auto" takes five
         times the longest autocorrelation time among the columns and their magnitudes, or more
         if a weak correlation lasts long.
+
+    See Also
+    --------
+    Splitting : For p-values far below 1 / n_resamples.
+    Toys : For a null that can be simulated.
+
+    References
+    ----------
+    .. [1] Phipson and Smyth (2010). Permutation p-values should never be zero. Statistical
+       Applications in Genetics and Molecular Biology 9, 39.
 
     Examples
     --------

@@ -38,6 +38,11 @@ class PreparedTest:
     name : str
         What errors call it.
 
+    See Also
+    --------
+    Procedure : Makes one.
+    Calibration : Turns one into a `Result`.
+
     Examples
     --------
     >>> import numpy as np

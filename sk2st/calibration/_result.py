@@ -42,6 +42,10 @@ class Result:
     withheld : str or None
         Why there is no p-value.
 
+    See Also
+    --------
+    Calibration : Makes one.
+
     Examples
     --------
     >>> from sk2st import EnergyTest

@@ -32,6 +32,10 @@ class Statistic(ABC):
         Whether several values are alike, so that ``statistic_`` is the largest of them. If not,
         it is their combination.
 
+    See Also
+    --------
+    BaseTwoSampleTest : Makes a whole test of one.
+
     Examples
     --------
     >>> import numpy as np

@@ -43,6 +43,10 @@ class StoredNull(Calibration):
     tail : "chi2" or None, default=None
         As in `Toys`.
 
+    See Also
+    --------
+    Toys : For a single data set.
+
     Examples
     --------
     >>> import numpy as np

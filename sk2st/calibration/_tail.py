@@ -39,6 +39,10 @@ class Chi2Fit(NamedTuple):
         The check of the fit: small if the values differ from the law by Kolmogorov's distance,
         or if too many of them lie in its upper tail.
 
+    See Also
+    --------
+    Toys : Uses such a fit with ``tail="chi2"``.
+
     Examples
     --------
     >>> import numpy as np

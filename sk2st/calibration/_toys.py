@@ -20,11 +20,11 @@ from ._tail import check_tail, conclude
 
 
 class Toys(Calibration):
-    """Rank the observed statistic among its values on simulated data sets.
+    """The Monte Carlo test, which ranks the observed statistic among its values on simulated data.
 
-    Each toy takes Y's place against the same reference X. The p-value is exact if Y is a draw
-    from the sampler, whatever X and its weights are. Toys have Y's size, or a Poisson size if
-    the test has ``n_expected``. What a test learns without labels, such as a bandwidth or a
+    Each toy takes Y's place against the same reference X. The p-value is exact [1]_ if Y is a
+    draw from the sampler, whatever X and its weights are. Toys have Y's size, or a Poisson size
+    if the test has ``n_expected``. What a test learns without labels, such as a bandwidth or a
     scaling, it learns once from X and one further toy, and never from Y.
 
     Parameters
@@ -35,12 +35,20 @@ class Toys(Calibration):
         and tested against the rest of X. That is approximate, and needs an effective size of X
         of at least three times a toy's.
     tail : "chi2" or None, default=None
-        "chi2" fits a χ² law to the toys, and uses it where the observed value is among the
-        nine largest. If the fit fails its check, the p-value stays a rank. See `Chi2Fit`.
+        "chi2" fits a χ² law to the toys [2]_, and uses it where the observed value is among
+        the nine largest. If the fit fails its check, the p-value stays a rank. See `Chi2Fit`.
 
     See Also
     --------
     StoredNull : Toys that are computed once and reused.
+    Permutation : Exact with no simulator.
+
+    References
+    ----------
+    .. [1] Dwass (1957). Modified randomization tests for nonparametric hypotheses. Annals of
+       Mathematical Statistics 28, 181.
+    .. [2] Letizia et al. (2022). Learning new physics efficiently with nonparametric methods.
+       European Physical Journal C 82, 879.
 
     Examples
     --------

@@ -20,7 +20,7 @@ def make_crenels(
     """Rotate one 11 × 11 picture of a battlement: a curve in 121 dimensions.
 
     X's angles are uniform from 0° to 180°. So are 70% of Y's; the rest are uniform on 40° to 50°
-    or on 120° to 130°.
+    or on 120° to 130°. The problem is after Cazals and Lhéritier [1]_, with other parameters.
 
     Parameters
     ----------
@@ -37,6 +37,15 @@ def make_crenels(
         Grey levels from 0 to 1.
     angles : ndarray of shape (2 * n_samples,)
         The degrees of X's rows, then Y's, if asked for.
+
+    See Also
+    --------
+    make_digit_mixtures : Real images, in separate clusters.
+
+    References
+    ----------
+    .. [1] Cazals and Lhéritier (2015). Beyond two-sample-tests: localizing data discrepancies in
+       high-dimensional spaces. Inria research report 8734.
 
     Examples
     --------
@@ -83,6 +92,10 @@ def make_digit_mixtures(
     digits : ndarray
         The digit of X's rows, then Y's, if asked for.
 
+    See Also
+    --------
+    make_crenels : Simulated images, of any number.
+
     Examples
     --------
     >>> from sk2st.datasets import make_digit_mixtures
@@ -116,6 +129,10 @@ def make_image_pair() -> tuple[Array, Array]:
     first, second : ndarray of uint8, of shape (106, 160, 3)
         The images.
 
+    See Also
+    --------
+    image_blocks : Turns each image into a sample.
+
     Examples
     --------
     >>> from sk2st.datasets import make_image_pair
@@ -148,6 +165,11 @@ def image_blocks(image: Any, size: int = 2) -> Array:
     -------
     ndarray of shape ((height - size + 1) * (width - size + 1), channels * size²)
         The blocks, in the reading order of their upper left pixels.
+
+    See Also
+    --------
+    make_image_pair : Two images to try it on.
+    sk2st.plot.DiscrepancyImageDisplay : Draws the blocks' δ̂ on the image.
 
     Examples
     --------

@@ -26,6 +26,10 @@ def make_ellipses(
     X, Y : ndarray of shape (n_samples, 2)
         X's ellipse has the half-axes (3, 1), and Y's (1, 3).
 
+    See Also
+    --------
+    make_gaussian_mixtures : Regions that merge or split with the thresholds.
+
     Examples
     --------
     >>> from sk2st.datasets import make_ellipses
@@ -46,7 +50,8 @@ def make_gaussian_mixtures(
     """Draw from two mixtures of four Gaussians, whose discrepancy has two ridges of two peaks.
 
     X has 40% of its rows at each of (-3, ±1.8), 3% at (3, 0) and 17% at the origin. Y is its
-    mirror image, so each sample's light component makes the saddle in the other's ridge.
+    mirror image, so each sample's light component makes the saddle in the other's ridge. The
+    problem is after Cazals and Lhéritier [1]_, with other parameters.
 
     Parameters
     ----------
@@ -59,6 +64,15 @@ def make_gaussian_mixtures(
     -------
     X, Y : ndarray of shape (n_samples, 2)
         The two samples.
+
+    See Also
+    --------
+    make_ellipses : Four regions with sharp edges.
+
+    References
+    ----------
+    .. [1] Cazals and Lhéritier (2015). Beyond two-sample-tests: localizing data discrepancies in
+       high-dimensional spaces. Inria research report 8734.
 
     Examples
     --------

@@ -9,10 +9,11 @@ from ._base import BaseKernelTest
 
 @dataclass(eq=False, repr=False)
 class EnergyTest(BaseKernelTest):
-    """Energy distance: 2 E‖X - Y‖ - E‖X - X′‖ - E‖Y - Y′‖, averaged over all pairs of rows.
+    """The energy distance test.
 
-    It has no bandwidth to choose and detects any difference given enough rows. It is strongest
-    on shifts, and weak on fine structure, on dependence and on columns in small units.
+    The statistic is 2 E‖X - Y‖ - E‖X - X′‖ - E‖Y - Y′‖, averaged over all pairs of rows [1]_. It
+    has no bandwidth to choose and detects any difference given enough rows. It is strongest on
+    shifts, and weak on fine structure, on dependence and on columns in small units.
 
     Exact evaluation takes time quadratic in the rows, and landmarks linear. Memory is linear.
 
@@ -30,6 +31,15 @@ class EnergyTest(BaseKernelTest):
         The number of distinct landmarks, or None if the statistic is exact.
     landmarks_ : ndarray, sparse array or None
         The landmarks, which are sparse if the rows were kept so.
+
+    See Also
+    --------
+    MMDTest : For a difference at a finer, known scale.
+
+    References
+    ----------
+    .. [1] Székely and Rizzo (2004). Testing for equal distributions in high dimension. InterStat,
+       November (5).
 
     Examples
     --------

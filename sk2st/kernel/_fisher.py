@@ -25,13 +25,14 @@ _MIN_ROWS_FOR_LAW = 20
 
 @dataclass(eq=False, repr=False)
 class KernelFisherTest(BaseTwoSampleTest):
-    """The difference of two kernel mean embeddings, whitened by their pooled covariance.
+    """The kernel Fisher discriminant test.
 
-    With δ the difference and Σ the covariance of a Gaussian kernel's features, the statistic is
-    (n_X n_Y / n) δᵀ(Σ + α tr Σ)⁻¹δ, a regularised Hotelling's T². Whitening lifts the faint
-    directions that `MMDTest` neglects, so at one bandwidth it sees more of the tails, the
-    spread and the correlations. It pays with some power against a plain shift, and like MMD it
-    misses structure much finer than the bandwidth, and columns in small units.
+    With δ the difference of the means of a Gaussian kernel's features, and Σ their pooled
+    covariance, the statistic is (n_X n_Y / n) δᵀ(Σ + α tr Σ)⁻¹δ, a regularised Hotelling's
+    T² [1]_. Whitening lifts the faint directions that `MMDTest` neglects, so at one bandwidth it
+    sees more of the tails, the spread and the correlations. It pays with some power against a
+    plain shift, and like MMD it misses structure much finer than the bandwidth, and columns in
+    small units.
 
     With m landmarks, time grows as rows × m × (m + resamples), and memory as rows + m².
 
@@ -54,6 +55,16 @@ class KernelFisherTest(BaseTwoSampleTest):
         The number of distinct landmarks.
     landmarks_ : ndarray or sparse array
         The landmarks, which are sparse if the rows were kept so.
+
+    See Also
+    --------
+    MMDTest : Stronger on a plain shift.
+    NPLMTest : Fits the density ratio, and can test the rate too.
+
+    References
+    ----------
+    .. [1] Harchaoui, Bach and Moulines (2007). Testing for homogeneity with kernel Fisher
+       discriminant analysis. NIPS.
 
     Examples
     --------

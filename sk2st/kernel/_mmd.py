@@ -20,14 +20,16 @@ from ._discrepancy import numeric_rows
 
 @dataclass(eq=False, repr=False)
 class MMDTest(BaseKernelTest):
-    """Maximum mean discrepancy: the squared distance between two kernel mean embeddings.
+    """The maximum mean discrepancy (MMD) test.
 
-    With a Gaussian or Laplacian kernel it detects any difference given enough rows, and is
-    most sensitive at the scale of the bandwidth. It misses structure much finer than that,
-    differences in a few of many columns, and columns in small units: scan bandwidths with
-    `MultiTestAggregator`, and scale columns with `make_pipeline`.
+    The statistic is the squared distance between two kernel mean embeddings [1]_. With a Gaussian
+    or Laplacian kernel it detects any difference given enough rows, and is most sensitive at the
+    scale of the bandwidth. It misses structure much finer than that, differences in a few of many
+    columns, and columns in small units: scan bandwidths with `MultiTestAggregator`, and scale
+    columns with `make_pipeline`.
 
-    Exact evaluation takes time quadratic in the rows, and Nyström's linear. Memory is linear.
+    Exact evaluation takes time quadratic in the rows, and Nyström's linear [2]_. Memory is
+    linear.
 
     Parameters
     ----------
@@ -58,6 +60,19 @@ class MMDTest(BaseKernelTest):
         The number of distinct landmarks, or None if the statistic is exact.
     landmarks_ : ndarray, sparse array or None
         The landmarks, which are sparse if the rows were kept so.
+
+    See Also
+    --------
+    EnergyTest : Has no bandwidth to choose.
+    KernelFisherTest : Sees more of the tails, the spread and the correlations.
+    StreamingMMDTest : For more rows than fit in memory.
+
+    References
+    ----------
+    .. [1] Gretton, Borgwardt, Rasch, Schölkopf and Smola (2012). A kernel two-sample test.
+       Journal of Machine Learning Research 13, 723.
+    .. [2] Chatalic, Letizia, Schreuder and Rosasco (2025). A scalable Nyström-based kernel
+       two-sample test with permutations. arXiv:2502.13570.
 
     Examples
     --------

@@ -25,12 +25,13 @@ Mode = Callable[[Recipe, Sample, int], PreparedTest]
 
 @dataclass(eq=False, repr=False)
 class ClassifierTest(BaseTwoSampleTest):
-    """Train a classifier to tell the samples apart, and test whether it can.
+    """The classifier two-sample test.
 
-    It sees whatever the classifier can learn, and is the test to choose for many columns or when
-    you know a model that suits the data. It misses what the training rows are too few to teach,
-    so on small samples `MMDTest` is usually stronger. The p-value is exact for any classifier,
-    however much it overfits.
+    A classifier is trained to tell the samples apart, and the test asks whether it can [1]_. It
+    sees whatever the classifier can learn, and is the test to choose for many columns or when you
+    know a model that suits the data. It misses what the training rows are too few to teach, so on
+    small samples `MMDTest` is usually stronger. The p-value is exact for any classifier, however
+    much it overfits.
 
     Time and memory are the classifier's, which for the default are linear in the rows. ``cv``
     and ``repeat_cv`` decide how often it is trained, and the summary says how that was done.
@@ -77,6 +78,17 @@ class ClassifierTest(BaseTwoSampleTest):
         log[p_Y(x) / p_X(x)]; otherwise it is the decision function.
     tested_ : ndarray of bool, of shape (n_rows,)
         Which rows were tested. The others are scored by a classifier that was trained on them.
+
+    See Also
+    --------
+    MMDTest : Needs no training, and holds no rows out.
+    NPLMTest : For a small excess over a large reference, in a few columns.
+
+    References
+    ----------
+    .. [1] Chakravarti, Kuusela, Lei and Wasserman (2023). Model-independent detection of new
+       physics signals using interpretable semisupervised classifier tests. Annals of Applied
+       Statistics 17, 2759.
 
     Examples
     --------

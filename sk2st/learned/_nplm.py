@@ -28,12 +28,13 @@ from ._nuisances import Nuisance, ShapeNuisance, read_nuisances
 
 @dataclass(eq=False, repr=False)
 class NPLMTest(BaseTwoSampleTest):
-    """Fit the log density ratio f as a sum of Gaussians, and test the likelihood that it gains.
+    """The new physics learning machine (NPLM), a likelihood-ratio test with Gaussian kernels.
 
-    Each labelling gets its own logistic fit, with the reference weighted by w to the expected
-    count of the data. The statistic is t = 2 [Σ_Y f - w Σ_X (e^f - 1)] on the same rows, or the
-    fit's penalised deviance where that is larger: t alone can turn negative when the samples
-    differ grossly. With event weights, each row of X has its own w.
+    The log density ratio f is fitted as a sum of Gaussians [1]_. Each labelling gets its own
+    logistic fit, with the reference weighted by w to the expected count of the data. The
+    statistic is t = 2 [Σ_Y f - w Σ_X (e^f - 1)] on the same rows, or the fit's penalised deviance
+    where that is larger: t alone can turn negative when the samples differ grossly. With event
+    weights, each row of X has its own w.
 
     It sees small excesses and deficits at the scale of the bandwidth, also in the tails, and
     is strongest with a reference much larger than the data. It misses structure much finer
@@ -71,9 +72,16 @@ class NPLMTest(BaseTwoSampleTest):
     pulls_, pull_errors_ : ndarray of shape (n_nuisances,)
         Each nuisance as fitted under the null, and its standard error, in σ of its prior.
 
+    See Also
+    --------
+    NeuralNPLMTest : A network in place of the Gaussians, with no bandwidth to choose.
+    KernelFisherTest : Similar, with no fit for each labelling.
+    Toys : The calibration to use when the null can be simulated.
+
     References
     ----------
-    Letizia et al., European Physical Journal C 82, 879 (2022).
+    .. [1] Letizia et al. (2022). Learning new physics efficiently with nonparametric methods.
+       European Physical Journal C 82, 879.
 
     Examples
     --------

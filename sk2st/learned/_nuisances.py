@@ -19,7 +19,7 @@ from ..samples._tables import as_array, as_columns, as_table
 class RateNuisance:
     """An uncertain expected count, for the ``nuisances`` of `NPLMTest`.
 
-    The count is ``n_expected`` × (1 + ``uncertainty``)^ν, with a standard normal prior on ν.
+    The count is ``n_expected`` × (1 + ``uncertainty``)^ν, with a standard normal prior on ν [1]_.
 
     Parameters
     ----------
@@ -28,7 +28,12 @@ class RateNuisance:
 
     See Also
     --------
-    ShapeNuisance : An uncertain shape.
+    ShapeNuisance : For an uncertain shape.
+
+    References
+    ----------
+    .. [1] d'Agnolo, Grosso, Pierini, Wulzer and Zanetti (2022). Learning new physics from an
+       imperfect machine. European Physical Journal C 82, 275.
 
     Examples
     --------
@@ -58,8 +63,9 @@ class ShapeNuisance:
     """An uncertain shape of the reference, for the ``nuisances`` of `NPLMTest`.
 
     The reference's density is multiplied by exp(ν δ(x)), and scaled to keep its count, with a
-    standard normal prior on ν. δ is half the log ratio of the shifted simulations, as a smooth
-    fit that keeps only what stands out from their noise. Their sizes and total weights are ignored.
+    standard normal prior on ν [1]_. δ is half the log ratio of the shifted simulations, as a
+    smooth fit that keeps only what stands out from their noise. Their sizes and total weights are
+    ignored.
 
     Parameters
     ----------
@@ -71,11 +77,12 @@ class ShapeNuisance:
 
     See Also
     --------
-    RateNuisance : An uncertain count.
+    RateNuisance : For an uncertain count.
 
     References
     ----------
-    d'Agnolo, Grosso, Pierini, Wulzer and Zanetti, European Physical Journal C 82, 275 (2022).
+    .. [1] d'Agnolo, Grosso, Pierini, Wulzer and Zanetti (2022). Learning new physics from an
+       imperfect machine. European Physical Journal C 82, 275.
 
     Examples
     --------

@@ -29,14 +29,14 @@ class Projection(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class PrincipalDifferenceTest(BaseTwoSampleTest):
-    """Find the sparse direction along which the samples differ most, and test along it.
+    """Principal differences analysis: a test along the sparse direction of greatest difference.
 
-    On part of the rows it seeks the unit vector that maximises the 2-Wasserstein distance
-    between the projected samples, less an L1 penalty (Mueller and Jaakkola, 2015). The statistic
-    is the earth mover's distance between the other rows' projections. It sees a change of
-    location, spread or shape along one direction, even among many columns, and names the columns
-    involved. It misses differences that are spread over many directions, drowned by heavy tails,
-    or in columns with small units: rank or scale the columns with `make_pipeline`.
+    On part of the rows it seeks the unit vector that maximises the 2-Wasserstein distance between
+    the projected samples, less an L1 penalty [1]_. The statistic is the earth mover's distance
+    between the other rows' projections. It sees a change of location, spread or shape along one
+    direction, even among many columns, and names the columns involved. It misses differences that
+    are spread over many directions, drowned by heavy tails, or in columns with small units: rank
+    or scale the columns with `make_pipeline`.
 
     Time grows as rows × (columns + log rows) × ``max_iter``, and memory as rows × columns.
 
@@ -61,6 +61,16 @@ class PrincipalDifferenceTest(BaseTwoSampleTest):
         The columns that it uses. The p-value is for the direction as a whole, not for each.
     n_iter_ : int
         The number of steps taken.
+
+    See Also
+    --------
+    SlicedTest : For a difference along many directions; it holds no rows out.
+    ShiftTest : For means alone, in columns of any units.
+
+    References
+    ----------
+    .. [1] Mueller and Jaakkola (2015). Principal differences analysis: interpretable
+       characterization of differences between distributions. arXiv:1510.08956.
 
     Examples
     --------

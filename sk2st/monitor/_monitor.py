@@ -33,12 +33,12 @@ _MAX_RUN_LENGTH = 10**15
 
 @dataclass(eq=False, repr=False)
 class DriftMonitor(BaseEstimator):
-    """Watch a stream for a change from a reference, with a bound on false alarms.
+    """A conformal change detector for a stream, with a bound on false alarms.
 
     Features like the default tests' are learned on one part of the reference and calibrated on
     the rest: each column's level, spread, shape, categories, new and missing values, and the
     columns' correlations and distances. A sum of e-values for each starts again whenever it has
-    lost, so a late change is found as fast as an early one.
+    lost [1]_, so a late change is found as fast as an early one.
 
     If nothing changes, the chance of an alarm within t updates is at most t / ``run_length``,
     over fresh references of any size. That assumes only that the rows are exchangeable, or with
@@ -81,12 +81,12 @@ class DriftMonitor(BaseEstimator):
 
     See Also
     --------
-    compare : One look at two tables.
-    SequentialTest : A p-value that is valid whenever one stops.
+    compare : For one look at two tables.
+    SequentialTest : For a p-value that is valid whenever one stops.
 
     References
     ----------
-    Vovk, Nouretdinov and Gammerman, "Conformal e-testing", arXiv:2006.02329.
+    .. [1] Vovk, Nouretdinov and Gammerman (2024). Conformal e-testing. arXiv:2006.02329.
 
     Examples
     --------

@@ -40,12 +40,12 @@ class _Layout:
 
 @dataclass(eq=False, repr=False)
 class CrossEntropyTest(BaseTwoSampleTest):
-    """Compare two samples by how well one shared t-SNE or UMAP embedding keeps their neighbours.
+    """The cross-entropy test of two samples in one t-SNE or UMAP embedding.
 
-    Each row gets the cross entropy between its similarities to its neighbours in the data and
-    in the embedding. The statistic is the Kolmogorov-Smirnov distance between the two samples'
-    cross entropies. It sees a sample that favours tighter or looser parts of the map, such as
-    a new or expanded population of cells. It misses mass that moves between clusters of the same
+    Each row gets the cross entropy between its similarities to its neighbours in the data and in
+    the embedding [1]_. The statistic is the Kolmogorov-Smirnov distance between the two samples'
+    cross entropies. It sees a sample that favours tighter or looser parts of the map, such as a
+    new or expanded population of cells. It misses mass that moves between clusters of the same
     shape, and so even a large shift of a whole sample: pair it with `MMDTest`.
 
     The embedding takes most of the time. After it and a neighbour search, time grows as
@@ -79,6 +79,12 @@ class CrossEntropyTest(BaseTwoSampleTest):
     See Also
     --------
     cross_entropy_table : All pairs of several samples in one embedding.
+    DiscrepancyLocalizer : Says which populations differ.
+
+    References
+    ----------
+    .. [1] Roca et al. (2023). A cross entropy test allows quantitative statistical comparison of
+       t-SNE and UMAP representations. Cell Reports Methods.
 
     Examples
     --------

@@ -23,13 +23,14 @@ _NEGLIGIBLE = 1e-13
 
 
 class FrechetTest(BaseTwoSampleTest):
-    """The squared Fréchet distance, which is the FID when the rows are Inception features.
+    """The Fréchet distance test, whose statistic is the FID for Inception features.
 
-    The statistic is ‖μ_X - μ_Y‖² + tr(Σ_X + Σ_Y - 2(Σ_X Σ_Y)^½), with covariances divided by
-    n - 1. It is real and not negative, also for singular covariances and for more columns than
-    rows. It sees differences of mean and covariance, mostly along directions of large variance,
-    and nothing else: samples whose first two moments agree look the same to it at any size. It
-    is biased upwards in small samples, so compare p-values, or distances at equal sizes only.
+    The statistic [1]_ is the squared distance ‖μ_X - μ_Y‖² + tr(Σ_X + Σ_Y - 2(Σ_X Σ_Y)^½), with
+    covariances divided by n - 1. It is real and not negative, also for singular covariances and
+    for more columns than rows. It sees differences of mean and covariance, mostly along
+    directions of large variance, and nothing else: samples whose first two moments agree look the
+    same to it at any size. It is biased upwards in small samples, so compare p-values, or
+    distances at equal sizes only.
 
     For n rows and d columns, a labelling takes time n d² + d³, or n³ if n ≤ 2d. Memory is n d.
     A fit that would take over 10¹⁴ operations is refused.
@@ -38,6 +39,16 @@ class FrechetTest(BaseTwoSampleTest):
     ----------
     calibration, n_resamples, random_state, n_jobs, verbose
         As in `BaseTwoSampleTest`, which also lists the results.
+
+    See Also
+    --------
+    MMDTest : Sees more than two moments, and gives KID and CMMD.
+    compare_many : Ranks several samples, with intervals.
+
+    References
+    ----------
+    .. [1] Dowson and Landau (1982). The Fréchet distance between multivariate normal
+       distributions. Journal of Multivariate Analysis 12, 450.
 
     Examples
     --------

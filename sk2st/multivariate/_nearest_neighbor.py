@@ -27,12 +27,14 @@ _SKEW_MARGIN = 1.3
 
 @dataclass(eq=False, repr=False)
 class NearestNeighborTest(BaseTwoSampleTest):
-    """The share of each row's nearest neighbours that come from its own sample.
+    """The nearest-neighbour test of Schilling and Henze.
 
-    Its scale adapts to the density, so it sees local structure, clumps and differences along a
-    manifold without a bandwidth. It is weaker than `MMDTest` against a small, smooth change such
-    as a shift, and it misses columns in small units. The test is one-sided: a sample that
-    repeats the other's rows does not reject. Equal rows share their places among the neighbours.
+    The statistic is the share of each row's nearest neighbours that come from its own
+    sample [1]_. Its scale adapts to the density, so it sees local structure, clumps and
+    differences along a manifold without a bandwidth. It is weaker than `MMDTest` against a small,
+    smooth change such as a shift, and it misses columns in small units. The test is one-sided: a
+    sample that repeats the other's rows does not reject. Equal rows share their places among the
+    neighbours.
 
     After the neighbour search, time grows as rows × neighbours × resamples, and memory as
     rows × neighbours.
@@ -56,6 +58,16 @@ class NearestNeighborTest(BaseTwoSampleTest):
     ----------
     n_neighbors_ : int
         The number of neighbours that was used.
+
+    See Also
+    --------
+    MMDTest : For shifts and other smooth changes.
+    DiscrepancyLocalizer : Also says where the samples differ.
+
+    References
+    ----------
+    .. [1] Schilling (1986). Multivariate two-sample tests based on nearest neighbors. Journal of
+       the American Statistical Association 81, 799.
 
     Examples
     --------

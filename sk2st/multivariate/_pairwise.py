@@ -34,6 +34,10 @@ class CrossEntropyTable:
     cross_entropies, embeddings : dict
         Each sample's cross entropies and coordinates, in input order.
 
+    See Also
+    --------
+    cross_entropy_table : Makes a table.
+
     Examples
     --------
     >>> import numpy as np
@@ -70,7 +74,9 @@ class CrossEntropyTable:
 def cross_entropy_table(
     samples: Mapping[Any, Any] | Sequence[Any], test: CrossEntropyTest | None = None
 ) -> CrossEntropyTable:
-    """Embed several samples together, and compare the cross entropies of every pair.
+    """Run the cross-entropy test on every pair of several samples.
+
+    The samples share one embedding [1]_, and the p-values are adjusted by Holm's rule.
 
     Parameters
     ----------
@@ -84,6 +90,16 @@ def cross_entropy_table(
     -------
     CrossEntropyTable
         The p-values, and the distances for a dendrogram.
+
+    See Also
+    --------
+    CrossEntropyTest : For two samples, also with groups.
+    sk2st.plot.DendrogramDisplay : Draws the table as a tree.
+
+    References
+    ----------
+    .. [1] Roca et al. (2023). A cross entropy test allows quantitative statistical comparison of
+       t-SNE and UMAP representations. Cell Reports Methods.
 
     Examples
     --------

@@ -24,10 +24,9 @@ class SequentialTest(BaseOnlineTest):
     """A nearest-neighbour martingale test, whose p-value is valid whenever one stops.
 
     Experts with few and with many neighbours bet on each row's sample, knowing only earlier
-    rows. The bets are fair under the null, so the chance that the wealth ever reaches 1/p is at
-    most p. It sees any difference that neighbours reveal, but needs more rows than a test of
-    fixed size, and more again if the difference begins late. To be told of a change, use
-    `DriftMonitor`.
+    rows [1]_. The bets are fair under the null, so the chance that the wealth ever reaches 1/p is
+    at most p. It sees any difference that neighbours reveal, but needs more rows than a test of
+    fixed size, and more again if the difference begins late.
 
     It takes categories, dates and missing values, and puts the columns of such a table on one
     scale. A table of numbers alone keeps its units, so columns in small ones are missed.
@@ -64,10 +63,20 @@ class SequentialTest(BaseOnlineTest):
         The rows taken from each sample.
     stream_ : object
         All that is held of them. Its contents are not public.
+    pvalue_interval_, min_pvalue_, local_pvalue_, n_trials_, null_distribution_, result_
+        As in `BaseTwoSampleTest`. Nothing is drawn, so the null distribution is empty.
+    classes_, n_features_in_, feature_names_in_
+        As in `BaseTwoSampleTest`.
 
     See Also
     --------
     DriftMonitor : Alarms that name the columns, with a bound on how often they are false.
+    StreamingMMDTest : For one look at the end of a long stream.
+
+    References
+    ----------
+    .. [1] Lhéritier and Cazals (2018). A sequential non-parametric multivariate two-sample test.
+       IEEE Transactions on Information Theory 64, 3361.
 
     Examples
     --------

@@ -37,9 +37,9 @@ _RESULTS = {
 class StreamingMMDTest(BaseOnlineTest):
     """A Gaussian-kernel MMD test at several bandwidths, for more rows than fit in memory.
 
-    Each row's Nyström features are added to one of a few hundred random units of its sample.
-    Units of equal size are then permuted, which is exact, and costs nothing per row. It sees
-    what `MMDTest` sees, and misses structure finer than its landmarks can resolve.
+    Each row's Nyström features [1]_ are added to one of a few hundred random units of its sample.
+    Units of equal size are then permuted, which is exact, and costs nothing per row. It sees what
+    `MMDTest` sees, and misses structure finer than its landmarks can resolve.
 
     Time is linear in the rows and memory is constant, apart from a few megabytes for each
     doubling of one sample's lead beyond 16 to 1.
@@ -79,6 +79,16 @@ class StreamingMMDTest(BaseOnlineTest):
         The rows in each unit that is permuted.
     n_looks_ : int
         The number of different lengths of the stream at which results were read.
+
+    See Also
+    --------
+    MMDTest : For rows that fit in memory, with other kernels, groups and weights.
+    SequentialTest : For a look after every batch.
+
+    References
+    ----------
+    .. [1] Chatalic, Letizia, Schreuder and Rosasco (2025). A scalable Nyström-based kernel
+       two-sample test with permutations. arXiv:2502.13570.
 
     Examples
     --------

@@ -30,6 +30,10 @@ class DendrogramDisplay(Display):
     ax_, figure_ : matplotlib Axes and Figure
         Where the tree is drawn.
 
+    See Also
+    --------
+    sk2st.cross_entropy_table : Gives the distances, with their p-values.
+
     Examples
     --------
     >>> import numpy as np

@@ -35,6 +35,11 @@ class DiscrepancyImageDisplay(Display):
     ax_, figure_ : matplotlib Axes and Figure
         Where it is drawn.
 
+    See Also
+    --------
+    DiscrepancyMapDisplay : For rows that are not blocks of an image.
+    sk2st.datasets.image_blocks : Turns an image into a sample.
+
     Examples
     --------
     >>> from sk2st import DiscrepancyLocalizer

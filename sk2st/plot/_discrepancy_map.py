@@ -43,6 +43,11 @@ class DiscrepancyMapDisplay(Display):
     ax_, figure_ : matplotlib Axes and Figure
         Where they are drawn.
 
+    See Also
+    --------
+    DiscrepancyProfileDisplay : How much each region contributes.
+    SpectrumDisplay : The counts along one column.
+
     Examples
     --------
     >>> from sk2st import DiscrepancyLocalizer

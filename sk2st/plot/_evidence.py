@@ -32,6 +32,10 @@ class EvidenceDisplay(Display):
     ax_, figure_ : matplotlib Axes and Figure
         Where they are drawn.
 
+    See Also
+    --------
+    NullDistributionDisplay : For a test of fixed size.
+
     Examples
     --------
     >>> import numpy as np

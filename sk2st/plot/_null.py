@@ -35,6 +35,10 @@ class NullDistributionDisplay(Display):
     ax_, figure_ : matplotlib Axes and Figure
         Where they are drawn.
 
+    See Also
+    --------
+    ScanDisplay : For the members of a scan.
+
     Examples
     --------
     >>> import numpy as np

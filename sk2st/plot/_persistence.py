@@ -34,6 +34,10 @@ class PersistenceDiagramDisplay(Display):
     ax_, figure_ : matplotlib Axes and Figure
         Where they are drawn.
 
+    See Also
+    --------
+    DiscrepancyMapDisplay : The regions that the thresholds give.
+
     Examples
     --------
     >>> from sk2st import DiscrepancyLocalizer

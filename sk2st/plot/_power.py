@@ -28,6 +28,10 @@ class PowerCurveDisplay(Display):
     ax_, figure_ : matplotlib Axes and Figure
         Where they are drawn.
 
+    See Also
+    --------
+    sk2st.power.estimate_power : Simulates the trials behind a curve.
+
     Examples
     --------
     >>> from scipy.stats import norm

@@ -44,6 +44,10 @@ class DiscrepancyProfileDisplay(Display):
     ax_, figure_ : matplotlib Axes and Figure
         Where they are drawn.
 
+    See Also
+    --------
+    DiscrepancyMapDisplay : Where the regions lie.
+
     Examples
     --------
     >>> from sk2st import DiscrepancyLocalizer

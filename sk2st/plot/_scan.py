@@ -32,6 +32,10 @@ class ScanDisplay(Display):
     ax_, figure_ : matplotlib Axes and Figure
         Where they are drawn.
 
+    See Also
+    --------
+    NullDistributionDisplay : The null distribution behind the global p-value.
+
     Examples
     --------
     >>> import numpy as np

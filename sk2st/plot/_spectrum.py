@@ -40,6 +40,10 @@ class SpectrumDisplay(Display):
     ax_, ratio_ax_, figure_ : matplotlib Axes and Figure
         Where they are drawn. The two panels share the place of the ``ax`` that was given.
 
+    See Also
+    --------
+    DiscrepancyMapDisplay : For regions in several columns.
+
     Examples
     --------
     >>> import numpy as np

@@ -16,11 +16,12 @@ _SIZES = {"small": 16, "medium": 48, "large": 144}
 
 
 class ClusterTest(TableTest):
-    """A scan over balls of 16, 48 and 144 neighbouring rows.
+    """A scan statistic over balls of 16, 48 and 144 neighbouring rows.
 
-    It finds an excess or a hole in one ball, above all a tight one, or small ones in many. It
-    misses faint, broad changes, bumps in a few of many columns, and rows with so many copies
-    that they fill a ball. It takes any table as it is, in time close to linear in the rows.
+    Like a spatial scan [1]_, it finds an excess or a hole in one ball, above all a tight one,
+    or small ones in many. It misses faint, broad changes, bumps in a few of many columns, and
+    rows with so many copies that they fill a ball. It takes any table as it is, in time close to
+    linear in the rows.
 
     Parameters
     ----------
@@ -29,7 +30,13 @@ class ClusterTest(TableTest):
 
     See Also
     --------
+    DiscrepancyLocalizer : Also says where the samples differ.
     default_tests : The portfolio that it belongs to.
+
+    References
+    ----------
+    .. [1] Kulldorff (1997). A spatial scan statistic. Communications in Statistics: Theory and
+       Methods 26, 1481.
 
     Examples
     --------

@@ -21,7 +21,7 @@ _FEW_COLUMNS, _N_AXES = 10, 8
 
 
 class DependenceTest(TableTest):
-    """Differences in correlations, in two-way tables, and in third-order products.
+    """A test of correlations, of two-way tables, and of third-order products.
 
     It looks at one pair of columns, at many, and at whether all correlations grew or shrank.
     Pairs that depend on each other in the pooled rows count for more, and of many only those
@@ -35,6 +35,7 @@ class DependenceTest(TableTest):
 
     See Also
     --------
+    StructureTest : For smooth differences of any form, in many columns at once.
     default_tests : The portfolio that it belongs to.
 
     Examples

@@ -20,11 +20,11 @@ _MAX_POPULATIONS, _LEAST_ROWS, _N_AXES = 16, 20, 4
 
 
 class MixtureTest(TableTest):
-    """Differences in the sizes, centres, spreads and correlations of subpopulations.
+    """A test of the sizes, centres, spreads and correlations of subpopulations.
 
-    Ward's method cuts the pooled rows into 2 to 16 populations, where its tree has the widest
-    gap. Centres and correlations are compared along four leading axes. It adds little where the
-    rows form one cloud. It takes any table as it is, in time linear in the rows.
+    Ward's method [1]_ cuts the pooled rows into 2 to 16 populations, where its tree has the
+    widest gap. Centres and correlations are compared along four leading axes. It adds little
+    where the rows form one cloud. It takes any table as it is, in time linear in the rows.
 
     Parameters
     ----------
@@ -33,7 +33,13 @@ class MixtureTest(TableTest):
 
     See Also
     --------
+    DiscrepancyLocalizer : Also says which populations differ.
     default_tests : The portfolio that it belongs to.
+
+    References
+    ----------
+    .. [1] Ward (1963). Hierarchical grouping to optimize an objective function. Journal of the
+       American Statistical Association 58, 236.
 
     Examples
     --------

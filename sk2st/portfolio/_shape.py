@@ -23,8 +23,8 @@ class ShapeTest(TableTest):
     """Neyman's smooth tests of each column's ranks.
 
     It looks for skew and kurtosis in many columns, and for wiggles in one, by nested sums of up
-    to 20 cosines. It misses narrow bumps, which `RuleTest` finds, and dependence. It takes any
-    table as it is, in time linear in the rows.
+    to 20 cosines [1]_. It misses narrow bumps and dependence. It takes any table as it is, in
+    time linear in the rows.
 
     Parameters
     ----------
@@ -33,7 +33,12 @@ class ShapeTest(TableTest):
 
     See Also
     --------
+    RuleTest : For narrow bumps.
     default_tests : The portfolio that it belongs to.
+
+    References
+    ----------
+    .. [1] Neyman (1937). Smooth test for goodness of fit. Skandinavisk Aktuarietidskrift 20, 149.
 
     Examples
     --------

@@ -15,11 +15,11 @@ from ._views import Layout, Views, score_axes
 
 
 class ShiftTest(TableTest):
-    """Differences in the means of normal scores, and in the shares of categories.
+    """A normal-scores test of location, which also compares the shares of categories.
 
-    It looks for a shift in one column, in many, along or across their correlations, and of all
-    in one direction. It misses whatever leaves the means alone. It takes any table as it is, in
-    time linear in the rows.
+    It compares the means of normal scores [1]_. It looks for a shift in one column, in many,
+    along or across their correlations, and of all in one direction. It misses whatever leaves the
+    means alone. It takes any table as it is, in time linear in the rows.
 
     Parameters
     ----------
@@ -28,7 +28,13 @@ class ShiftTest(TableTest):
 
     See Also
     --------
+    PrincipalDifferenceTest : Names the columns that moved.
     default_tests : The portfolio that it belongs to.
+
+    References
+    ----------
+    .. [1] van der Waerden (1952). Order tests for the two-sample problem and their power.
+       Indagationes Mathematicae 14, 453.
 
     Examples
     --------

@@ -14,11 +14,12 @@ from ._views import SUBSET, Layout, Views, ranked, score_axes
 
 
 class SpreadTest(TableTest):
-    """Differences in the variances of normal scores.
+    """A normal-scores test of scale.
 
-    It looks at one column, at many, along the principal axes, and at the rank of a row's
-    distance from the pooled mean, which follows a common change of scale. It misses shifts, and
-    a large one hides a change of spread. It takes any table as it is, in time linear in the rows.
+    It compares the variances of normal scores [1]_. It looks at one column, at many, along the
+    principal axes, and at the rank of a row's distance from the pooled mean, which follows a
+    common change of scale. It misses shifts, and a large one hides a change of spread. It takes
+    any table as it is, in time linear in the rows.
 
     Parameters
     ----------
@@ -27,7 +28,12 @@ class SpreadTest(TableTest):
 
     See Also
     --------
+    TailTest : For a few rows that lie far out.
     default_tests : The portfolio that it belongs to.
+
+    References
+    ----------
+    .. [1] Klotz (1962). Nonparametric tests for scale. Annals of Mathematical Statistics 33, 498.
 
     Examples
     --------

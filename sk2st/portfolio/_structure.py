@@ -22,9 +22,9 @@ _LEAST_EXPONENT = np.float32(-60)
 
 
 class StructureTest(TableTest):
-    """Differences along the leading eigenfunctions of a Gaussian kernel.
+    """A spectral test along the leading eigenfunctions of a Gaussian kernel.
 
-    Its statistics are a kernel Fisher discriminant, for coarse differences, and a scan over
+    Its statistics are a kernel Fisher discriminant [1]_, for coarse differences, and a scan over
     bands of consecutive eigenfunctions, for differences at one finer scale. It misses what
     happens in a few of many columns. It takes any table as it is, in time linear in the rows.
 
@@ -35,7 +35,13 @@ class StructureTest(TableTest):
 
     See Also
     --------
+    KernelFisherTest : The discriminant alone, at a bandwidth of your choice.
     default_tests : The portfolio that it belongs to.
+
+    References
+    ----------
+    .. [1] Harchaoui, Bach and Moulines (2007). Testing for homogeneity with kernel Fisher
+       discriminant analysis. NIPS.
 
     Examples
     --------

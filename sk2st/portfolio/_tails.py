@@ -17,7 +17,7 @@ from ._views import Layout, Views, ranked, value_axes
 
 
 class TailTest(TableTest):
-    """Differences in the share of rows that lie far out, alone or in clumps.
+    """A test of the share of rows that lie far out, alone or in clumps.
 
     Rows are ranked by their Mahalanobis distance, by the distance to their neighbours, and by
     that distance relative to the next ones. It finds outliers, heavy tails and near-copies, and
@@ -30,6 +30,7 @@ class TailTest(TableTest):
 
     See Also
     --------
+    AndersonDarlingTest : For the tails of one column.
     default_tests : The portfolio that it belongs to.
 
     Examples

@@ -42,6 +42,8 @@ def deform(
 ) -> Table:
     """Return a copy of some rows, changed by an amount ε that is ``size``.
 
+    These are the deformations by which Grossi, Letizia and Torre compare tests [1]_.
+
     ================ ====================================================================
     "shift"          Add to each column one draw from U(-ε, ε).
     "scale"          Stretch each column about its mean by one draw from U(1, 1 + ε).
@@ -67,6 +69,17 @@ def deform(
     -------
     ndarray or data frame
         The deformed rows; a frame if ``X`` is one.
+
+    See Also
+    --------
+    least_deformation : The least size that a test detects.
+    sensitivity_table : The power of several tests against each.
+
+    References
+    ----------
+    .. [1] Grossi, Letizia and Torre (2025). Refereeing the referees: evaluating two-sample tests
+       for validating generators in precision sciences. Machine Learning: Science and Technology
+       6, 015052.
 
     Examples
     --------

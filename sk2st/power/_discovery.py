@@ -42,6 +42,10 @@ class Significance(NamedTuple):
     is_at_floor : bool
         Whether the median is only the largest Z that the toys can give, for want of a fitted tail.
 
+    See Also
+    --------
+    required_events : How many events give a stated median.
+
     Examples
     --------
     >>> from sk2st.power import Significance
@@ -92,6 +96,7 @@ def median_significance(
     See Also
     --------
     required_events : How many events give a median of 5σ.
+    estimate_power : For two samples that are both drawn afresh.
 
     Examples
     --------
@@ -134,6 +139,7 @@ def required_events(
 
     See Also
     --------
+    median_significance : For a given number of events.
     upper_limit : How many events the data can hold.
 
     Examples

@@ -42,6 +42,10 @@ class UpperLimit(NamedTuple):
     confidence : float
         The confidence level.
 
+    See Also
+    --------
+    upper_limit : Makes one.
+
     Examples
     --------
     >>> from sk2st.power import UpperLimit
@@ -73,7 +77,7 @@ def upper_limit(
     n_toys: int = 50_000,
     random_state: RandomStateLike = None,
 ) -> UpperLimit:
-    """Bound the number of events of a stated signal in Y, over the background that X predicts.
+    """Set a CLs upper limit on the events of a stated signal in Y, over the background of X.
 
     A tree cuts the space into bins by the ratio of signal to background. The statistic is the sum
     of the bins' excesses that best measures the signal, given the Poisson noise, the reference's
@@ -93,7 +97,7 @@ def upper_limit(
     nuisances : list of RateNuisance and ShapeNuisance, optional
         What is uncertain about the background. They do not change the signal.
     confidence : float, default=0.95
-        The limit is where CLs falls to one minus this.
+        The limit is where CLs [1]_ falls to one minus this.
     n_toys : int, default=50_000
         The toys for each number of events that is tried.
     random_state : int, RandomState, Generator or None, default=None
@@ -110,7 +114,8 @@ def upper_limit(
 
     References
     ----------
-    Read, Journal of Physics G 28, 2693 (2002).
+    .. [1] Read (2002). Presentation of search results: the CLs technique. Journal of Physics G
+       28, 2693.
 
     Examples
     --------

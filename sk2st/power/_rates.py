@@ -22,6 +22,10 @@ class PowerCurve(NamedTuple):
     low, high : ndarray
         The 95% Clopper-Pearson interval at each threshold.
 
+    See Also
+    --------
+    sk2st.plot.PowerCurveDisplay : Draws it.
+
     Examples
     --------
     >>> import numpy as np
@@ -48,6 +52,10 @@ class RejectionRate:
         A trial rejects if its p-value is at most this.
     min_pvalue : float
         The least p-value that the calibration could have given in any trial.
+
+    See Also
+    --------
+    estimate_power : Makes one, as `type_one_error` does.
 
     Examples
     --------
@@ -177,6 +185,12 @@ def estimate_power(
     RejectionRate
         The power as ``rate``, with its ``interval`` and its ``curve()`` against Z_α.
 
+    See Also
+    --------
+    required_rows : For the size that reaches a given power.
+    sensitivity_table : For several tests and alternatives at once.
+    type_one_error : For the rate when nothing differs.
+
     Examples
     --------
     >>> from scipy.stats import norm
@@ -205,6 +219,10 @@ def type_one_error(test: Any, reference: Any, n_rows: Sizes, **options: Any) -> 
     -------
     RejectionRate
         The type I error as ``rate``, with its ``interval``.
+
+    See Also
+    --------
+    estimate_power : For the rate when the samples differ.
 
     Examples
     --------

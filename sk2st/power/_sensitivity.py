@@ -27,6 +27,10 @@ class SensitivityTable:
     rates : dict
         The `RejectionRate` of each pair (test, alternative).
 
+    See Also
+    --------
+    RejectionRate : One of its cells.
+
     Examples
     --------
     >>> import numpy as np
@@ -95,6 +99,11 @@ def sensitivity_table(
     -------
     SensitivityTable
         The rates. The alternative "none" comes first, and holds the type I errors.
+
+    See Also
+    --------
+    estimate_power : For one test and one alternative.
+    least_deformation : To rank tests without choosing a size.
 
     Examples
     --------

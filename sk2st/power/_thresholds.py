@@ -35,6 +35,10 @@ class Threshold:
     rates : dict
         The `RejectionRate` at each value tried, in increasing order.
 
+    See Also
+    --------
+    RejectionRate : The power at one value.
+
     Examples
     --------
     >>> from sk2st.power import Threshold
@@ -95,6 +99,11 @@ def required_rows(
     Threshold
         The number of rows of Y as ``value``.
 
+    See Also
+    --------
+    least_deformation : For the least change that is seen at a given size.
+    required_events : For a signal on top of a fixed background.
+
     Examples
     --------
     >>> from scipy.stats import norm
@@ -137,8 +146,8 @@ def least_deformation(
 ) -> Threshold:
     """Estimate the least deformation of the reference that a test detects with a given power.
 
-    The smaller it is, the more sensitive is the test to that kind of change. The size is doubled
-    or halved from ``max_size / 32`` until it brackets the target, and then bisected.
+    The smaller it is, the more sensitive is the test to that kind of change [1]_. The size is
+    doubled or halved from ``max_size / 32`` until it brackets the target, and then bisected.
 
     Parameters
     ----------
@@ -161,6 +170,17 @@ def least_deformation(
     -------
     Threshold
         The size ε as ``value``.
+
+    See Also
+    --------
+    required_rows : For the size at which a given change is seen.
+    deform : The deformations.
+
+    References
+    ----------
+    .. [1] Grossi, Letizia and Torre (2025). Refereeing the referees: evaluating two-sample tests
+       for validating generators in precision sciences. Machine Learning: Science and Technology
+       6, 015052.
 
     Examples
     --------

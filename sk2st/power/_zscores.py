@@ -19,6 +19,10 @@ def pvalue_to_zscore(pvalue: Any) -> Any:
     float or ndarray
         The one-sided Z-scores.
 
+    See Also
+    --------
+    zscore_to_pvalue : The inverse.
+
     Examples
     --------
     >>> from sk2st.power import pvalue_to_zscore
@@ -43,6 +47,10 @@ def zscore_to_pvalue(zscore: Any) -> Any:
     -------
     float or ndarray
         The p-values.
+
+    See Also
+    --------
+    pvalue_to_zscore : The inverse.
 
     Examples
     --------

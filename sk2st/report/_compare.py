@@ -58,8 +58,8 @@ def compare(
         Names, or positions in an array, to leave out. Row counters, and dates whose ranges do
         not overlap, are left out in any case.
     given : column or list of columns, optional
-        Ask whether the other columns differ once these are accounted for. The p-value is then
-        approximate, and covers the rows where the samples overlap in these.
+        Ask whether the other columns differ once these are accounted for [1]_. The p-value is
+        then approximate, and covers the rows where the samples overlap in these.
     tolerance : float, optional
         Also ask whether the samples are the same to within this share of their rows, under every
         rule of ranges, categories and missing values in one or two columns.
@@ -85,13 +85,14 @@ def compare(
 
     See Also
     --------
-    compare_many : Rank several samples against one reference.
-    default_tests : The tests behind the verdict.
+    compare_many : To rank several samples against one reference.
+    MultiTestAggregator : For the p-value alone, or for other tests.
+    DriftMonitor : For data that keeps arriving.
 
     References
     ----------
-    Shah and Peters (2020). The hardness of conditional independence testing and the generalised
-    covariance measure. Annals of Statistics 48, 1514.
+    .. [1] Shah and Peters (2020). The hardness of conditional independence testing and the
+       generalised covariance measure. Annals of Statistics 48, 1514.
 
     Examples
     --------

@@ -56,7 +56,8 @@ def compare_many(
     Whatever the test estimates, such as a scaling or a bandwidth, is estimated from a fixed fifth
     of the reference, of at most 1000 rows, which is then not compared. So a candidate's statistic
     depends neither on the other candidates nor on the seed, and can be tracked from run to run.
-    Intervals come from its spread over random halves of both samples.
+    Intervals come from its spread over random halves of both samples. All candidates share the
+    reference, as in a test of relative similarity [1]_.
 
     A candidate that copies rows of the reference gets a warning. If most of its rows are exact
     copies, it is listed last.
@@ -80,12 +81,12 @@ def compare_many(
 
     See Also
     --------
-    compare : The whole report on one candidate.
+    compare : For the whole report on one candidate.
 
     References
     ----------
-    Bounliphone, Belilovsky, Blaschko, Antonoglou and Gretton (2016). A test of relative similarity
-    for model selection in generative models. ICLR.
+    .. [1] Bounliphone, Belilovsky, Blaschko, Antonoglou and Gretton (2016). A test of relative
+       similarity for model selection in generative models. ICLR.
 
     Examples
     --------

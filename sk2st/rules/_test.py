@@ -21,9 +21,9 @@ class RuleTest(TableTest):
 
     A condition is a range, a category, a missing value, a repeated value, a round number, or a
     value that does not fit the row's other columns. The rules are chosen from the pooled rows
-    without their labels, and each compares the samples' shares of the rows that it picks out.
-    It finds a change in one part of a table, and says which. It is weak on faint changes that
-    are spread over many columns. Time and memory are linear in the rows.
+    without their labels, and each compares the samples' shares of the rows that it picks out, as
+    a contrast set does [1]_. It finds a change in one part of a table, and says which. It is weak
+    on faint changes that are spread over many columns. Time and memory are linear in the rows.
 
     Parameters
     ----------
@@ -42,8 +42,13 @@ class RuleTest(TableTest):
 
     See Also
     --------
-    default_tests : The portfolio that it belongs to.
     DiscrepancyLocalizer : Regions of any shape, in a few numeric columns.
+    default_tests : The portfolio that it belongs to.
+
+    References
+    ----------
+    .. [1] Bay and Pazzani (2001). Detecting group differences: mining contrast sets. Data Mining
+       and Knowledge Discovery 5, 213.
 
     Examples
     --------

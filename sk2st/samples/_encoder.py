@@ -48,6 +48,13 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         "timestamp" (a number that looks like Unix time), "constant", "empty" or "ignored".
     sources_ : ndarray of int
         For each output column, the input column that it came from.
+    n_features_in_, feature_names_in_
+        The number of columns seen in fit, and their names if they have any.
+
+    See Also
+    --------
+    compare : Takes a raw table, with no encoding.
+    make_pipeline : Puts the encoder in front of a test.
 
     Examples
     --------

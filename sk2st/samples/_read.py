@@ -37,6 +37,10 @@ def pool(X: Any, Y: Any) -> tuple[Table, Array]:
     y : ndarray of int
         0 for X's rows and 1 for Y's.
 
+    See Also
+    --------
+    make_pipeline : For steps in front of a test, with no need to stack the samples.
+
     Examples
     --------
     >>> from sk2st import pool

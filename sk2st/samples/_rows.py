@@ -38,6 +38,10 @@ class Rows:
     device : Device
         Where matrix products on these rows should run.
 
+    See Also
+    --------
+    Sample : Rows with their labels and design.
+
     Examples
     --------
     >>> import numpy as np

@@ -44,7 +44,7 @@ class Sample(Design, _Pooled):
     ----------
     rows : Rows
         The pooled rows.
-    labels, weights, groups, strata
+    labels, weights, groups, strata, copies, n_expected
         As in `Design`.
     order : ndarray of int
         The position of each row in the pooled input.
@@ -52,6 +52,11 @@ class Sample(Design, _Pooled):
         The user's two labels, or None if two samples were given.
     reading : Reading
         What was done to the input.
+
+    See Also
+    --------
+    Design : The labels and the null hypothesis, without rows.
+    Rows : The rows, without labels.
 
     Examples
     --------

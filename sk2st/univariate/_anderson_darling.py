@@ -12,12 +12,13 @@ from ._distance import QuadraticDistance
 
 
 class AndersonDarlingTest(BaseUnivariateTest):
-    """The squared gap between two distribution functions, in units of its variance.
+    """The two-sample Anderson-Darling test, column by column.
 
     The statistic is A² = n_x n_y / N × ∫ (F_Y - F_X)² / (H (1 - H)) dH for each column, with H
-    the pooled distribution function. It sees shifts, changes of spread and differences in the
-    tails, in any units, and is the best first choice for one column. It is weak on narrow bumps
-    in the bulk, and misses whatever lies between columns.
+    the pooled distribution function [1]_: the squared gap, in units of its variance. It sees
+    shifts, changes of spread and differences in the tails, in any units, and is the best first
+    choice for one column. It is weak on narrow bumps in the bulk, and misses whatever lies
+    between columns.
 
     Each column is sorted once. Time then grows as rows × columns × resamples, and memory as
     rows × columns.
@@ -31,6 +32,15 @@ class AndersonDarlingTest(BaseUnivariateTest):
     ----------
     results_, feature_statistics_, feature_local_pvalues_, feature_pvalues_
         For each column, as in `KolmogorovSmirnovTest`.
+
+    See Also
+    --------
+    CramerVonMisesTest : Gives the tails less weight.
+    MoranTest : For narrow bumps and gaps.
+
+    References
+    ----------
+    .. [1] Pettitt (1976). A two-sample Anderson-Darling rank statistic. Biometrika 63, 161.
 
     Examples
     --------

@@ -17,7 +17,7 @@ from ._counts import TERMS, Contingency
 
 @dataclass(eq=False, repr=False)
 class ChiSquareTest(BaseUnivariateTest):
-    """Compare the counts of two samples in bins or categories, column by column.
+    """The χ² test of two samples' counts in bins or categories, column by column.
 
     Both samples are treated as random, as in a contingency table. It sees any difference on the
     scale of a bin, and is the test for categories. It ignores the order of the bins, so it is
@@ -30,8 +30,8 @@ class ChiSquareTest(BaseUnivariateTest):
     ----------
     statistic : {"pearson", "neyman", "saturated"}, default="pearson"
         The sum over both samples' bins of (O - E)² / E, of (O - E)² / max(O, 1), or of
-        2 (E - O + O log(O / E)), which is also called G. Only the first takes event weights,
-        unless there is an ``n_expected``.
+        2 (E - O + O log(O / E)), which is also called G [1]_. Only the first takes event
+        weights, unless there is an ``n_expected``.
     bins : int, array-like or "categories", default=10
         The number of bins with nearly equal pooled counts; or their edges, with one more bin
         for the values beyond each end; or a bin for each distinct value. Text and categorical
@@ -47,6 +47,16 @@ class ChiSquareTest(BaseUnivariateTest):
     ----------
     results_, feature_statistics_, feature_local_pvalues_, feature_pvalues_
         For each column, as in `KolmogorovSmirnovTest`.
+
+    See Also
+    --------
+    AndersonDarlingTest : Needs no bins, and is stronger on smooth changes.
+    GoodnessOfFitTest : Against expected counts in place of a reference.
+
+    References
+    ----------
+    .. [1] Baker and Cousins (1984). Clarification of the use of chi-square and likelihood
+       functions in fits to histograms. Nuclear Instruments and Methods 221, 437.
 
     Examples
     --------

@@ -12,11 +12,12 @@ from ._distance import QuadraticDistance
 
 
 class CramerVonMisesTest(BaseUnivariateTest):
-    """The mean squared gap between two empirical distribution functions, column by column.
+    """The two-sample Cramér-von Mises test, column by column.
 
-    The statistic is n_x n_y / N × ∫ (F_Y - F_X)² dH, with H the pooled distribution function.
-    It sees broad differences in the bulk, in any units, usually better than Kolmogorov-Smirnov.
-    It is weak in the tails and on narrow bumps, and misses whatever lies between columns.
+    The statistic is n_x n_y / N × ∫ (F_Y - F_X)² dH, with H the pooled distribution
+    function [1]_. It sees broad differences in the bulk, in any units, usually better than
+    Kolmogorov-Smirnov. It is weak in the tails and on narrow bumps, and misses whatever lies
+    between columns.
 
     Each column is sorted once. Time then grows as rows × columns × resamples, and memory as
     rows × columns.
@@ -30,6 +31,16 @@ class CramerVonMisesTest(BaseUnivariateTest):
     ----------
     results_, feature_statistics_, feature_local_pvalues_, feature_pvalues_
         For each column, as in `KolmogorovSmirnovTest`.
+
+    See Also
+    --------
+    AndersonDarlingTest : Stronger in the tails.
+    KolmogorovSmirnovTest : Its statistic reads as a difference in shares of rows.
+
+    References
+    ----------
+    .. [1] Anderson (1962). On the distribution of the two-sample Cramér-von Mises criterion.
+       Annals of Mathematical Statistics 33, 1148.
 
     Examples
     --------

@@ -33,15 +33,15 @@ from ._one_sample import (
 
 @dataclass(eq=False, repr=False)
 class GoodnessOfFitTest(BaseTest):
-    """Test whether one sample comes from a model.
+    """A goodness-of-fit test of one sample against a model, calibrated by simulation.
 
     A one-dimensional test with a continuous distribution function, or `ChiSquareTest` with any
     distribution function or expected counts, gives the one-sample statistic, calibrated on toys
     from the model. In every other case a reference is drawn from the model, and ``test``
     compares the two samples. Free parameters are fitted to X, and again to each toy.
 
-    It sees and misses what ``test`` does. The p-value is exact for a fixed model and for a
-    family of locations and scales, and a parametric bootstrap for other families. Rows must be
+    It sees and misses what ``test`` does. The p-value is exact for a fixed model and for a family
+    of locations and scales, and a parametric bootstrap [1]_ for other families. Rows must be
     independent and unweighted. Each toy costs a draw, a fit if there is one, and a statistic.
 
     Parameters
@@ -68,11 +68,22 @@ class GoodnessOfFitTest(BaseTest):
     ----------
     statistic_, pvalue_, log_pvalue_, zscore_, pvalue_interval_, min_pvalue_, null_distribution_
         As in `BaseTwoSampleTest`.
+    local_pvalue_, n_trials_, result_, n_features_in_
+        Likewise.
     parameters_ : object
         The fitted parameters, or None if the model is fixed.
     test_ : test, pipeline or None
         The fitted two-sample test, if a fixed model gave a reference. It calls that X, and the
         data Y.
+
+    See Also
+    --------
+    Toys : For a two-sample test, with both a reference and a sampler.
+
+    References
+    ----------
+    .. [1] Stute, González Manteiga and Presedo Quindimil (1993). Bootstrap based
+       goodness-of-fit-tests. Metrika 40, 243.
 
     Examples
     --------

@@ -15,10 +15,11 @@ from ._distance import MIN_ROWS_FOR_LAW, EcdfDistance
 
 
 class KolmogorovSmirnovTest(BaseUnivariateTest):
-    """The largest gap between two empirical distribution functions, column by column.
+    """The two-sample Kolmogorov-Smirnov test, column by column.
 
-    It sees a shift or a change of shape in the bulk, in any units. It is weak in the tails and
-    on narrow bumps, and misses whatever lies between columns, such as a correlation.
+    The statistic is the largest gap between two empirical distribution functions [1]_. It sees a
+    shift or a change of shape in the bulk, in any units. It is weak in the tails and on narrow
+    bumps, and misses whatever lies between columns, such as a correlation.
 
     Each column is sorted once. Time then grows as rows × columns × resamples, and memory as
     rows × columns.
@@ -34,6 +35,16 @@ class KolmogorovSmirnovTest(BaseUnivariateTest):
         For each ``column``: its ``statistic``, ``local_pvalue`` and ``adjusted_pvalue``.
     feature_statistics_, feature_local_pvalues_, feature_pvalues_ : ndarray of shape (n_features,)
         Those three as arrays. The last is adjusted for having tested all the columns.
+
+    See Also
+    --------
+    AndersonDarlingTest : Stronger in the tails, and usually on shifts.
+    SlicedTest : Also sees what lies between columns.
+
+    References
+    ----------
+    .. [1] Hodges (1958). The significance probability of the Smirnov two-sample test. Arkiv för
+       Matematik 3, 469.
 
     Examples
     --------

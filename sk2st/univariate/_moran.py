@@ -21,13 +21,14 @@ _LARGE_STRATUM = 20
 
 
 class MoranTest(BaseUnivariateTest):
-    """How unevenly Y's rows are spaced among X's, column by column.
+    """Moran's spacings test in a two-sample form, column by column.
 
-    The statistic is -Σ log((S_i + 1) / (N + 1)), where S_i rows of X lie in the i-th of the
-    n_y + 1 intervals between rows of Y. Within a run of ties, Y's rows count as evenly spread.
-    It sees narrow clumps, gaps and ripples wherever they are, best against a large reference.
-    It is much weaker than the other tests on smooth shifts, weaker still with ``groups`` of
-    unequal sizes, and misses whatever lies between columns.
+    It adapts the one-sample test [1]_ to how unevenly Y's rows are spaced among X's. The
+    statistic is -Σ log((S_i + 1) / (N + 1)), where S_i rows of X lie in the i-th of the n_y + 1
+    intervals between rows of Y. Within a run of ties, Y's rows count as evenly spread. It sees
+    narrow clumps, gaps and ripples wherever they are, best against a large reference. It is much
+    weaker than the other tests on smooth shifts, weaker still with ``groups`` of unequal sizes,
+    and misses whatever lies between columns.
 
     Each column is sorted once. Time then grows as rows × columns × resamples, and memory as
     rows × columns.
@@ -41,6 +42,16 @@ class MoranTest(BaseUnivariateTest):
     ----------
     results_, feature_statistics_, feature_local_pvalues_, feature_pvalues_
         For each column, as in `KolmogorovSmirnovTest`.
+
+    See Also
+    --------
+    AndersonDarlingTest : Much stronger on smooth changes.
+    ChiSquareTest : For bumps of a known width, and for categories.
+
+    References
+    ----------
+    .. [1] Moran (1951). The random division of an interval, part II. Journal of the Royal
+       Statistical Society B 13, 147.
 
     Examples
     --------

@@ -44,11 +44,12 @@ class Slices(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class SlicedTest(BaseTwoSampleTest):
-    """Run a one-dimensional test along random directions, and take the mean or the maximum.
+    """The sliced Wasserstein test, or any one-dimensional test along random directions.
 
-    It sees shifts, changes of spread and changes of correlation, as far as some direction
-    shows them. It misses fine structure, differences in a few of many columns, and columns in
-    small units: scale those with `make_pipeline`.
+    The statistic is the mean [1]_ or the maximum over the directions. It sees shifts, changes of
+    spread and changes of correlation, as far as some direction shows them. It misses fine
+    structure, differences in a few of many columns, and columns in small units: scale those with
+    `make_pipeline`.
 
     Time grows as rows × projections × (resamples + columns), and memory as rows × projections,
     which may be at most 2²⁸.
@@ -72,6 +73,16 @@ class SlicedTest(BaseTwoSampleTest):
         The unit directions.
     projection_statistics_ : ndarray of shape (n_projections,)
         The statistic along each.
+
+    See Also
+    --------
+    PrincipalDifferenceTest : Learns one direction, which suits a few of many columns.
+    EnergyTest : Sees much the same, with no directions to draw.
+
+    References
+    ----------
+    .. [1] Rabin, Peyré, Delon and Bernot (2011). Wasserstein barycenter and its application to
+       texture mixing. Scale Space and Variational Methods in Computer Vision, 435.
 
     Examples
     --------

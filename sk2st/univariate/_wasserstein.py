@@ -13,11 +13,11 @@ from ._distance import EcdfDistance
 
 
 class WassersteinTest(BaseUnivariateTest):
-    """The earth mover's distance ∫ ``|F_Y - F_X|`` dx, column by column.
+    """The Wasserstein (earth mover's) distance test, column by column.
 
-    The statistic is in the column's units: how far mass must move on average. It sees shifts,
-    changes of spread and mass that moved far. Heavy tails drown it, it is weak on fine
-    structure, and it misses whatever lies between columns; for that see `SlicedTest`.
+    The statistic is ∫ ``|F_Y - F_X|`` dx [1]_: how far mass must move on average, in the column's
+    units. It sees shifts, changes of spread and mass that moved far. Heavy tails drown it, it is
+    weak on fine structure, and it misses whatever lies between columns.
 
     Each column is sorted once. Time then grows as rows × columns × resamples, and memory as
     rows × columns.
@@ -31,6 +31,16 @@ class WassersteinTest(BaseUnivariateTest):
     ----------
     results_, feature_statistics_, feature_local_pvalues_, feature_pvalues_
         For each column, as in `KolmogorovSmirnovTest`.
+
+    See Also
+    --------
+    AndersonDarlingTest : Uses ranks alone, so heavy tails do not drown it.
+    SlicedTest : The same distance along random directions, for several columns.
+
+    References
+    ----------
+    .. [1] Ramdas, García Trillos and Cuturi (2017). On Wasserstein two-sample testing and related
+       families of nonparametric tests. Entropy 19, 47.
 
     Examples
     --------
