@@ -26,7 +26,8 @@ numpydoc_show_class_members = False
 sphinx_gallery_conf = {
     "examples_dirs": "../examples",
     "gallery_dirs": "gallery",
-    "ignore_pattern": "quickstart",
-    "within_subsection_order": "ExampleTitleSortKey",
+    "filename_pattern": r"\.py$",
+    "ignore_pattern": r"quickstart\.py$",
+    "within_subsection_order": "FileNameSortKey",
     "download_all_examples": False,
 }

@@ -1,30 +1,32 @@
-"""Do two collections of handwritten digits differ, how surely, and where?"""
+"""Do two months of orders differ, how surely, and in what?"""
 
-import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
 
-from sk2st import DiscrepancyLocalizer, MultiTestAggregator, pool
-from sk2st.datasets import make_digit_mixtures
-from sk2st.plot import DiscrepancyMapDisplay, DiscrepancyProfileDisplay
+from sk2st import compare
 
-# X is rich in eights and Y in threes; they have as many sixes.
-X, Y = make_digit_mixtures(random_state=0)
+rng = np.random.default_rng(0)
 
-print(MultiTestAggregator(random_state=0).fit(X, Y).summary(), end="\n\n")
 
-where = DiscrepancyLocalizer(random_state=0).fit(X, Y)
-print(where.summary())
+def orders(n):
+    return pd.DataFrame(
+        {
+            "amount": rng.lognormal(3.5, 0.6, n).round(2),
+            "age": rng.normal(42, 12, n).clip(18).round(),
+            "items": 1 + rng.poisson(1.5, n),
+            "channel": rng.choice(["web", "app", "shop"], n, p=[0.5, 0.3, 0.2]),
+        }
+    )
 
-figure, axes = plt.subplot_mosaic(
-    [["map", "profile", 0], ["map", "profile", 1]],
-    width_ratios=[3, 3, 1],
-    figsize=(12, 4.2),
-    layout="constrained",
-)
-DiscrepancyMapDisplay.from_estimator(where, color="region", ax=axes["map"])
-DiscrepancyProfileDisplay.from_estimator(where, ax=axes["profile"])
-Z, _ = pool(X, Y)
-for region, rows in enumerate(where.regions_["rows"][:2]):
-    axes[region].imshow(Z[rows].mean(axis=0).reshape(8, 8), cmap="gray_r")
-    axes[region].set(title=f"mean of region {region}", xticks=[], yticks=[])
-figure.savefig("quickstart.png", dpi=120)
+
+may, june = orders(4000), orders(4000)
+
+# In June, prices rise by 15%, some ages go missing, and a new channel opens.
+june["amount"] = (1.15 * june["amount"]).round(2)
+june.loc[rng.random(4000) < 0.06, "age"] = None
+june.loc[rng.random(4000) < 0.04, "channel"] = "phone"
+
+report = compare(may, june, names=("May", "June"), random_state=0)
+print(report)
+report.plot().savefig("quickstart.png", dpi=80, bbox_inches="tight")
 print("\nSaved quickstart.png")

@@ -1,6 +1,6 @@
 """
-Watching a table whose days differ
-==================================
+A monitor for a table whose days differ
+=======================================
 
 Orders arrive every day, with amounts, categories, flags and gaps. No two days are alike: each has
 its own volume, prices and mix of channels, and weekends are different again. From day 40 of the
@@ -17,7 +17,7 @@ rng = np.random.default_rng(0)
 
 
 def orders(date, broken=False):
-    is_weekend = date.dayofweek >= 5
+    is_weekend = date.day_of_week >= 5
     n = int(rng.lognormal(np.log(300 if is_weekend else 500), 0.15))
     shares = rng.dirichlet([25, 25, 10] if is_weekend else [36, 18, 6])
     table = pd.DataFrame(

@@ -1,6 +1,6 @@
 """
-Monitoring daily batches against a reference
-============================================
+A p-value that may be read every day
+====================================
 
 A test of fixed size, repeated every day, raises a false alarm sooner or later.
 :class:`~sk2st.SequentialTest` may be read every day: the chance that it ever raises a false

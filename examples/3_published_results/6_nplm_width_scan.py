@@ -15,11 +15,10 @@ from sk2st import MultiTestAggregator, NPLMTest, StoredNull
 
 rng = np.random.default_rng(0)
 n_expected, widths = 1000, [0.03, 0.1, 0.3, 1, 3]
-reference = rng.exponential(size=30_000)
+reference = rng.exponential(size=20_000)
 
-scan = MultiTestAggregator(
-    NPLMTest(n_components=300, n_expected=n_expected), {"bandwidth": widths}, random_state=0
-)
+test = NPLMTest(n_components=300, n_expected=n_expected)
+scan = MultiTestAggregator(test, {"bandwidth": widths}, n_resamples=299, random_state=0)
 null = StoredNull.from_toys(scan, reference, expon())
 
 # %%

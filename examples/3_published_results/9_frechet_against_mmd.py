@@ -1,6 +1,6 @@
 """
-Ranking generators: Fréchet distance against MMD
-================================================
+Fréchet distance against MMD
+============================
 
 The Fréchet distance, known as FID for images, compares means and covariances and nothing else.
 Here the data is a ring of eight modes. The generators go from one blob with the data's mean and
