@@ -73,9 +73,9 @@ class Distance(Kernel):
         # |x| + |y| - |x - y| stays small beside an outlier.
         device, xp = pairs.device, pairs.device.xp
         distances = self._distances(pairs)
-        distances -= device.put(np.sqrt(pairs.left.norms)[:, None])
-        distances -= device.put(np.sqrt(pairs.right.norms))
-        return device.consume(xp.negative, xp.astype(distances, xp.float32))
+        distances -= xp.sqrt(pairs.left.moved_norms)
+        distances -= xp.sqrt(pairs.right.moved_norms).T
+        return device.consume(xp.negative, xp.astype(distances, device.dtype("float32")))
 
     def diagonal(self, points: Points) -> Array:
         return 2 * np.sqrt(points.norms)

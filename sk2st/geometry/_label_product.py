@@ -25,20 +25,21 @@ class Centred:
     def __init__(self, columns: Array, offsets: Array, device: Device) -> None:
         self.columns, self.offsets, self.device = columns, offsets, device
         self.count = columns.shape[1]
-        is_compiled = device == Device() and not config.DISABLE_JIT
+        is_compiled = device.is_host and not config.DISABLE_JIT
         self.looks_up = is_compiled and columns.dtype == np.uint8 and self.count >= _FEWEST
         # Moved once, and in its own dtype, which for labels is a quarter of the size.
         self.moved = device.put(columns, None if columns.dtype == np.uint8 else "float32")
+        self.moved_offsets = device.put(offsets, "float32")
 
     def transposed(self, rows: slice) -> DeviceArray:
         """Return some of its rows in float32, as (B, rows)."""
-        xp, offsets = self.device.xp, self.device.put(self.offsets, "float32")
-        return (xp.astype(self.moved[rows, :], xp.float32, copy=False) - offsets).T
+        xp, offsets = self.device.xp, self.moved_offsets
+        return (xp.astype(self.moved[rows, :], offsets.dtype, copy=False) - offsets).T
 
     def times(self, rows: slice, values: DeviceArray) -> DeviceArray:
         """Return ``transposed(rows) @ values``."""
         if not self.looks_up:
-            return self.transposed(rows) @ values
+            return self.device.product(self.transposed(rows), values)
         share, values = self.offsets[0], np.ascontiguousarray(values)
         product = _look_up(np.ascontiguousarray(self.columns[rows]), np.float32(share), values)
         if np.ptp(self.offsets):

@@ -17,6 +17,7 @@ from .._parameters import check_option
 from .._random import stream
 from .._types import Array
 from ..samples._device import Device
+from ._device_search import device_search
 from ._duplicates import Sites
 from ._exact_search import tile_search, tree_search
 from ._pairs import Scale
@@ -49,13 +50,15 @@ def nearest_neighbors(
     metric: Metric = "euclidean",
     algorithm: str = "auto",
     seed: int = 0,
+    device: Device | None = None,
 ) -> tuple[Array, Array]:
     """Return the int32 indices and the distances of the k nearest rows, nearest first.
 
     ``data`` and ``queries`` are float64 arrays or CSR matrices. Without queries, each row gets
     its neighbours among the other rows. Ties fall by position, so rows should be shuffled;
     different queries get different ones of many tied rows. ``algorithm`` is "exact",
-    "pynndescent" or "auto". The result does not depend on the workers.
+    "pynndescent" or "auto". The result does not depend on the workers. ``device`` takes the
+    exact Euclidean search in more columns than suit a tree.
     """
     check_option(algorithm, "algorithm", ["auto", "exact", "pynndescent"])
     own = queries is None
@@ -67,7 +70,8 @@ def nearest_neighbors(
     form = canonical if sparse.issparse(data) and data.shape[1] > TREE_COLUMNS else dense
     data, queries = form(data), None if own else form(queries)
     sites = Sites(data)
-    found = _Search(sites.values, queries, metric).run(min(k, len(sites) - own), algorithm, seed)
+    search = _Search(sites.values, queries, metric, device or Device())
+    found = search.run(min(k, len(sites) - own), algorithm, seed)
     return sites.among_copies(*found, k, own) if sites.tied else found
 
 
@@ -95,7 +99,7 @@ def nearest_by_product(data: Array, k: int, *, queries: Array) -> tuple[Array, A
 class _Search:
     """Queries against distinct rows."""
 
-    def __init__(self, data: Any, queries: Any, metric: Metric) -> None:
+    def __init__(self, data: Any, queries: Any, metric: Metric, device: Device) -> None:
         if metric in ("precomputed", "seuclidean", "mahalanobis"):
             raise ValueError(
                 f"metric={metric!r} is not a function of two rows alone. Pass the rows, and scale "
@@ -111,7 +115,7 @@ class _Search:
         elif self.metric in _ON_SETS:
             data, queries = data != 0, None if self.own else queries != 0
         self.data, self.queries = data, data if self.own else queries
-        self.all_queries = np.arange(self.queries.shape[0])
+        self.all_queries, self.device = np.arange(self.queries.shape[0]), device
 
     def run(self, k: int, algorithm: str, seed: int) -> tuple[Array, Array]:
         if k == 0 or len(self.all_queries) == 0:
@@ -145,9 +149,12 @@ class _Search:
             return self._by_tree(which, k)
         left = np.column_stack([queries, lengths, np.ones(len(queries))])
         right = np.column_stack([-2 * data, np.ones(self.n_rows), norms])
-        indices, squares = tile_search(
-            lambda some, rows: left[some] @ right[rows].T, which, self.n_rows, k, self.own
-        )
+        if self.device.is_host:
+            indices, squares = tile_search(
+                lambda some, rows: left[some] @ right[rows].T, which, self.n_rows, k, self.own
+            )
+        else:
+            indices, squares = device_search(left, right, which, k, self.own, self.device)
         distances = np.sqrt(np.maximum(squares, 0))
         # Far from the origin that sum cancels, and close rows need their differences taken.
         inexact = squares[:, -1] < 1e-9 * lengths[which]

@@ -28,9 +28,10 @@ class Nystrom:
         self.landmarks = Points(landmarks, self.scale)
         gram = device.get(kernel.tile(Pairs(self.landmarks, self.landmarks))).astype(np.float64)
         np.fill_diagonal(gram, kernel.diagonal(self.landmarks))
+        centre = gram.mean(axis=0)
         #: The landmarks' mean similarity to each of them.
-        self.centre = gram.mean(axis=0)
-        gram += self.centre.mean() - self.centre - self.centre[:, None]
+        self.centre = device.put(centre, "float32")
+        gram += centre.mean() - centre - centre[:, None]
         # Unit diagonal first, so that one far landmark does not set the cutoff for all.
         lengths = np.sqrt(np.maximum(gram.diagonal(), 0))
         factors = np.divide(1, lengths, out=np.zeros(len(gram)), where=lengths > 0)
@@ -42,24 +43,31 @@ class Nystrom:
         #: The factor that restores the scale of inner products of features.
         self.unit = kernel.unit(self.landmarks)
 
-    def blocks(self, n_rows: int) -> list[slice]:
-        """Cut rows into blocks whose similarities stay in cache."""
-        return blocks(n_rows, max(256, 2**19 // len(self.landmarks)))
+    @property
+    def rows_in_cache(self) -> int:
+        """The number of rows whose similarities stay in the host's cache."""
+        return max(256, 2**19 // len(self.landmarks))
 
-    def similarities(self, values: Any) -> DeviceArray:
-        """Return the float32 tile between some rows and the landmarks, less `centre`."""
-        tile = self.kernel.tile(Pairs(Points(values, self.scale), self.landmarks))
-        tile -= self.scale.device.put(self.centre, "float32")
+    def blocks(self, n_rows: int) -> list[slice]:
+        """Cut rows into blocks that suit the device."""
+        # A block's columns, and its labellings in float32, must fit too.
+        width = max(*self.landmarks.values.shape, 512)
+        return blocks(n_rows, self.scale.device.tile_length(self.rows_in_cache, width))
+
+    def similarities(self, points: Points) -> DeviceArray:
+        """Return the float32 tile between rows on `scale` and the landmarks, less `centre`."""
+        tile = self.kernel.tile(Pairs(points, self.landmarks))
+        tile -= self.centre
         return tile
 
-    def features(self, values: Any) -> Iterator[tuple[slice, DeviceArray]]:
-        """Yield blocks of rows with their float32 features."""
+    def features(self, points: Points) -> Iterator[tuple[slice, DeviceArray]]:
+        """Yield blocks of rows on `scale` with their float32 features."""
         device, panels = self.scale.device, []
         for part in blocks(max(self.whitening.shape[1], 1), 96):
             first = int(np.argmax(self.whitening[:, part].any(axis=1)))
             panels.append((first, device.put(self.whitening[first:, part].copy(), "float32")))
-        for block in self.blocks(values.shape[0]):
-            tile = self.similarities(values[block])
+        for block in self.blocks(len(points)):
+            tile = self.similarities(points.part(block))
             yield block, device.xp.concat([tile[:, at:] @ panel for at, panel in panels], axis=1)
 
 

@@ -41,6 +41,13 @@ class Points:
     def __len__(self) -> int:
         return self.values.shape[0]
 
+    def part(self, rows: slice) -> "Points":
+        """Return some of the rows. A device is sent all rows once, for their parts to share."""
+        part = Points(self.values[rows], self.scale)
+        if not (self.scale.device.is_host or self.scale.is_sparse):
+            part.moved, part.moved_norms = self.moved[rows, :], self.moved_norms[rows, :]
+        return part
+
     @cached_property
     def placed(self) -> Any:
         """The rows less the scale's origin, in its unit."""
@@ -58,18 +65,28 @@ class Points:
         """The placed rows, transposed, with each column's values together."""
         return self.placed.T.tocsr() if self.scale.is_sparse else self.placed.T.copy()
 
+    @cached_property
+    def moved(self) -> DeviceArray:
+        """The placed rows on the device, unless they are sparse."""
+        return self.scale.device.put(self.placed)
+
+    @cached_property
+    def moved_norms(self) -> DeviceArray:
+        """The norms on the device, as one column."""
+        return self.scale.device.put(self.norms[:, None])
+
     # One product of these two gives |a|² - 2 a·b + |b|².
     @cached_property
     def as_left(self) -> DeviceArray:
         """Rows (a, |a|², 1)."""
-        return self.scale.device.put(np.column_stack([self.placed, self.norms, np.ones(len(self))]))
+        xp, norms = self.scale.device.xp, self.moved_norms
+        return xp.concat([self.moved, norms, xp.ones_like(norms)], axis=1)
 
     @cached_property
     def as_right(self) -> DeviceArray:
         """Columns (-2b, 1, |b|²)."""
-        return self.scale.device.put(
-            np.vstack([-2 * self.placed.T, np.ones(len(self)), self.norms])
-        )
+        xp, norms = self.scale.device.xp, self.moved_norms.T
+        return xp.concat([-2 * self.moved.T, xp.ones_like(norms), norms])
 
 
 class Pairs:
@@ -89,9 +106,8 @@ class Pairs:
     @cached_property
     def squared32(self) -> DeviceArray:
         """The squared distances, rounded to float32 only after their cancellation."""
-        xp = self.device.xp
         with np.errstate(over="ignore"):
-            return xp.astype(self.squared(), xp.float32)
+            return self.device.xp.astype(self.squared(), self.device.dtype("float32"))
 
     @cached_property
     def manhattan32(self) -> DeviceArray:
@@ -99,7 +115,11 @@ class Pairs:
         if self.scale.is_sparse:
             distances = sparse_distances(self.left.placed, self.right.placed, "manhattan")
             return self.device.put(distances, "float32")
-        return self.device.put(_manhattan(self.left.placed, self.right.columns))
+        if self.device.is_host:
+            return _manhattan(self.left.placed, self.right.columns)
+        xp, left, right = self.device.xp, self.left.moved, self.right.moved
+        sums = sum(xp.abs(left[:, k, None] - right[:, k]) for k in range(left.shape[1]))
+        return xp.astype(sums, self.device.dtype("float32"))
 
 
 def typical_distance(values: Any, quantile: float = 0.5, metric: str = "euclidean") -> float:

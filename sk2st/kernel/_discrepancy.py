@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from .._parallel import parallel_map
-from .._types import Array
+from .._types import Array, DeviceArray
 from ..calibration import Statistic
 from ..calibration._statistic import OfContrasts
 from ..geometry._gram import quadratic_forms
@@ -107,7 +107,7 @@ class ExactDiscrepancy(Discrepancy):
         self.points = points = Points(values, Scale(values, rows.device))
         self.units = np.array([kernel.unit(points) for kernel in kernels])
         self.diagonals = np.column_stack([kernel.diagonal(points) for kernel in kernels])
-        head = Pairs(Points(values[:16], points.scale), points)
+        head = Pairs(points.part(slice(min(16, len(rows)))), points)
         typical = np.array([_off_diagonal_rms(rows.device.get(k.tile(head))) for k in kernels])
         rounding = _ROUNDING * typical + 1e-13 * np.abs(self.diagonals).mean(axis=0)
         self.tolerance = rounding * self.units * 4 / len(rows)
@@ -146,9 +146,10 @@ class NystromDiscrepancy(Discrepancy):
 
     def __init__(self, rows: Rows, nystrom: Nystrom, unbiased: bool) -> None:
         super().__init__(rows, [unbiased])
-        self.nystrom, self.values = nystrom, numeric_rows(rows)
+        self.nystrom, self.points = nystrom, Points(numeric_rows(rows), nystrom.scale)
         self.radii = self.squared_radii() if unbiased else np.zeros((len(rows), 1))
-        head = rows.device.get(next(nystrom.features(self.values))[1])
+        first = self.points.part(slice(min(nystrom.rows_in_cache, len(rows))))
+        head = rows.device.get(rows.device.xp.concat([own for _, own in nystrom.features(first)]))
         variance = nystrom.unit * float(head.var(axis=0).sum())
         self.tolerance = _WHITENED_ROUNDING * variance * 4 / len(rows)
 
@@ -160,16 +161,12 @@ class NystromDiscrepancy(Discrepancy):
     def embed(self, columns: Array, offsets: Array) -> Array:
         """Return the features of the signed measures ``columns - offsets``, as (B, rank)."""
         multiply = partial(self._product, Centred(columns, offsets, self.rows.device))
-        sums = np.zeros((columns.shape[1], len(self.nystrom.landmarks)))
-        for product in parallel_map(
-            multiply, self.nystrom.blocks(len(columns)), "tiles", require="sharedmem"
-        ):
-            sums += product
-        return sums @ self.nystrom.whitening
+        parts = self.nystrom.blocks(len(columns))
+        products = parallel_map(multiply, parts, "tiles", require="sharedmem")
+        return self.rows.device.total(products) @ self.nystrom.whitening
 
-    def _product(self, columns: Centred, block: slice) -> Array:
-        similarities = self.nystrom.similarities(self.values[block])
-        return self.rows.device.get(columns.times(block, similarities))
+    def _product(self, columns: Centred, block: slice) -> DeviceArray:
+        return columns.times(block, self.nystrom.similarities(self.points.part(block)))
 
     def _norms(self, columns: Array, offsets: Array) -> tuple[Array, Array]:
         norms = np.square(self.embed(columns, offsets)).sum(axis=1, keepdims=True)
@@ -179,11 +176,11 @@ class NystromDiscrepancy(Discrepancy):
         """Return each row's squared distance from the mean embedding."""
         device, xp, nystrom = self.rows.device, self.rows.device.xp, self.nystrom
         mean = device.put(self.embed(self._pooled()[:, None], np.zeros(1)), "float32")
-        radii = np.empty(len(self.rows))
-        for block, features in nystrom.features(self.values):
+        radii = device.zeros(len(self.rows))
+        for block, features in nystrom.features(self.points):
             features -= mean
-            radii[block] = device.get(xp.vecdot(features, features))
-        return radii[:, None] * nystrom.unit
+            radii[block] += xp.vecdot(features, features)
+        return device.get(radii)[:, None] * nystrom.unit
 
 
 def _off_diagonal_rms(tile: Array) -> float:

@@ -14,6 +14,7 @@ from ..calibration._laws import binomial_deviance, log_chi2_mixture, unless_skew
 from ..calibration._weighted import WeightedNull
 from ..geometry._label_sums import column_sums
 from ..geometry._nystrom import Nystrom, choose_landmarks
+from ..geometry._pairs import Points
 from ..samples import Rows, Sample
 from ._base import Embedding, count_landmarks
 from ._discrepancy import NystromDiscrepancy, numeric_rows
@@ -169,10 +170,10 @@ class _OfContrasts(Statistic):
 def _covariance(rows: Rows, nystrom: Nystrom, mass: Array) -> Array:
     """Return the covariance of the features under a measure on the rows."""
     device, rank = rows.device, nystrom.whitening.shape[1]
-    mean, second = np.zeros(rank), np.zeros((rank, rank))
-    for block, features in nystrom.features(numeric_rows(rows)):
-        root = device.put(np.sqrt(mass[block]), "float32")
-        features *= root[:, None]
-        mean += device.get(root @ features)
-        second += device.get(features.T @ features)
-    return second - np.outer(mean, mean)
+    mean, second = device.zeros(rank), device.zeros(rank, rank)
+    roots = device.put(np.sqrt(mass), "float32")
+    for block, features in nystrom.features(Points(numeric_rows(rows), nystrom.scale)):
+        features *= roots[block, None]
+        mean += roots[block] @ features
+        second += device.product(features.T, features)
+    return device.get(second - mean[:, None] * mean)

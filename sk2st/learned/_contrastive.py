@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
+from array_api_compat import array_namespace
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.preprocessing import normalize
 from sklearn.utils import Tags, check_scalar
@@ -15,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._parameters import check_option, check_positive
 from .._random import draw_seed, stream
 from .._types import Array, RandomStateLike
-from ..samples._device import is_foreign, on_host
+from ..samples._device import Device, is_foreign, on_host
 from . import _networks as networks
 from ._networks import Tensor, as_tensor
 from ._scaling import Scaling
@@ -26,7 +27,7 @@ _NOISE = 0.2
 
 @dataclass(eq=False, repr=False)
 class ContrastiveEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """A few coordinates in which rows that should count as alike are close.
+    """Contrastive learning (SimCLR or supervised) of a few coordinates for the rows.
 
     A network is trained to give two distorted views of a row (SimCLR), or any two rows of a
     class (the supervised loss), a higher cosine similarity than other pairs. A test in these
@@ -66,8 +67,22 @@ class ContrastiveEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         The loss at each step.
     n_iter_ : int
         The number of steps taken.
-    n_features_in_, feature_names_in_
-        The number of columns seen in fit, and their names if they have any.
+    n_features_in_ : int
+        The number of columns seen in fit.
+    feature_names_in_ : ndarray of str
+        Their names, if they have any.
+
+    See Also
+    --------
+    DeepKernelTest : Learns a representation from the two samples themselves.
+    make_pipeline : Puts the embedding in front of a test.
+
+    References
+    ----------
+    Chen et al. (2020). A simple framework for contrastive learning of visual representations.
+    ICML, arXiv:2002.05709.
+
+    Khosla et al. (2020). Supervised contrastive learning. arXiv:2004.11362.
 
     Examples
     --------
@@ -109,24 +124,26 @@ class ContrastiveEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
             The fitted embedding.
         """
         self._check_parameters()
+        device = Device.of(X)
         X, classes = self._read(_from_device(X), _from_device(y))
         rng, scaling = stream(draw_seed(self.random_state), "learn"), Scaling(X)
-        curve: list[float] = []
+        curve: list[Tensor] = []
 
         def loss(weights: list[Tensor]) -> Tensor:
             rows = rng.choice(len(X), min(len(X), self.batch_size), replace=False)
-            views = as_tensor(np.vstack([self._view(X, rows, scaling, rng) for _ in range(2)]))
-            embedded = networks.forward(weights, views, lambda values: values.relu())
+            views = np.vstack([self._view(X, rows, scaling, rng) for _ in range(2)])
+            embedded = networks.forward(weights, as_tensor(views, device), lambda h: h.relu())
             value = contrastive_loss(embedded, np.tile(classes[rows], 2), self.temperature)
-            curve.append(value.item())
+            curve.append(value.detach())
             return value
 
         start = networks.initial_weights(
             [X.shape[1], *self.hidden_layer_sizes, self.n_components], rng
         )
-        self._weights = networks.minimize(loss, start, self.max_iter, self.learning_rate)
+        self._weights = networks.minimize(loss, start, self.max_iter, self.learning_rate, device)
         self._scaling, self._n_features_out = scaling, self.n_components
-        self.loss_curve_, self.n_iter_ = np.array(curve), self.max_iter
+        self.loss_curve_ = on_host(array_namespace(*curve).stack(curve)).astype(np.float64)
+        self.n_iter_ = self.max_iter
         return self
 
     def transform(self, X: Any) -> Array:
@@ -203,9 +220,12 @@ def contrastive_loss(embedded: Tensor, codes: Array, temperature: float) -> Tens
 
     Partners are the other rows with its code, and every row has at least one.
     """
+    import torch
+
     unit = embedded / embedded.norm(dim=1, keepdim=True).clamp(min=1e-12)
-    logits = unit @ (unit.T / temperature) - as_tensor(1e9 * np.eye(len(codes), dtype=np.float32))
-    partners = codes == codes[:, None]
-    np.fill_diagonal(partners, False)
-    shares = as_tensor(partners) / as_tensor(partners.sum(axis=1, keepdims=True))
+    own = torch.eye(len(codes), dtype=torch.bool, device=unit.device)
+    logits = (unit @ (unit.T / temperature)).masked_fill(own, -1e9)
+    moved = torch.as_tensor(codes, device=unit.device)
+    partners = ((moved == moved[:, None]) & ~own).to(unit.dtype)
+    shares = partners / partners.sum(dim=1, keepdim=True)
     return -(logits.log_softmax(dim=1) * shares).sum() / len(codes)

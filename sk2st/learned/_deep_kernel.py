@@ -30,7 +30,7 @@ _WITNESS_ROWS = 1024
 
 @dataclass(eq=False, repr=False)
 class DeepKernelTest(BaseTwoSampleTest):
-    """MMD with a kernel that a neural network learns from part of the rows.
+    """Deep-kernel MMD: a neural network learns the kernel from part of the rows.
 
     The kernel is [(1 - ε) exp(-‖φ(x) - φ(y)‖²/s_φ) + ε] exp(-‖x - y‖²/s_q), on standardised
     columns. The network φ, both scales and ε are trained to maximise MMD² over its standard
@@ -67,6 +67,16 @@ class DeepKernelTest(BaseTwoSampleTest):
     n_iter_ : int
         The number of steps taken.
 
+    See Also
+    --------
+    MMDTest : The same statistic with a fixed kernel, on all the rows.
+    MultiTestAggregator : A scan over bandwidths, which holds no rows out.
+
+    References
+    ----------
+    Liu, Xu, Lu, Zhang, Gretton and Sutherland (2020). Learning deep kernels for non-parametric
+    two-sample tests. ICML, arXiv:2002.09116.
+
     Examples
     --------
     >>> import numpy as np
@@ -94,10 +104,12 @@ class DeepKernelTest(BaseTwoSampleTest):
         scaling = Scaling(sample.rows.values)
         Z = scaling(sample.rows.values)
         X, Y = Z[sample.labels == 0], Z[sample.labels == 1]
-        size = min(len(X), len(Y), self.batch_size)
+        size, device = min(len(X), len(Y), self.batch_size), sample.rows.device
 
         def batch() -> Tensor:
-            return as_tensor(np.vstack([rng.choice(A, size, replace=False) for A in (X, Y)]))
+            return as_tensor(
+                np.vstack([rng.choice(A, size, replace=False) for A in (X, Y)]), device
+            )
 
         network = networks.initial_weights(
             [Z.shape[1], *self.hidden_layer_sizes, self.n_components], rng
@@ -109,6 +121,7 @@ class DeepKernelTest(BaseTwoSampleTest):
             [*network, np.array([-np.log(s_phi), -np.log(s_q), 0])],
             self.max_iter,
             self.learning_rate,
+            device,
         )
         kernel = DeepKernel(scaling, network, scalars)
         seen = [sample.rows.values[sample.labels == side][:_WITNESS_ROWS] for side in (0, 1)]

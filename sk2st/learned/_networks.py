@@ -18,6 +18,7 @@ from .._memory import batch_length
 from .._parallel import blocks
 from .._parameters import check_positive
 from .._types import Array
+from ..samples._device import Device, on_host
 
 Tensor = Any
 
@@ -61,12 +62,13 @@ def predict(weights: Sequence[Array], values: Array, activation: Callable[[Array
     return np.concatenate([forward(weights, values[part], activation) for part in parts])
 
 
-def as_tensor(values: Array) -> Tensor:
-    """Copy numbers into a float32 tensor."""
+def as_tensor(values: Array, device: Device) -> Tensor:
+    """Copy numbers into a float32 tensor: on the device if it is torch's, else on the host."""
     import torch
 
+    device = device if device.library.endswith("torch") else Device()
     with torch.inference_mode(False):
-        return torch.from_numpy(np.array(values, dtype=np.float32, order="C"))
+        return torch.from_numpy(np.array(values, dtype=device.single, order="C")).to(device.name)
 
 
 def minimize(
@@ -74,13 +76,14 @@ def minimize(
     start: Sequence[Array],
     max_iter: int,
     learning_rate: float,
+    device: Device,
     clip: float | None = None,
 ) -> list[Array]:
     """Take Adam steps of falling size on a loss, keeping every weight within ``clip``."""
     import torch
 
     with reproducible(), torch.inference_mode(False), torch.enable_grad():
-        weights = [as_tensor(array).requires_grad_() for array in start]
+        weights = [as_tensor(array, device).requires_grad_() for array in start]
         optimizer = torch.optim.Adam(weights, betas=(0.9, 0.99), fused=True)
         for iteration in range(max_iter):
             optimizer.param_groups[0]["lr"] = learning_rate * min(1, 3 * (1 - iteration / max_iter))
@@ -90,7 +93,7 @@ def minimize(
             if clip is not None:
                 for weight in weights:
                     weight.detach().clamp_(-clip, clip)
-    trained = [weight.detach().numpy().astype(np.float64) for weight in weights]
+    trained = [on_host(weight).astype(np.float64) for weight in weights]
     if not all(np.isfinite(array).all() for array in trained):
         raise ValueError("Training diverged to NaN or infinite weights. Lower learning_rate.")
     return trained

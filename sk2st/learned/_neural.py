@@ -15,6 +15,7 @@ from ..calibration import Result, Statistic
 from ..calibration._statistic import OfContrasts
 from ..calibration._weighted import WeightedNull
 from ..samples import Rows, Sample
+from ..samples._device import Device, on_host
 from . import _networks as networks
 from ._networks import Tensor, as_tensor
 from ._scaling import Scaling
@@ -23,6 +24,9 @@ from ._scaling import Scaling
 _MAX_EXPONENT = 25.0
 # A batch's hidden values, in float32, stay in cache.
 _BATCH_CELLS = 2**18
+# Among this few distinct rows, labellings often have equal counts and must tie. A device's
+# rounding can depend on a network's place in its batch, so they are trained on the host.
+_FEW_POINTS = 512
 
 
 class Training(NamedTuple):
@@ -37,7 +41,7 @@ class Training(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class NeuralNPLMTest(BaseTwoSampleTest):
-    """The new physics learning machine, with a small neural network for the log ratio.
+    """The new physics learning machine (NPLM), with a neural network for the log ratio.
 
     A network f minimises w Σ_X (e^f - 1) - Σ_Y f, where w scales the reference to the expected
     size of Y, and the statistic is -2 times the minimum (D'Agnolo and Wulzer, 2019). The loss has
@@ -73,6 +77,15 @@ class NeuralNPLMTest(BaseTwoSampleTest):
         The learned log ratio at each pooled row, in input order.
     n_iter_ : int
         The number of steps taken.
+
+    See Also
+    --------
+    NPLMTest : The same statistic from a kernel fit, which is far faster.
+    ClassifierTest : Any classifier, tested on rows that it did not learn from.
+
+    References
+    ----------
+    D'Agnolo and Wulzer (2019). Learning new physics from a machine. Physical Review D 99, 015014.
 
     Examples
     --------
@@ -139,7 +152,6 @@ class NeuralRatio(Statistic):
     Adam treats each weight on its own, so the networks of a batch do not affect one another.
     """
 
-    prefer = "processes"
     tolerance = 1e-4
     #: What a row of X stands for, if the rate is tested.
     weight: float | None = None
@@ -149,8 +161,12 @@ class NeuralRatio(Statistic):
         # Equal rows are counted, not repeated: labellings with equal counts then tie exactly.
         self.points, point = np.unique(training.scaling(rows.values), axis=0, return_inverse=True)
         self.members = sparse.csr_array((np.ones(len(rows)), (point, np.arange(len(rows)))))
-        hidden = sum(len(bias) for bias in training.start[1::2])
-        self.batch_size = int(np.clip(_BATCH_CELLS // (hidden * len(self.points)), 1, 256))
+        self.device = rows.device if len(self.points) > _FEW_POINTS else Device()
+        self.prefer = "processes" if self.device.is_host else "threads"
+        cells = len(self.points) * sum(len(bias) for bias in training.start[1::2])
+        self.batch_size = int(
+            np.clip(self.device.tile_length(_BATCH_CELLS // cells, cells), 1, 256)
+        )
 
     def __call__(self, labels: Array) -> Array:
         return self.train(*self._counts(labels))[0][:, None]
@@ -184,7 +200,8 @@ class NeuralRatio(Statistic):
 
     def train(self, in_x: Array, in_y: Array) -> tuple[Array, list[Array]]:
         """Return t and the trained weights, each with a first axis over the labellings."""
-        points, expected, observed = map(as_tensor, (self.points.T, in_x, in_y))
+        moved = partial(as_tensor, device=self.device)
+        points, expected, observed = map(moved, (self.points.T, in_x, in_y))
 
         def terms(weights: list[Tensor]) -> Tensor:
             f = _side_by_side(weights, points)
@@ -193,10 +210,10 @@ class NeuralRatio(Statistic):
         _, start, max_iter, learning_rate, clip = self.training
         copies = [np.broadcast_to(array, (len(in_y), *array.shape)) for array in start]
         trained = networks.minimize(
-            lambda weights: terms(weights).sum(), copies, max_iter, learning_rate, clip
+            lambda weights: terms(weights).sum(), copies, max_iter, learning_rate, self.device, clip
         )
         with networks.reproducible():
-            losses = (terms(list(map(as_tensor, trained))) - expected).double().sum(dim=1).numpy()
+            losses = on_host((terms(list(map(moved, trained))) - expected).double().sum(dim=1))
         # f = 0 is a candidate too.
         return np.maximum(-2 * losses, 0), trained
 

@@ -69,7 +69,7 @@ class GaussianBasis:
         """Return the features of some rows, as (rows, rank)."""
         shape, xp = (len(values), len(self.spectrum)), device.xp
         check_memory(4 * shape[0] * shape[1], "NPLMTest's features", "Lower n_components.")
-        features, start = xp.empty(shape, dtype=getattr(xp, dtype), device=device.name), 0
+        features, start = xp.empty(shape, dtype=device.dtype(dtype), device=device.name), 0
         for part in self._projected(values, device):
             features[start : start + part.shape[0], :] = xp.astype(part, features.dtype)
             start += part.shape[0]
@@ -83,9 +83,10 @@ class GaussianBasis:
 
     def _moments(self, values: Array, masses: Array | None, device: Device) -> Array:
         moments, start = 0, 0
+        roots = None if masses is None else device.put(np.sqrt(masses))
         for part in self._projected(values, device):
-            if masses is not None:
-                part *= device.put(np.sqrt(masses[start : (start := start + part.shape[0]), None]))
+            if roots is not None:
+                part *= roots[start : (start := start + part.shape[0]), None]
             moments = moments + part.T @ part
         return device.get(moments) / (len(values) if masses is None else masses.sum())
 
@@ -95,9 +96,10 @@ class GaussianBasis:
 
     def _similarities(self, values: Array, device: Device) -> Iterator[DeviceArray]:
         scale, xp = Scale(self.centres, device), device.xp
-        centres = Points(self.centres, scale)
+        points, centres = Points(values, scale), Points(self.centres, scale)
         rate = min(scale.unit / self.bandwidth, 1e100) ** 2 / 2
-        for block in blocks(len(values), max(512, 2**17 // len(centres))):
-            exponent = Pairs(Points(values[block], scale), centres).squared()
+        length = device.tile_length(max(512, 2**17 // len(centres)), max(self.centres.shape))
+        for block in blocks(len(values), length):
+            exponent = Pairs(points.part(block), centres).squared()
             exponent *= -float(rate)
             yield device.consume(xp.exp, device.consume(xp.clip, exponent, _LEAST_EXPONENT, 0.0))

@@ -5,7 +5,6 @@ u = f/2. Less its value at f = 0, the logistic loss is then Σ |s| log cosh u - 
 """
 
 from collections import deque
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -40,10 +39,10 @@ class Block(NamedTuple):
             return coefficients @ self.features.T
         return (self.features @ coefficients[:, :, None])[:, :, 0]
 
-    def sums(self, values: DeviceArray) -> DeviceArray:
+    def sums(self, values: DeviceArray, device: Device) -> DeviceArray:
         """Map values of shape (B, rows) to their products with the features, as (B, rank)."""
         if self.features.ndim == 2:
-            return values @ self.features
+            return device.product(values, self.features)
         return (values[:, None, :] @ self.features)[:, 0, :]
 
     def put(self, array: Array, device: Device) -> DeviceArray:
@@ -88,7 +87,9 @@ def fit_all(
 ) -> Fits:
     """Minimise each fit's logistic loss plus ``penalty``/2 times the squared norm of f."""
     xp = device.xp
-    excess = _total((b.sums(b.weights * xp.ones_like(b.features[..., 0])) for b in blocks), device)
+    excess = device.total(
+        block.sums(block.weights * xp.ones_like(block.features[..., 0]), device) for block in blocks
+    )
     if prior:
         excess = excess - prior.slopes @ prior.axes
     # The curvature at f = 0 is nearly this diagonal whatever the labels, so in these units
@@ -98,7 +99,7 @@ def fit_all(
     solution, gain = _minimise(loss, -excess * units)
     coefficients = 2 * units * solution
     moved = blocks[0].put(coefficients, device)
-    curved = _total((_beyond_linear(block, moved, device) for block in blocks), device)
+    curved = device.total(_beyond_linear(block, moved, device) for block in blocks)
     t = 2 * (np.vecdot(excess, coefficients) - curved)
     if prior:
         t -= 2 * penalty * np.square(coefficients @ prior.axes.T).sum(axis=1)
@@ -125,7 +126,7 @@ class _Loss(NamedTuple):
         for block in self.blocks:
             total, slope = _log_cosh(block.values(moved), block, device)
             value += total
-            gradient += block.sums(slope)
+            gradient += block.sums(slope, device)
         return device.get(value), device.get(gradient) * self.units
 
     def select(self, fits: Array) -> "_Loss":
@@ -139,7 +140,7 @@ class _Loss(NamedTuple):
 def _log_cosh(u: DeviceArray, block: Block, device: Device) -> tuple[DeviceArray, ...]:
     """Return each fit's Σ |s| log cosh u, and its slope in each u, which is overwritten."""
     xp, weights = device.xp, block.weights
-    if device.library == "numpy" and u.dtype == np.float64 and block.is_even:
+    if device.is_host and u.dtype == np.float64 and block.is_even:
         return _log_cosh_in_place(u, np.broadcast_to(weights, u.shape)), u
     slope, mass = xp.tanh(u), xp.abs(weights)
     mass += block.stiffness
@@ -230,8 +231,3 @@ def _beyond_linear(block: Block, coefficients: DeviceArray, device: Device) -> D
     remainder -= f
     remainder *= xp.clip(block.weights, -np.inf, 0.0)
     return -xp.sum(remainder, axis=1)
-
-
-def _total(parts: Iterable[DeviceArray], device: Device) -> Array:
-    """Add up arrays in float64."""
-    return device.get(sum(device.xp.astype(part, device.xp.float64) for part in parts))

@@ -60,10 +60,11 @@ class LikelihoodRatio(Statistic):
         weight = np.full(count, self.weight) if self.weight else n_y / (n_rows - n_y)
         negative = -weight[:, None].astype(self.dtype)
         if isinstance(self.basis, ProfiledBasis):
-            return self._fit_signed(_signed(labels, negative), np.zeros(n_rows))
+            return self._fit_signed(_signed(labels, negative, Device()), np.zeros(n_rows))
+        labels, negative = device.put(labels), device.put(negative, self.dtype)
         parts = [
-            Block(self.features[rows, :], device.put(_signed(labels[rows], negative)))
-            for rows in _row_blocks(n_rows, count)
+            Block(self.features[rows, :], _signed(labels[rows, :], negative, device))
+            for rows in _row_blocks(n_rows, count, device)
         ]
         return _fit(
             self.basis, parts, n_y + weight * (n_rows - n_y), np.full(count, n_rows), device
@@ -102,8 +103,9 @@ class LikelihoodRatio(Statistic):
             profile = basis.profile(features, in_y - signed, *data)
             signed = in_y - profile.weights
         stiffness, parts = device.put(stiffness, self.dtype), []
-        for rows in _row_blocks(n_rows, count):
-            weights = device.put(np.ascontiguousarray(signed[:, rows], self.dtype))
+        moved = device.put(signed)
+        for rows in _row_blocks(n_rows, count, device):
+            weights = device.contiguous(moved[:, rows], self.dtype)
             parts.append(Block(self.features[rows, :], weights, False, stiffness[rows]))
         return _fit(basis, parts, abs(signed).sum(axis=1), np.full(count, n_rows), device, profile)
 
@@ -143,14 +145,13 @@ class AgainstReference:
             sums = device.get(xp.ones_like(own[:, None, :, 0]) @ own)[:, 0]
             profile = basis.profile(device.get(self.features), weights, sums, n_y, estimates)
             weights = profile.weights
+        weights = device.put(weights)
         parts = [
-            Block(
-                self.features[at, :], device.put(-(weights if is_even else weights[:, at])), is_even
-            )
-            for at in _row_blocks(n_x, len(data))
+            Block(self.features[at, :], -(weights if is_even else weights[:, at]), is_even)
+            for at in _row_blocks(n_x, len(data), device)
         ]
         ones = xp.ones_like(own[:, :1, 0])
-        parts += [Block(own[:, at, :], ones) for at in _row_blocks(own.shape[1], len(data))]
+        parts += [Block(own[:, at, :], ones) for at in _row_blocks(shape[1], len(data), device)]
         return _fit(basis, parts, n_y + expected, n_x + n_y, device, profile)
 
     def _features_of(self, data_set: DataSet) -> DeviceArray:
@@ -207,11 +208,13 @@ def _precision(basis: Basis, rows: Rows) -> str:
     return "float64" if often_tie and has_room else "float32"
 
 
-def _row_blocks(n_rows: int, n_fits: int) -> list[slice]:
+def _row_blocks(n_rows: int, n_fits: int, device: Device) -> list[slice]:
     """Cut the rows so that a block's values stay in cache and its float32 sums stay short."""
-    return blocks(n_rows, int(np.clip(2**16 // n_fits, 256, 4096)))
+    return blocks(n_rows, device.tile_length(int(np.clip(2**16 // n_fits, 256, 4096)), n_fits))
 
 
-def _signed(labels: Array, negative: Array) -> Array:
+def _signed(labels: DeviceArray, negative: DeviceArray, device: Device) -> DeviceArray:
     """Return weights of shape (B, rows): 1 for the data, ``negative`` for the reference."""
-    return np.where(np.ascontiguousarray(labels.T), 1, negative)
+    return device.xp.where(
+        device.contiguous(labels.T, "bool"), device.xp.ones_like(negative), negative
+    )

@@ -32,7 +32,8 @@ class QuadraticRatio(Statistic):
         scale = np.sqrt(sizes[1] * (curvature + 2 * penalty)) / (curvature + penalty)
         whitening = device.put(rotation * scale)
         self.whitened = [
-            xp.astype((features[rows, :] - mean) @ whitening, xp.float32) for rows in self.blocks
+            xp.astype((features[rows, :] - mean) @ whitening, device.dtype("float32"))
+            for rows in self.blocks
         ]
         leverage = np.concatenate([device.get(xp.sum(w * w, axis=1)) for w in self.whitened])
         bound = max(2 * device.get(mass) @ leverage, 1e-12)

@@ -272,7 +272,7 @@ class DiscrepancyLocalizer(
         return as_lines(lines)
 
     def _estimate(self, sample: Sample, seed: int) -> LocalEstimates:
-        return LocalEstimates(sample, read_plan(self, seed), seed)
+        return LocalEstimates(sample, read_plan(self, seed, sample.rows.device), seed)
 
     def _evidence(self, local: LocalEstimates, sample: Sample) -> Statistic:
         # δ̂ belongs to its rows, so new ones are searched afresh.

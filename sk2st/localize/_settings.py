@@ -13,6 +13,7 @@ from .._parameters import check_count, check_option
 from .._random import stream
 from ..geometry._neighbors import nearest_neighbors
 from ..samples import Sample
+from ..samples._device import Device
 from ._estimates import Plan
 
 # Shallower groups have no shares to speak of. If the samples' mean depths are within the first
@@ -41,7 +42,7 @@ def read_thresholds(given: Any) -> Thresholds:
     return Thresholds(discrepancy, persistence, level)
 
 
-def read_plan(given: Any, seed: int) -> Plan:
+def read_plan(given: Any, seed: int, device: Device) -> Plan:
     """Return how δ̂ is to be estimated."""
     check_option(given.balance, "balance", ["reweight", "multiplex"])
     n_repeats = check_scalar(given.n_repeats, "n_repeats", Integral, min_val=1)
@@ -59,7 +60,13 @@ def read_plan(given: Any, seed: int) -> Plan:
         check_count(given.n_graph_neighbors, "n_graph_neighbors"),
         regressor,
         n_repeats if given.balance == "multiplex" else 0,
-        partial(nearest_neighbors, metric=given.metric, algorithm=given.algorithm, seed=seed),
+        partial(
+            nearest_neighbors,
+            metric=given.metric,
+            algorithm=given.algorithm,
+            seed=seed,
+            device=device,
+        ),
         given.metric == "euclidean",
         given.algorithm == "auto",
     )

@@ -1,6 +1,7 @@
 """The cross-entropy test of Roca et al. (2023) for t-SNE and UMAP embeddings."""
 
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, NoReturn, cast
 
@@ -188,14 +189,15 @@ class CrossEntropyTest(BaseTwoSampleTest):
     def _lay_out(self, sample: Sample, coordinates: Any, transformer: Any, seed: int) -> _Layout:
         """Find the cross entropies, given the coordinates of the shuffled rows."""
         values, coordinates = sample.rows.values, _checked(coordinates)
+        search = partial(nearest_neighbors, values, seed=seed, device=sample.rows.device)
         if self.method == "tsne":
             perplexity = self._fit_perplexity(len(values))
-            found = nearest_neighbors(values, min(int(3 * perplexity), len(values) - 1), seed=seed)
+            found = search(min(int(3 * perplexity), len(values) - 1))
             entropies = tsne_entropies(*found, coordinates, perplexity)
         else:
             if self.n_neighbors != _N_NEIGHBORS:
                 check_size(self.n_neighbors, "n_neighbors", len(values) - 1, len(values))
-            found = nearest_neighbors(values, min(self.n_neighbors, len(values) - 1), seed=seed)
+            found = search(min(self.n_neighbors, len(values) - 1))
             entropies = umap_entropies(*found, coordinates, self.a, self.b)
         # An embedding of X stacked above Y may have parted equal rows by sample.
         _, codes = distinct_rows(values)

@@ -16,6 +16,7 @@ from sk2st import DiscrepancyLocalizer, NearestNeighborTest
 from sk2st.datasets import image_blocks
 from sk2st.geometry._exact_search import tree_search
 from sk2st.geometry._neighbors import _Search, nearest_neighbors
+from sk2st.samples._device import Device
 from tests.benchmarks.timing import seconds
 
 
@@ -73,7 +74,7 @@ def crossover(largest=160_000):
     rng, n_rows = np.random.default_rng(0), largest // 4
     print(f"{n_rows:,} rows\ncolumns  tree (s)  tiles (s)")
     for n_features in 5, 8, 10, 12:
-        search = _Search(rng.normal(size=(n_rows, n_features)), None, "euclidean")
+        search = _Search(rng.normal(size=(n_rows, n_features)), None, "euclidean", Device())
         times = [once(partial(way, None, 30)) for way in (search._by_tree, search._by_tiles)]
         print("{:7} {:9.2f} {:10.2f}".format(n_features, *times))
     print("\n50 columns, k the cube root\n   rows  exact (s)  pynndescent (s)  recall")

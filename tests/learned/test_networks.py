@@ -16,7 +16,6 @@ import sk2st
 from sk2st import ContrastiveEmbedding, DeepKernelTest, MMDTest, NeuralNPLMTest
 from sk2st.learned._contrastive import contrastive_loss
 from sk2st.learned._deep_kernel import _criterion, _gram
-from sk2st.learned._networks import as_tensor
 from tests.problems import four_gaussians
 from tests.rates import assert_level, assert_power, rejections
 
@@ -111,7 +110,10 @@ def test_the_trained_kernel_and_its_criterion_match_the_formulas(pooled, torch):
     Z, y = pooled
     kernel = DeepKernelTest(max_iter=10, n_resamples=0, random_state=0).fit(Z, y).kernel_
     scalars = np.log([*kernel.rates, kernel.epsilon / (1 - kernel.epsilon)])
-    gram = _gram(list(map(as_tensor, [*kernel.network, scalars])), as_tensor(kernel.scaling(Z)))
+    *weights, rows = (
+        torch.tensor(A, dtype=torch.float32) for A in (*kernel.network, scalars, kernel.scaling(Z))
+    )
+    gram = _gram(weights, rows)
     K = kernel(Z, Z)
     np.testing.assert_allclose(gram, K, atol=1e-4)
     assert np.linalg.eigvalsh(K)[0] > -1e-9
@@ -198,7 +200,7 @@ def test_the_contrastive_loss_matches_its_formula(codes, torch):
         logits = {j: unit[i] @ unit[j] / 0.3 for j in range(6) if j != i}
         partners = [logit for j, logit in logits.items() if codes[j] == codes[i]]
         terms.append(logsumexp(list(logits.values())) - np.mean(partners))
-    value = contrastive_loss(as_tensor(E), np.array(codes), 0.3).item()
+    value = contrastive_loss(torch.tensor(E), np.array(codes), 0.3).item()
     assert value == pytest.approx(np.mean(terms), rel=1e-5)
 
 
