@@ -57,8 +57,8 @@ print(report)
 # ---------------
 #
 # - **The verdict** comes first. Its p-value is the chance of so clear a difference if the months
-#   were alike. To get it, the rows were dealt to two random "months" 999 times, and
-#   ``p <= 0.001`` says that no deal differed as much as the real months do.
+#   were alike. To get it, the rows were dealt to two random "months" 999 times. Such a deal is
+#   a *permutation*, and ``p <= 0.001`` says that none differed as much as the real months do.
 # - **The effect size** says how much, from 0 bits for one distribution to 1 bit for samples that
 #   share nothing. With enough rows the slightest change has a tiny p-value, so read both. The AUC
 #   says the same in a classifier's terms, where 0.5 is a guess.

@@ -44,8 +44,8 @@ distances = {
 }
 _, axes = plt.subplots(1, 2, figsize=(8, 3), layout="constrained")
 for ax, (name, test) in zip(axes, distances.items(), strict=True):
-    ax.bar([*"1234"], [test.fit(data, rows).statistic_ for rows in generated])
-    ax.set(title=name, xlabel="generator")
+    ax.bar(range(1, 5), [test.fit(data, rows).statistic_ for rows in generated])
+    ax.set(title=name, xlabel="generator", xticks=range(1, 5))
 
 # %%
 # As a test, the Fréchet distance cannot tell the blob from the data.
