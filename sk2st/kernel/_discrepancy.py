@@ -107,8 +107,7 @@ class ExactDiscrepancy(Discrepancy):
         self.points = points = Points(values, Scale(values, rows.device))
         self.units = np.array([kernel.unit(points) for kernel in kernels])
         self.diagonals = np.column_stack([kernel.diagonal(points) for kernel in kernels])
-        head = Pairs(points.part(slice(min(16, len(rows)))), points)
-        typical = np.array([_off_diagonal_rms(rows.device.get(k.tile(head))) for k in kernels])
+        typical = _typical_values(points, kernels, self.diagonals)
         rounding = _ROUNDING * typical + 1e-13 * np.abs(self.diagonals).mean(axis=0)
         self.tolerance = rounding * self.units * 4 / len(rows)
 
@@ -183,6 +182,16 @@ class NystromDiscrepancy(Discrepancy):
         return device.get(radii)[:, None] * nystrom.unit
 
 
-def _off_diagonal_rms(tile: Array) -> float:
-    np.fill_diagonal(tile, 0)
-    return float(np.sqrt(np.square(tile, dtype=np.float64).mean()))
+def _typical_values(points: Points, kernels: Sequence[Kernel], diagonals: Array) -> Array:
+    """Estimate each kernel's root mean square off the diagonal, from a few rows.
+
+    Rows at the origin of a centred kernel hold only zeros, and would hide a few that do not.
+    """
+    others = np.flatnonzero(diagonals.any(axis=1) | ~diagonals.any())
+    head, squares = others[:16], []
+    pairs = Pairs(Points(points.values[head], points.scale), points)
+    for kernel in kernels:
+        tile = pairs.device.get(kernel.tile(pairs))
+        tile[range(len(head)), head] = 0
+        squares.append(np.square(tile, dtype=np.float64).mean())
+    return np.sqrt(np.array(squares) * (len(others) / len(points)))

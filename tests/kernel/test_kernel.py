@@ -171,6 +171,12 @@ def test_rounding_breaks_no_tie(cls):
     assert (test.pvalue_, test.score()) == (1, 0)
 
 
+def test_a_rare_value_in_equal_shares_gives_one():
+    X, Y = 0.7 * (np.arange(1800) < 9), 0.7 * (np.arange(600) < 3)
+    for seed in range(3):
+        assert EnergyTest(n_resamples=99, random_state=seed).fit(X, Y).pvalue_ == 1
+
+
 @pytest.mark.parametrize(
     "test", [MMDTest(), MMDTest(n_components=8), EnergyTest(n_components=8), MMDTest(bandwidth=1e4)]
 )
