@@ -7,10 +7,12 @@ import numpy as np
 
 from .._parallel import blocks, parallel_map
 from .._types import Array, DeviceArray
-from ..samples._device import RUN
 from ._kernels import Kernel
 from ._label_product import Centred
 from ._pairs import Pairs, Points
+
+# The rows that one tile pairs with a strip.
+_DEPTH = 1280
 
 
 def quadratic_forms(
@@ -23,7 +25,7 @@ def quadratic_forms(
     """
     device, n_rows = points.scale.device, len(points)
     # Taller strips multiply faster, but repeat more of the lower triangle.
-    height = min(max(n_rows // 1024 * 64, 128), device.tile_length(512, RUN))
+    height = min(max(n_rows // 1024 * 64, 128), device.tile_length(512, _DEPTH))
     parts = blocks(n_rows, height)
     strip = partial(_strip, points, kernels, columns, device.put(mass, "float32"))
     forms, means = device.zeros(columns.count, len(kernels)), device.zeros(n_rows, len(kernels))
@@ -50,7 +52,7 @@ def _strip(
     height, start = len(own), rows.start
     forms = device.zeros(columns.count, len(kernels))
     means = device.zeros(len(points) - start, len(kernels))
-    for block in blocks(len(points) - start, RUN):
+    for block in blocks(len(points) - start, _DEPTH):
         others = slice(start + block.start, start + block.stop)
         pairs = Pairs(points.part(others), own)
         # The first square holds each of its pairs twice, and the diagonal.

@@ -175,5 +175,5 @@ def _covariance(rows: Rows, nystrom: Nystrom, mass: Array) -> Array:
     for block, features in nystrom.features(Points(numeric_rows(rows), nystrom.scale)):
         features *= roots[block, None]
         mean += roots[block] @ features
-        second += device.product(features.T, features)
+        second += features.T @ features
     return device.get(second - mean[:, None] * mean)

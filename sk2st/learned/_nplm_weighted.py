@@ -20,7 +20,7 @@ class QuadraticRatio(Statistic):
         xp, sizes = device.xp, 1 / np.bincount(sample.labels, sample.masses**2)
         mass = abs(sample.masses) * sizes[sample.labels]
         mass = device.put(mass / mass.sum())
-        self.blocks = blocks(len(sample), 2048)
+        self.blocks = blocks(len(sample), device.tile_length(2048, max(features.shape[1], 256)))
         mean, moments = 0, 0
         for rows in self.blocks:
             part = xp.astype(features[rows, :], xp.float64)
@@ -35,13 +35,15 @@ class QuadraticRatio(Statistic):
             xp.astype((features[rows, :] - mean) @ whitening, device.dtype("float32"))
             for rows in self.blocks
         ]
-        leverage = np.concatenate([device.get(xp.sum(w * w, axis=1)) for w in self.whitened])
+        leverage = device.get(xp.concat([xp.sum(w * w, axis=1) for w in self.whitened]))
         bound = max(2 * device.get(mass) @ leverage, 1e-12)
-        self.shrinkage = np.sqrt(bound / np.maximum(leverage, bound))[:, None]
+        self.shrinkage = device.put(np.sqrt(bound / np.maximum(leverage, bound))[:, None])
 
     def __call__(self, labels: Array) -> Array:
-        gaps = np.zeros((labels.shape[1], self.whitened[0].shape[1]))
-        for rows, whitened in zip(self.blocks, self.whitened, strict=True):
-            contrasts = self.device.put(labels[rows] * self.shrinkage[rows], "float32")
-            gaps += self.device.get(contrasts.T @ whitened)
+        device, xp, labels = self.device, self.device.xp, self.device.put(labels)
+        shrunk = (labels[rows, :] * self.shrinkage[rows, :] for rows in self.blocks)
+        gaps = device.total(
+            device.product(xp.astype(contrasts, whitened.dtype).T, whitened)
+            for contrasts, whitened in zip(shrunk, self.whitened, strict=True)
+        )
         return np.square(gaps).sum(axis=1, keepdims=True)

@@ -19,8 +19,9 @@ from sklearn import get_config
 from .._memory import batch_length
 from .._types import Array, DeviceArray
 
-#: The most terms that a product on a device adds up in float32, whose error grows with them.
-RUN = 1280
+#: The most terms that a device may add one after another. The float32 errors of equal terms pile
+#: up, and on a rare binary column 1280 of them broke ties.
+RUN = 128
 
 _namespace = cache(import_module)
 
@@ -88,22 +89,25 @@ class Device:
         return self.xp.reshape(flat, array.shape)
 
     def product(self, left: DeviceArray, right: DeviceArray) -> DeviceArray:
-        """Return ``left @ right``, with the runs of a long inner axis added in float64.
+        """Return ``left @ right``, with the inner axis cut into runs that are summed apart.
 
-        The host's tiles are short already.
+        The host's tiles are short, and its BLAS cuts them further.
         """
         xp, end = self.xp, right.shape[0] // RUN * RUN
         if self.is_host or right.shape[0] <= RUN:
             return left @ right
         lefts = xp.reshape(left[:, :end], (left.shape[0], end // RUN, RUN))
         rights = xp.reshape(right[:end, :], (end // RUN, RUN, right.shape[1]))
-        runs = xp.permute_dims(lefts, (1, 0, 2)) @ rights
-        total = xp.sum(runs, axis=0, dtype=xp.float64)
+        total = xp.sum(xp.permute_dims(lefts, (1, 0, 2)) @ rights, axis=0)
         return total if end == right.shape[0] else total + left[:, end:] @ right[end:, :]
 
     def total(self, parts: Iterable[DeviceArray]) -> Array:
         """Add up arrays here in float64, and bring the sum back."""
-        return self.get(sum(self.xp.astype(part, self.xp.float64) for part in parts))
+        parts = iter(parts)
+        total = self.xp.astype(next(parts), self.xp.float64)
+        for part in parts:
+            total += part
+        return self.get(total)
 
     def consume(
         self, function: Callable[..., DeviceArray], array: DeviceArray, *args: float
