@@ -10,6 +10,9 @@ from ..samples import Rows
 
 _MOST_COLUMNS = 4
 _MOST_BOUNDED = 10
+# The rows are shuffled, and more than these would change no word.
+_ENOUGH = 100_000
+_RANGE = 0.02, 0.5, 0.98
 
 
 class Describer:
@@ -19,23 +22,35 @@ class Describer:
         self.names, self.matrix = rows.matrix_names, rows.matrix
         # Moments are taken about a central value and in each column's own unit, so that they
         # neither cancel nor overflow.
+        self.centre = self.reach = None
         if sparse.issparse(self.matrix):
             unit = abs(self.matrix).max(axis=0).toarray().ravel()
-            self.matrix = self.matrix @ sparse.diags(1 / np.where(unit > 0, unit, 1))
         else:
             # Sorting first is quicker than selecting alone.
-            low, centre, high = np.quantile(np.sort(self.matrix[:1000].T), [0.02, 0.5, 0.98], 1)
+            low, self.centre, high = np.quantile(np.sort(self.matrix[:1000].T), _RANGE, 1)
             # One wild value would otherwise set its column's scale, and hide the column.
-            reach = np.where(high > low, 2 * (high - low), np.inf)
-            self.matrix = self.matrix - centre
-            self.matrix.clip(-reach, reach, out=self.matrix)
-            unit = np.maximum(self.matrix.max(axis=0), -self.matrix.min(axis=0))
-            self.matrix /= np.where(unit > 0, unit, 1)
-        self.mean, self.variance = _moments(self.matrix)
+            self.reach = np.where(high > low, 2 * (high - low), np.inf)
+            ends = [end(self.matrix[:_ENOUGH], axis=0) - self.centre for end in (np.min, np.max)]
+            unit = np.minimum(np.abs(ends).max(axis=0), self.reach)
+        self.unit = np.where(unit > 0, unit, 1)
+        self.mean, self.variance = self._moments(self.matrix[:_ENOUGH])
+
+    def _moments(self, matrix: Any) -> tuple[Array, Array]:
+        ones = np.full(matrix.shape[0], 1 / matrix.shape[0])
+        if self.reach is None:
+            matrix = matrix @ sparse.diags(1 / self.unit)
+            squares = ones @ matrix.multiply(matrix)
+        else:
+            matrix = matrix - self.centre
+            matrix.clip(-self.reach, self.reach, out=matrix)
+            matrix /= self.unit
+            squares = np.einsum("ij,ij->j", matrix, matrix) / len(ones)
+        mean = ones @ matrix
+        return mean, np.maximum(squares - mean**2, 0)
 
     def __call__(self, members: Array) -> tuple[list[Any], str]:
         """Return the columns that stand out most on these rows, and a phrase for them."""
-        mean, variance = _moments(self.matrix[members])
+        mean, variance = self._moments(self.matrix[members[:: 1 + len(members) // _ENOUGH]])
         overall = np.where(self.variance > 1e-15, self.variance, np.inf)
         others = max(self.matrix.shape[0] - len(members), 1) / self.matrix.shape[0]
         shifts = (mean - self.mean) / others / np.sqrt(overall)
@@ -63,11 +78,3 @@ def bounds(rows: Rows, members: Array, notable: list[Any]) -> dict[Any, tuple[fl
     values = values.toarray() if sparse.issparse(values) else values
     ranges = zip(values.min(axis=0).tolist(), values.max(axis=0).tolist(), strict=True)
     return dict(zip(chosen, ranges, strict=True))
-
-
-def _moments(matrix: Any) -> tuple[Array, Array]:
-    ones = np.full(matrix.shape[0], 1 / matrix.shape[0])
-    mean = ones @ matrix
-    if sparse.issparse(matrix):
-        return mean, np.maximum(ones @ matrix.multiply(matrix) - mean**2, 0)
-    return mean, np.maximum(np.einsum("ij,ij->j", matrix, matrix) / len(ones) - mean**2, 0)

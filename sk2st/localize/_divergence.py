@@ -19,6 +19,12 @@ def reweigh(share: Array | float, old: Array | float, new: Array | float) -> Arr
     return np.asarray(y / (x + y))
 
 
+def expected_shares(offsets: Array, priors: Array | float) -> Array:
+    """Return the shares that strata or weights explain, as (sites or 1, priors)."""
+    offsets = offsets if offsets.any() else offsets[:1]
+    return np.clip(offsets[:, None] + priors, ROUNDING / 2, 1 - ROUNDING / 2)
+
+
 def signed_discrepancy(share: Array, prior: Array | float) -> Array:
     """Return 1 - H₂(p) in bits, with p the share under equal priors; negative for X's excess."""
     gap = share - prior

@@ -19,9 +19,10 @@ from ..geometry._label_sums import column_sums
 from ..geometry._neighbors import EXACT_ROWS, TREE_COLUMNS, nearest_by_product
 from ..geometry._sparse import stored_like
 from ..samples import Sample
-from ._divergence import ROUNDING, signed_discrepancy
+from ._divergence import expected_shares, signed_discrepancy
 from ._forest import RandomProjectionForest
 from ._neighborhoods import Neighborhoods
+from ._noise import Noise, Tally
 from ._persistence import Landscape
 from ._regressors import (
     Counted,
@@ -75,6 +76,8 @@ class LocalEstimates:
         Each row's chance of being Y's under the null, given the observed sizes.
     offsets : ndarray
         How far each site's share lies from the prior on average, by strata or weights.
+    is_coarse : bool
+        Whether a few thousand sites stand for very many rows.
     variance : ndarray
         The variance of each share when rows are exchanged, over that of one label.
     """
@@ -105,7 +108,8 @@ class LocalEstimates:
         is_long = (
             is_plain and plan.may_merge and matrix.shape[1] > TREE_COLUMNS and not plan.columns
         )
-        if is_long and not plan.n_neighbors and len(sites) > EXACT_ROWS:
+        self.is_coarse = is_long and not plan.n_neighbors and len(sites) > EXACT_ROWS
+        if self.is_coarse:
             sites.merge(_SITES_OF_LONG_ROWS, nearest_by_product)
         elif counts and not plan.n_neighbors and len(sites) > 2 * most_sites:
             sites.merge(most_sites, plan.search)
@@ -153,12 +157,21 @@ class LocalEstimates:
         elif np.ptp(chance):
             labels = self.labellings("offsets", 64)
             self.offsets = self.smoother(labels).mean(axis=1) - labels.mean()
-        self.signed = signed_discrepancy(self.shares, self.expected(self.prior)[:, 0])
+        self.expected = expected_shares(self.offsets, self.prior)[:, 0]
+        self.signed = signed_discrepancy(self.shares, self.expected)
 
-    def expected(self, priors: Array | float) -> Array:
-        """Return the shares that the strata explain, as (sites or 1, priors)."""
-        offsets = self.offsets if self.offsets.any() else self.offsets[:1]
-        return np.clip(offsets[:, None] + priors, ROUNDING / 2, 1 - ROUNDING / 2)
+    @cached_property
+    def noise(self) -> Noise:
+        """What chance does to the shares."""
+        labels = self.labellings("pilot", 16 if self.sample.strata is None else 64)
+        pilot = self.tally(labels)
+        pilot = pilot._replace(masses=self.masses(labels, pilot.priors))
+        return Noise(pilot, self.offsets, self.variance)
+
+    @cached_property
+    def chance_tally(self) -> Tally:
+        """More labellings that are used for no p-value."""
+        return self.tally(self.labellings("scales", 32))
 
     @cached_property
     def landscape(self) -> Landscape:
@@ -169,11 +182,25 @@ class LocalEstimates:
         """Give each pooled row, in input order, the value of its site."""
         return values[self.sample.in_input_order(self.sites.of_row)]
 
-    def priors(self, labels: Array) -> Array:
-        """Return the share of Y that each labelling is judged against."""
+    def tally(self, labels: Array) -> Tally:
+        """Return what the sites see of some labellings."""
+        if isinstance(self.smoother, Counted):
+            return self.tally_of_counts(self.sites.count(labels))
+        priors, shares = self._priors(labels), np.ascontiguousarray(self.smoother(labels))
+        masses = self.masses(labels, priors) if self.sites.merged else None
+        return Tally(shares, np.ones(len(shares)), priors, masses)
+
+    def tally_of_counts(self, in_y: Array) -> Tally:
+        """Return the same from Y's rows at each site, if neighbours are counted."""
+        assert isinstance(self.smoother, Counted)
+        priors = self._priors(in_y)
+        masses = self._balanced(in_y, priors) if self.sites.merged else None
+        return Tally(*self.smoother.neighborhoods.fractions(in_y), priors, masses)
+
+    def _priors(self, counts: Array) -> Array:
         if self.null or self.sample.n_expected:
-            return np.full(labels.shape[1], self.prior)
-        return column_sums(labels) / len(labels)
+            return np.full(counts.shape[1], self.prior)
+        return column_sums(counts) / len(self.sample)
 
     def residuals(self) -> tuple[Array, Array]:
         """Return each row's label less its chance, and the variance of that under the null."""
@@ -186,17 +213,10 @@ class LocalEstimates:
         """Return the rows at each site, weighted so that each sample counts for half of all."""
         if self.null:
             return self.sites.count(abs(labels)) * len(labels) / 2
-        in_y = self.sites.count(labels)
-        return (in_y / priors + (self.sites.copies[:, None] - in_y) / (1 - priors)) / 2
+        return self._balanced(self.sites.count(labels), priors)
 
-    def pilot(self) -> tuple[Array, Array, Array]:
-        """Return shares, priors and divergences of labellings that are used for no p-value."""
-        sample = self.sample
-        labels = self.labellings("pilot", 16 if sample.strata is None else 64)
-        shares, priors = self.smoother(labels), self.priors(labels)
-        masses = self.masses(labels, priors)
-        heights = np.abs(signed_discrepancy(shares, self.expected(priors)))
-        return shares, priors, np.einsum("sb,sb->b", masses, heights) / len(sample)
+    def _balanced(self, in_y: Array, priors: Array) -> Array:
+        return (in_y / priors + (self.sites.copies[:, None] - in_y) / (1 - priors)) / 2
 
     def locate(self, points: Any) -> tuple[Array, Array]:
         """Return the signed δ̂ at some points, and the site that each equals, or -1."""
@@ -215,7 +235,7 @@ class LocalEstimates:
         elif new.any():
             shares = predict_shares(self.regressor, points[new])
             near = self.nearest_site(points[new]) if self.offsets.any() else 0
-            signed[new] = signed_discrepancy(shares, self.expected(self.prior)[near, 0])
+            signed[new] = signed_discrepancy(shares, self.expected[near])
         return signed, site
 
     def labellings(self, purpose: str, least: int) -> Array:

@@ -22,7 +22,7 @@ from ..samples._callers import Callers
 from ._columns import EitherView, clumped_columns, search_in
 from ._donors import DonorEvidence
 from ._estimates import LocalEstimates
-from ._evidence import Noise, PatchEvidence
+from ._evidence import PatchEvidence
 from ._excess import excess_table
 from ._fold_changes import count_groups, fold_table
 from ._regions import Regions
@@ -297,8 +297,7 @@ class DiscrepancyLocalizer(
         statistic = cast(PatchEvidence | DonorEvidence | EitherView, result.test.statistic)
         statistic = statistic.strongest() if isinstance(statistic, EitherView) else statistic
         local, thresholds = statistic.local, read_thresholds(self)
-        noise = statistic.noise if isinstance(statistic, PatchEvidence) else Noise(local)
-        height, persistence, level = thresholds
+        noise, (height, persistence, level) = local.noise, thresholds
         self._state, self._tested, self.sample_ = local, result.test.sample, local.sample
         self._set_discrepancy(noise.bias)
         self.min_discrepancy_ = noise.min_discrepancy if height is None else height
@@ -332,10 +331,14 @@ class DiscrepancyLocalizer(
             self.counts_, self.groups_ = count_groups(regions)
             tested |= fold_table(regions, self.counts_, self.groups_["n_rows"], cuts)
         self.labels_ = local.per_row(regions.of_site)
-        own = {"direction": regions.directions(), "persistence": regions.persistences()}
+        limit = None
+        if read_thresholds(self).persistence is None:
+            # The value that was in effect is one that every region's peak reaches.
+            tops = regions.largest(abs(local.signed))
+            self.min_persistence_ = limit = float(tops.min(initial=self.min_persistence_))
+        peaks, self.persistence_diagram_ = regions.diagram(limit)
+        self.peak_rows_ = local.sample.order[local.sites.first[peaks]]
+        self.peak_labels_ = regions.of_site[peaks]
+        lives = np.bincount(peaks, self.persistence_diagram_ @ [1, -1], len(local.sites))
+        own = {"direction": regions.directions(), "persistence": regions.largest(lives)}
         self.regions_ = regions.table() | own | tested
-        landscape, deaths = local.landscape, local.landscape.deaths()
-        real = landscape.births > deaths
-        self.persistence_diagram_ = np.column_stack([landscape.births, deaths])[real]
-        self.peak_rows_ = local.sample.order[local.sites.first[landscape.peaks[real]]]
-        self.peak_labels_ = regions.of_site[landscape.peaks[real]]

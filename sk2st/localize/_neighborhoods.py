@@ -29,12 +29,18 @@ class Neighborhoods:
         #: The sum of the squared weights of the rows, which is 1/k without ties.
         self.concentration = (self.sizes - unfilled) / self.sizes**2
 
+    def fractions(self, counts: Array) -> tuple[Array, Array]:
+        """Return Y's rows, of shape (points, B), and all rows, from Y's rows at each site."""
+        sums, some = set_sums(*self.wholes, counts, np.min_scalar_type(self.k)), self.straddling
+        if len(some):
+            sums = sums.astype(float)
+            sums[some] = np.minimum(sums[some] + self.part[:, None] * counts[self.last], self.k)
+        return sums, self.sizes.astype(float)
+
     def shares(self, counts: Array) -> Array:
-        """Return Y's shares, of shape (points, B), from its rows at each site."""
-        sums = set_sums(*self.wholes, counts, np.min_scalar_type(self.k))
-        shares, some = sums / self.sizes[:, None], self.straddling
-        shares[some] = np.minimum((sums[some] + self.part[:, None] * counts[self.last]) / self.k, 1)
-        return shares
+        """Return the one over the other."""
+        sums, sizes = self.fractions(counts)
+        return sums / sizes[:, None]
 
     def means(self, totals: Array) -> Array:
         """Return the means of any real numbers, from their totals at each site."""

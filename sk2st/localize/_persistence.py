@@ -8,7 +8,10 @@ from .._types import Array
 
 
 class Landscape:
-    """Heights on a graph, reduced to basins and the saddles between them.
+    """Heights on a graph, reduced to its critical points: peaks, and the saddles between them.
+
+    That is the Morse-Smale-Witten complex of the top two indices. Simplifying it at any
+    threshold visits each peak once, and no other site.
 
     Site i is joined to the sites ``graph[i]``, in both directions, where the signs of their
     heights agree. Sites at height 0 are joined to none. Of equal heights, the first is highest.
@@ -19,8 +22,9 @@ class Landscape:
         The site at the top of each basin, highest first.
     basins : ndarray
         The basin that each site reaches by always moving to its highest neighbour, or -1.
-    births : ndarray
-        The height of each peak, without its sign.
+    births, deaths : ndarray
+        The height of each peak, without its sign; and that at which its basin meets a higher
+        peak's, or 0 if it never does.
     """
 
     def __init__(self, signed: Array, graph: Array) -> None:
@@ -33,16 +37,14 @@ class Landscape:
         self.births = heights[self.peaks]
         # Each crossing is the ranks of an edge's lower and upper end, packed to sort as one.
         lower, upper = np.divmod(np.sort(_cross(graph, signs, ranks, self.basins)), len(order))
-        self._sides = self.basins[order[lower]], self.basins[order[upper]]
-        self._saddles = heights[order[lower]]
-
-    def deaths(self) -> Array:
-        """Return the height at which each basin meets a higher peak's; 0 if it never does."""
-        return _merge(self.births, *self._sides, self._saddles, np.inf)[1]
+        saddles = self.basins[order[lower]], self.basins[order[upper]], heights[order[lower]]
+        _, self.deaths, is_paired = _merge(self.births, *saddles, np.inf)
+        # A saddle that cancels no peak when all may merge cancels none at any threshold.
+        self._saddles = [own[is_paired] for own in saddles]
 
     def clusters(self, min_persistence: float) -> Array:
         """Return each site's top basin after merging the less persistent ones, or -1."""
-        tops = _merge(self.births, *self._sides, self._saddles, float(min_persistence))[0]
+        tops = _merge(self.births, *self._saddles, float(min_persistence))[0]
         return np.append(tops, -1)[self.basins]
 
 
@@ -88,15 +90,16 @@ def _cross(graph: Array, signs: Array, ranks: Array, basins: Array) -> Array:
 @compiled()
 def _merge(
     births: Array, left: Array, right: Array, saddles: Array, limit: float
-) -> tuple[Array, Array]:
+) -> tuple[Array, Array, Array]:
     parents, deaths = np.arange(len(births)), np.zeros(len(births))
+    is_paired = np.zeros(len(saddles), np.bool_)
     for edge in range(len(saddles)):
         a, b = find_root(parents, left[edge]), find_root(parents, right[edge])
         elder, younger = min(a, b), max(a, b)
         persistence = births[younger] - saddles[edge]
         # The steps of one plateau always merge.
         if elder != younger and (persistence < limit or persistence == 0):
-            parents[younger], deaths[younger] = elder, saddles[edge]
+            parents[younger], deaths[younger], is_paired[edge] = elder, saddles[edge], True
     for basin in range(len(parents)):
         parents[basin] = parents[parents[basin]]
-    return parents, deaths
+    return parents, deaths, is_paired

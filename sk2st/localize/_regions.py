@@ -121,11 +121,25 @@ class Regions:
             ],
         }
 
-    def persistences(self) -> Array:
-        """Return the persistence of each region's most persistent peak; 0 if it holds none."""
-        landscape, values = self.local.landscape, np.zeros(len(self.of_site))
-        values[landscape.peaks] = landscape.births - landscape.deaths()
-        return self.largest(values)
+    def diagram(self, min_persistence: float | None) -> tuple[Array, Array]:
+        """Return the sites at the peaks of δ̂, and their heights with those of their saddles.
+
+        Given an automatic ``min_persistence``, the landscape is simplified as the regions were.
+        Nothing merges across a region's edge, and each region keeps one persistent peak.
+        """
+        local, of_site = self.local, self.of_site
+        if min_persistence is None:
+            landscape = local.landscape
+        else:
+            loops = np.arange(len(of_site), dtype=np.int32)[:, None]
+            within = np.where(of_site[local.graph] == of_site[:, None], local.graph, loops)
+            landscape = Landscape(local.signed, within)
+        lives, region = landscape.births - landscape.deaths, of_site[landscape.peaks]
+        kept = lives > 0
+        if min_persistence is not None:
+            kept &= (region < 0) | (lives < min_persistence)
+            kept[np.unique(region, return_index=True)[1]] = True
+        return landscape.peaks[kept], np.column_stack([landscape.births, landscape.deaths])[kept]
 
     def heaviest_parts(self, evidence: Array) -> Array:
         """Return the evidence in each region's heaviest connected part."""
@@ -142,13 +156,7 @@ class Regions:
         So each set of mutual neighbours that is significant by itself becomes a region, and
         takes the sites that are fewest steps from it.
         """
-        edges = self.edges()
-        mutual = edges.minimum(edges.T)
-        if mutual.nnz < 0.75 * edges.nnz:
-            # Rows on a line or a sheet are nearly all mutual, and fewer edges would tear them.
-            # Elsewhere the nearer edges suffice, and fewer of them are bridges.
-            nearer = self.edges(max(10, 2 * self.local.graph.shape[1] // 3))
-            mutual = nearer.minimum(nearer.T)
+        edges, mutual = self.edges(), self._mutual_edges()
         core = connected_components(mutual, directed=False)[1]
         is_seed = is_significant(np.bincount(core, np.abs(evidence)))[core] & (self.of_site >= 0)
         if len(np.unique(core[is_seed])) == len(np.unique(self.of_site[is_seed])):
@@ -162,7 +170,8 @@ class Regions:
         """Join regions of one direction unless a significant valley lies between them.
 
         Noise in δ̂ cuts a faint, broad excess into pieces. The rows along the shortest way from one
-        to the next then fall short of the pieces' excess by no more than chance would have it.
+        to the next, through mutual neighbours, then fall short of the pieces' excess by no more
+        than chance would have it.
         """
         signs, local = self.directions(), self.local
         if max(np.sum(signs > 0), np.sum(signs < 0)) < 2:
@@ -171,13 +180,13 @@ class Regions:
         residuals = local.sites.count(local.residuals()[0][:, None])[:, 0]
         excess = abs(self.total(local.residuals()[0])) / self.total()
         variances = (self.total(local.residuals()[0] ** 2) / self.total() - excess**2).clip(0)
-        edges = Regions(local, np.zeros(len(graph), int)).edges()
-        steps, before, source = dijkstra(edges, False, np.flatnonzero(inside), True, min_only=True)
+        edges = Regions(local, np.zeros(len(graph), int))._mutual_edges()
+        steps, before, source = dijkstra(edges, True, np.flatnonzero(inside), True, min_only=True)
         owner = np.where(source < 0, -1, self.of_site[source.clip(0)])
-        site, place = np.nonzero((owner[graph] != owner[:, None]) & (owner[:, None] >= 0))
-        ends = np.column_stack([site, graph[site, place]])
+        ends = np.column_stack(edges.nonzero())
+        ends = ends[owner[ends[:, 0]] < owner[ends[:, 1]]]
         ends = ends[np.argsort(steps[ends].sum(axis=1), kind="stable")]
-        pairs, shortest = np.unique(np.sort(owner[ends]), axis=0, return_index=True)
+        pairs, shortest = np.unique(owner[ends], axis=0, return_index=True)
         joined = np.eye(len(self), dtype=bool)
         for (a, b), way in zip(pairs, ends[shortest].tolist(), strict=True):
             for end in way:
@@ -190,6 +199,17 @@ class Regions:
             joined[a, b] = signs[a] == signs[b] and is_chance
         whole = connected_components(joined, directed=False)[1]
         return self.from_clusters(local, np.append(whole, -1)[self.of_site])
+
+    def _mutual_edges(self) -> sparse.csr_array:
+        """Return the edges within regions between sites that are each other's neighbours."""
+        edges = self.edges()
+        mutual = edges.minimum(edges.T)
+        if mutual.nnz >= 0.75 * edges.nnz:
+            # Rows on a line or a sheet are nearly all mutual, and fewer edges would tear them.
+            return mutual
+        # Elsewhere the nearer edges suffice, and fewer of them are bridges.
+        nearer = self.edges(max(10, 2 * self.local.graph.shape[1] // 3))
+        return nearer.minimum(nearer.T)
 
     def assign(self, points: Any) -> Array:
         """Give each point the region of its nearest neighbour whose lowest δ̂ it reaches."""

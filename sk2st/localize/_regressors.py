@@ -64,7 +64,8 @@ class Counted:
 
     @property
     def batch_size(self) -> int:
-        return 32 * int(np.clip(2**19 // len(self.sites.of_row), 1, 8))
+        # The sums run twice as fast on a full 256.
+        return 32 * int(np.clip(2**20 // len(self.sites.of_row), 1, 8))
 
     def __call__(self, labels: Array) -> Array:
         return self.neighborhoods.shares(self.sites.count(labels))

@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.metrics import adjusted_rand_score
 
 from sk2st import DiscrepancyLocalizer
-from sk2st.datasets import make_gaussian_mixtures
+from sk2st.datasets import make_crenels, make_ellipses, make_gaussian_mixtures
 from sk2st.geometry._neighbors import nearest_neighbors
 from sk2st.localize._evidence import _heaviest_patches
 from sk2st.localize._persistence import Landscape
@@ -41,7 +41,7 @@ def test_clusters_and_diagram_equal_gudhi(seed, min_persistence):
     graph = nearest_neighbors(points, 8)[0]
     ours, theirs = Landscape(signed, graph), tomato(graph, signed, min_persistence)
     assert adjusted_rand_score(ours.clusters(min_persistence), theirs.labels_) == 1
-    diagram = np.column_stack([ours.births, ours.deaths()])
+    diagram = np.column_stack([ours.births, ours.deaths])
     np.testing.assert_allclose(in_order(diagram[diagram[:, 1] > 0]), in_order(theirs.diagram_))
     np.testing.assert_allclose(
         np.sort(diagram[diagram[:, 1] == 0, 0]), np.sort(theirs.max_weight_per_cc_)
@@ -71,8 +71,21 @@ def test_heaviest_patch_equals_connected_components():
     rng = np.random.default_rng(0)
     graph = nearest_neighbors(rng.normal(size=(400, 2)), 5)[0]
     evidence = np.float32(rng.normal(size=(20, 400)) * (rng.random((20, 400)) < 0.6))
+    sides = np.stack([evidence.clip(None, 0), evidence.clip(0)], axis=1)
     expected = [
-        np.bincount(connected_components(adjacency(graph, row))[1], np.abs(row)).max()
-        for row in evidence
+        [np.bincount(connected_components(adjacency(graph, row))[1], abs(row)).max() for row in two]
+        for two in sides
     ]
-    np.testing.assert_allclose(_heaviest_patches(evidence, graph), expected)
+    lists = sparse.csr_array(evidence)
+    found = _heaviest_patches(lists.indptr, lists.indices, lists.data, graph)
+    np.testing.assert_allclose(found, expected)
+
+
+@pytest.mark.parametrize("make", [make_crenels, make_ellipses, make_gaussian_mixtures])
+def test_the_diagram_has_one_persistent_peak_for_each_region(make):
+    where = DiscrepancyLocalizer(n_resamples=99, random_state=0).fit(*make(random_state=1))
+    births, deaths = where.persistence_diagram_.T
+    passes = (births >= where.min_discrepancy_) & (births - deaths >= where.min_persistence_)
+    labels = np.sort(where.peak_labels_[passes & (where.peak_labels_ >= 0)])
+    assert labels.tolist() == where.regions_["label"].tolist() != []
+    np.testing.assert_array_equal(where.labels_[where.peak_rows_], where.peak_labels_)
