@@ -60,15 +60,15 @@ class PatchEvidence(Statistic):
         tally = self.local.tally_of_counts((rows_by_unit @ labels).astype(np.int32))
         return self._heaviest(tally).max(axis=1, keepdims=True)
 
-    def observed(self, prior: float) -> Array:
-        """Return the evidence at each site for the observed labels, against some prior."""
-        return self._by_site(self.local.shares, prior)
+    def observed(self, shifts: Array | float = 0) -> Array:
+        """Return the observed evidence at each site, whose expected share may be shifted."""
+        return self._by_site(self.local.shares, shifts)
 
     def is_marginal(self) -> Array:
         """Mark the sites that would not pass the threshold if one row had the other label."""
         local, sign = self.local, np.sign(self.local.signed)
         shares = np.clip(local.shares - sign * (local.variance + 1 / len(local.sample)), 0, 1)
-        return self._by_site(shares, local.prior) * sign <= 0
+        return self._by_site(shares, 0) * sign <= 0
 
     def under_weights(self, sample: Sample, null: WeightedNull) -> Statistic:
         # The estimates of a weighted sample already take contrasts.
@@ -78,20 +78,20 @@ class PatchEvidence(Statistic):
         # Each site's share is already judged against what its strata explain.
         return self
 
-    def _by_site(self, shares: Array, prior: float) -> Array:
-        local, priors = self.local, np.array([prior])
+    def _by_site(self, shares: Array, shifts: Array | float) -> Array:
+        local, priors = self.local, np.array([self.local.prior])
         masses = local.masses(local.observed, priors) if local.sites.merged else None
         tally = Tally(shares[:, None].copy(), np.ones(len(shares)), priors, masses)
-        return self._evidence(tally).toarray()[:, 0]
+        return self._evidence(tally, shifts).toarray()[:, 0]
 
     def _heaviest(self, tally: Tally) -> Array:
         evidence = self._evidence(tally).tocsc()
         return _heaviest_patches(evidence.indptr, evidence.indices, evidence.data, self.local.graph)
 
-    def _evidence(self, tally: Tally) -> sparse.csr_array:
+    def _evidence(self, tally: Tally, shifts: Array | float = 0) -> sparse.csr_array:
         """Return evidence of shape (sites, B): negative for X's excess, 0 under the threshold."""
         local, shape = self.local, tally.sums.shape
-        rule = self.balance, self.below, self.above, local.offsets
+        rule = self.balance, self.below, self.above, local.offsets + shifts
         evidence = sparse.csr_array(_weigh(*tally[:3], *rule, self.weights), shape)
         if tally.masses is not None:
             evidence.data *= np.where(evidence.data < 0, *self.scales)

@@ -74,28 +74,28 @@ class RegionTest:
         regions = regions.with_excess()
         regions = regions.split_at_bridges(self.evidence, lambda sums: self.pvalues(sums) <= level)
         regions, pvalues = self.significant(regions, level)
-        pvalues = np.maximum(pvalues, self._against_background(regions))
+        pvalues = np.maximum(pvalues, self._among_the_rest(regions))
         pieces, pvalues = _keep(regions, pvalues, level)
         regions = pieces.join_across_gaps()
         return regions, -regions.largest(-np.append(pvalues, 1)[pieces.of_site])
 
-    def _against_background(self, regions: Regions) -> Array:
-        """Return p-values of the minor regions against the rows that are in none; 0 for others.
+    def _among_the_rest(self, regions: Regions) -> Array:
+        """Return each region's p-value once the rows of the stronger ones are taken out.
 
         An excess of one sample in a region is a slight excess of the other everywhere else, and
         that would lift chance patches over the line. Against an expected count it is not.
         """
         local = regions.local
-        outside = regions.of_site[local.sites.of_row] < 0
-        background = (local.residuals()[0] + local.prior)[outside]
-        minor = regions.total() < len(background) / 4
-        if len(regions) < 2 or not minor.any() or local.sample.n_expected:
+        if len(regions) < 2 or local.sample.n_expected:
             return np.zeros(len(regions))
-        minor[np.argmax(regions.heaviest_parts(self.evidence))] = False
-        share = (np.clip(background.sum(), 0, len(background)) + 0.5) / (len(background) + 1)
-        evidence = self.statistic.observed(share)
+        order, residuals = np.argsort(-regions.heaviest_parts(self.evidence)), local.residuals()[0]
+        own = np.stack([regions.total(), regions.total(residuals)])
+        stronger = own[:, order].cumsum(axis=1)[:, np.argsort(order)] - own
+        n_left, excess = np.array([[len(residuals)], [residuals.sum()]]) - stronger
+        evidence = self.statistic.observed(np.append(excess / n_left, 0)[regions.of_site])
         sums = regions.heaviest_parts(evidence * (evidence * self.evidence > 0))
-        return np.where(minor, self.pvalues(sums), 0)
+        # A region that is most of what is left has nothing to stand out from.
+        return np.where((stronger[0] > 0) & (2 * own[0] < n_left), self.pvalues(sums), 0)
 
 
 class Selection(NamedTuple):
@@ -114,7 +114,7 @@ def select_patches(
 ) -> Selection:
     """Return the clusters of δ̂ that pass the thresholds and the level."""
     local, (_, persistence, level) = statistic.local, thresholds
-    evidence, explicit = statistic.observed(local.prior), persistence is not None
+    evidence, explicit = statistic.observed(), persistence is not None
     regions = Regions.of_discrepancy(local, evidence != 0, min_persistence, explicit)
     pvalues, critical = None, ranks.critical(level) if ranks and level else 0
     if ranks:

@@ -41,7 +41,7 @@ RULES = {
     "no with_excess": patch.object(Regions, "with_excess", unchanged),
     "no split_at_bridges": patch.object(Regions, "split_at_bridges", unchanged),
     "no join_across_gaps": patch.object(Regions, "join_across_gaps", unchanged),
-    "no _against_background": patch.object(RegionTest, "_against_background", lambda *_: 0),
+    "no _among_the_rest": patch.object(RegionTest, "_among_the_rest", lambda *_: 0),
 }
 
 
