@@ -36,8 +36,8 @@ def split_at(*cuts):
     """Make a split train on the rows before the last cut that they reach, and test the others."""
 
     def split(sample, test_size, rng):
-        cut = max(cut for cut in cuts if cut < len(sample))
-        return sample.take(np.arange(cut)), sample.take(np.arange(cut, len(sample)))
+        trains = sample.order < max(cut for cut in cuts if cut <= sample.order.max())
+        return sample.take(np.flatnonzero(trains)), sample.take(np.flatnonzero(~trains))
 
     with patch.object(Sample, "split", split):
         yield

@@ -23,16 +23,22 @@ _RESOLVED = 10
 # How many levels in a row may find nothing above a tie before the climb is given up.
 _PATIENCE = 4
 _ACCEPTANCE = 0.35
+# A chain of moves gives up to this many labellings to the next population, so few moves are
+# wasted, as long as that leaves enough chains.
+_STOPS, _ENOUGH_CHAINS = 4, 256
+# Where even the smallest moves mostly fail, up to this many times as many are tried.
+_MOST_RETRIES = 6
 
 
 @dataclass(eq=False, repr=False)
 class Splitting(Permutation):
-    """Estimate permutation p-values far below 1 / n_resamples, for any test.
+    """Multilevel splitting, for permutation p-values far below 1 / n_resamples.
 
     Plain permutations run first, and their p-value stands if ten of them reach the observed
-    statistic. Otherwise a population of labellings climbs to it: the lower half is replaced by
-    copies of the upper half, all swap labels at random without falling below that level, and so
-    on. Each level halves the probability, so 5σ takes about 250,000 evaluations of the statistic.
+    statistic. Otherwise a population of labellings climbs to it [1]_. Some of its upper half swap
+    labels at random without falling below the median, and four stops along each of those chains
+    are the next population. Each level halves the probability, so 5σ takes under 50,000
+    evaluations of the statistic, and is right within about a quarter.
 
     The result is an estimate. ``pvalue_interval_`` comes from the population's family tree, and
     widens when copies stay alike. If the climb stops early, at ``min_pvalue`` or on a tie with
@@ -46,13 +52,23 @@ class Splitting(Permutation):
     ----------
     n_labellings : int, default=1024
         The size of the population. Four times as many halve the error.
-    n_sweeps : int, default=12
-        The moves tried on each labelling at the tenth level. Deeper levels take more, and
+    n_sweeps : int, default=8
+        The moves tried along each chain at the tenth level. Deeper levels take more, and
         earlier ones fewer.
     min_pvalue : float, default=1e-15
         Stop on showing that p is about this small, or smaller.
     block_size : int, "auto" or None, default=None
         As in `Permutation`.
+
+    See Also
+    --------
+    Permutation : Exact and faster, down to 1 / n_resamples.
+    Asymptotic : Far tails at no cost, for a test that has a law.
+
+    References
+    ----------
+    .. [1] Cérou and Guyader (2007). Adaptive multilevel splitting for rare event analysis.
+       Stochastic Analysis and Applications 25, 417.
 
     Examples
     --------
@@ -66,7 +82,7 @@ class Splitting(Permutation):
 
     n_labellings: int = 1024
     _: KW_ONLY
-    n_sweeps: int = 12
+    n_sweeps: int = 8
     min_pvalue: float = 1e-15
     block_size: int | str | None = None
 
@@ -101,8 +117,7 @@ class Splitting(Permutation):
                     return pvalue, ", stopped on a tie"
                 population.split()
                 # Steps shrink as 1/Z, and Z² grows with the depth.
-                for _ in range(math.ceil(self.n_sweeps * (population.depth + 5) / 15)):
-                    population.move()
+                population.regrow(math.ceil(self.n_sweeps * (population.depth + 5) / 15))
                 # On a plateau the tie-break alone would climb for ever, and prove nothing.
                 barren = 0 if (population.values > population.level).any() else barren + 1
                 if barren <= 1:
@@ -120,6 +135,8 @@ class _Population:
 
     def __init__(self, pilot: Result, size: int, seed: int) -> None:
         self.statistic, labels, scheme = pilot.test.relabelling(seed)
+        self.most_stops = int(np.clip(size // _ENOUGH_CHAINS, 1, _STOPS))
+        size -= size % self.most_stops
         self.scheme, self.size, self.rng = scheme, size, (rng := stream(seed, "splitting"))
         self.n_rows, self.evaluations = len(labels), len(pilot.values)
         # Judged against the null draws alone, several values are a fixed function of a labelling.
@@ -141,7 +158,7 @@ class _Population:
         return self.values >= self.target
 
     def split(self) -> None:
-        """Raise the level to the median, and replace what is not above it with copies."""
+        """Raise the level to the median, and keep some of the labellings above it."""
         ties = self._draw_ties()
         order = np.lexsort((ties, self.values))
         kept = order[self.size // 2 :]
@@ -151,11 +168,24 @@ class _Population:
         self.log_mass += math.log((len(kept) + 1) / (self.size + 1))
         self.depth += 1
         self.ladder.append((self.level, math.exp(self.log_mass)))
-        parents = np.resize(self.rng.permutation(kept), self.size)
+        # On a plateau, only the rare labellings above it lead anywhere, and none may be lost.
+        n_stops = 1 if np.mean(self.values == self.level) > 0.5 else self.most_stops
+        parents = np.resize(self.rng.permutation(kept), self.size // n_stops)
         self.labels, self.family = self.labels.take(parents, axis=1), self.family[parents]
         self.values = self._level_ties(self.values[parents])
 
-    def move(self) -> None:
+    def regrow(self, n_moves: int) -> None:
+        """Move the survivors, and make a population of where each stops along its way."""
+        stops, effort = [], np.clip(0.7 * _ACCEPTANCE / self.moves.acceptance, 1, _MOST_RETRIES)
+        n_stops = self.size // len(self.values)
+        ends = np.linspace(0, max(effort * n_moves, n_stops), n_stops + 1)
+        for count in np.diff(ends.round().astype(int)):
+            for _ in range(count):
+                self._move()
+            stops.append((self.labels.copy(), self.values.copy(), self.family))
+        self.labels, self.values, self.family = map(np.hstack, zip(*stops, strict=True))
+
+    def _move(self) -> None:
         """Swap some labels in each labelling, and undo that where it falls below the level."""
         ties = self._draw_ties()
         pairs, swapped = self.moves.propose(self.labels)
@@ -197,9 +227,9 @@ class _Population:
         return math.exp(stdtrit(1 / kinship - 1, 0.975) * math.sqrt(variance))
 
     def _evaluate(self) -> Array:
-        self.evaluations += self.size
+        self.evaluations += (count := self.labels.shape[1])
         draw = partial(_columns, self.scheme, self.labels)
-        values = evaluate(self.statistic, draw, self.size, self.n_rows)
+        values = evaluate(self.statistic, draw, count, self.n_rows)
         return self.statistic.reduce(_snap(values, self.observed, self.slack), self.reference)
 
     def _level_ties(self, values: Array) -> Array:
@@ -210,7 +240,7 @@ class _Population:
     def _draw_ties(self) -> Array:
         """Draw the tie-breaks afresh, given that each labelling is above the level."""
         floor = np.where(self.values == self.level, self.level_tie, 0)
-        return floor + self.rng.exponential(size=self.size)
+        return floor + self.rng.exponential(size=len(floor))
 
 
 class _Moves:
@@ -223,6 +253,8 @@ class _Moves:
         # The mean number of places to try, from where one of them changes a labelling to half.
         self.rng, self.size, self.most = rng, n_places / 2, n_places / 2
         self.least = min(n_places / differing, self.most)
+        #: The recent share of moves that were accepted.
+        self.acceptance = _ACCEPTANCE
 
     def choose(self, places: Array, n_labellings: int) -> tuple[Array, Array]:
         """Return some of the places, and which of them each labelling tries."""
@@ -235,6 +267,7 @@ class _Moves:
     def adapt(self, accepted: Array) -> None:
         """Take larger moves if many were accepted, and smaller ones if few."""
         surplus = (accepted.sum() - _ACCEPTANCE * len(accepted)) / (len(accepted) + 1)
+        self.acceptance += (_ACCEPTANCE + surplus - self.acceptance) / 4
         self.size = min(max(self.size * math.exp(2 * surplus), self.least), self.most)
 
 

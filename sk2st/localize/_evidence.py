@@ -1,6 +1,7 @@
 """The localizer's test statistic: the evidence in the heaviest connected patch of high δ̂."""
 
 import math
+from copy import copy
 from functools import partial
 
 import numpy as np
@@ -31,7 +32,7 @@ class PatchEvidence(Statistic):
     tolerance = 1e-4
 
     def __init__(self, local: LocalEstimates, min_discrepancy: float | None) -> None:
-        self.local = local
+        self.local, self.offsets = local, local.offsets
         self.batch_size, self.prefer = local.smoother.batch_size, local.smoother.prefer
         self.weights = np.minimum(local.sites.copies, local.k) / local.variance
         self.balance, self.below, self.above = 0.5, local.noise.below, local.noise.above
@@ -60,15 +61,23 @@ class PatchEvidence(Statistic):
         tally = self.local.tally_of_counts((rows_by_unit @ labels).astype(np.int32))
         return self._heaviest(tally).max(axis=1, keepdims=True)
 
-    def observed(self, shifts: Array | float = 0) -> Array:
-        """Return the observed evidence at each site, whose expected share may be shifted."""
-        return self._by_site(self.local.shares, shifts)
+    def observed(self) -> Array:
+        """Return the evidence at each site for the observed labels."""
+        return self._by_site(self.local.shares)
+
+    def expecting_more(self, shifts: Array) -> "PatchEvidence":
+        """Return the statistic for other expected shares, under which a pure site still passes."""
+        other, expected = copy(self), self.local.expected + shifts
+        other.offsets = self.offsets + shifts
+        other.below = np.minimum(self.below, expected - ROUNDING)
+        other.above = np.minimum(self.above, 1 - expected - ROUNDING)
+        return other
 
     def is_marginal(self) -> Array:
         """Mark the sites that would not pass the threshold if one row had the other label."""
         local, sign = self.local, np.sign(self.local.signed)
         shares = np.clip(local.shares - sign * (local.variance + 1 / len(local.sample)), 0, 1)
-        return self._by_site(shares, 0) * sign <= 0
+        return self._by_site(shares) * sign <= 0
 
     def under_weights(self, sample: Sample, null: WeightedNull) -> Statistic:
         # The estimates of a weighted sample already take contrasts.
@@ -78,20 +87,20 @@ class PatchEvidence(Statistic):
         # Each site's share is already judged against what its strata explain.
         return self
 
-    def _by_site(self, shares: Array, shifts: Array | float) -> Array:
+    def _by_site(self, shares: Array) -> Array:
         local, priors = self.local, np.array([self.local.prior])
         masses = local.masses(local.observed, priors) if local.sites.merged else None
         tally = Tally(shares[:, None].copy(), np.ones(len(shares)), priors, masses)
-        return self._evidence(tally, shifts).toarray()[:, 0]
+        return self._evidence(tally).toarray()[:, 0]
 
     def _heaviest(self, tally: Tally) -> Array:
         evidence = self._evidence(tally).tocsc()
         return _heaviest_patches(evidence.indptr, evidence.indices, evidence.data, self.local.graph)
 
-    def _evidence(self, tally: Tally, shifts: Array | float = 0) -> sparse.csr_array:
+    def _evidence(self, tally: Tally) -> sparse.csr_array:
         """Return evidence of shape (sites, B): negative for X's excess, 0 under the threshold."""
         local, shape = self.local, tally.sums.shape
-        rule = self.balance, self.below, self.above, local.offsets + shifts
+        rule = self.balance, self.below, self.above, self.offsets
         evidence = sparse.csr_array(_weigh(*tally[:3], *rule, self.weights), shape)
         if tally.masses is not None:
             evidence.data *= np.where(evidence.data < 0, *self.scales)

@@ -16,9 +16,9 @@ from .._types import Array, RandomStateLike
 class RandomProjectionForest(RegressorMixin, BaseEstimator):
     """Regression by the mean of the target over the cells of random projection trees.
 
-    Each node is cut near its median, along the line between two of its rows. The cuts never see the
-    target, so as the ``regressor`` of a `DiscrepancyLocalizer` it is grown once, and serves every
-    permutation. Its estimate is smoother than that of nearest neighbours.
+    Each node is cut near its median, along the line between two of its rows [1]_. The cuts never
+    see the target, so as the ``regressor`` of a `DiscrepancyLocalizer` it is grown once, and
+    serves every permutation. Its estimate is smoother than that of nearest neighbours.
 
     Parameters
     ----------
@@ -35,6 +35,8 @@ class RandomProjectionForest(RegressorMixin, BaseEstimator):
         The cut at each node of each tree, with node k's children at 2k and 2k + 1.
     means_ : ndarray of shape (n_estimators, n_cells)
         The mean of the target in each cell.
+    n_features_in_, feature_names_in_
+        The number of columns seen in fit, and their names if they have any.
 
     See Also
     --------
@@ -42,7 +44,8 @@ class RandomProjectionForest(RegressorMixin, BaseEstimator):
 
     References
     ----------
-    Dasgupta and Freund (2008). Random projection trees and low dimensional manifolds. STOC.
+    .. [1] Dasgupta and Freund (2008). Random projection trees and low dimensional manifolds.
+       STOC.
 
     Examples
     --------

@@ -57,19 +57,19 @@ class _PooledOutput:
 class DiscrepancyLocalizer(
     _PooledOutput, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseTwoSampleTest
 ):
-    """Find the regions in which two samples differ, after Cazals and Lhéritier.
+    """Discrepancy localization, which finds the regions in which two samples differ.
 
     Each row gets a discrepancy δ̂ = 1 - H₂(p̂) between 0 and 1 bit, where p̂ is Y's share of its
-    neighbours with the samples weighted alike. Connected rows of high δ̂, with the same sample
-    in excess, are clustered by topological persistence. A region's p-value ranks its evidence
-    among the strongest patch found anywhere in each draw from the null, so when nothing differs
-    the chance of any region is at most ``level``. Where the samples do differ, a region's edge
-    is an estimate.
+    neighbours with the samples weighted alike [1]_. Connected rows of high δ̂, with the same
+    sample in excess, are clustered by topological persistence [2]_. A region's p-value ranks its
+    evidence among the strongest patch found anywhere in each draw from the null, so when nothing
+    differs the chance of any region is at most ``level``. Where the samples do differ, a region's
+    edge is an estimate.
 
     It sees differences that are concentrated in some part of the space. It misses faint, diffuse
-    ones, and those in columns with small units or, unless they are tight, in a few of many:
-    scale or reduce
-    them with `make_pipeline`. Beyond the neighbour search, time and memory grow as rows × kₙ.
+    ones, and those in columns with small units or, unless they are tight, in a few of many: scale
+    or reduce them with `make_pipeline`. Beyond the neighbour search, time and memory grow as
+    rows × kₙ.
 
     With ``groups``, such as donors, those are the replicates: a region is a cluster, or a part of
     one, whose share of a group's rows differs between the samples by a moderated t statistic.
@@ -153,6 +153,18 @@ class DiscrepancyLocalizer(
         The pooled rows, shuffled, with their labels.
     n_neighbors_, n_graph_neighbors_, min_discrepancy_, min_persistence_ : number
         The values used. An automatic δ_max is a typical row's, in the easier direction.
+
+    See Also
+    --------
+    RuleTest : For a raw table, with regions as short rules.
+    compare : Runs it within a whole report.
+
+    References
+    ----------
+    .. [1] Cazals and Lhéritier (2015). Beyond two-sample-tests: localizing data discrepancies in
+       high-dimensional spaces. Inria research report 8734.
+    .. [2] Chazal, Guibas, Oudot and Skraba (2013). Persistence-based clustering in Riemannian
+       manifolds. Journal of the ACM 60, 41.
 
     Examples
     --------

@@ -92,7 +92,8 @@ class RegionTest:
         own = np.stack([regions.total(), regions.total(residuals)])
         stronger = own[:, order].cumsum(axis=1)[:, np.argsort(order)] - own
         n_left, excess = np.array([[len(residuals)], [residuals.sum()]]) - stronger
-        evidence = self.statistic.observed(np.append(excess / n_left, 0)[regions.of_site])
+        shifts = np.append(excess / n_left, 0)[regions.of_site]
+        evidence = self.statistic.expecting_more(shifts).observed()
         sums = regions.heaviest_parts(evidence * (evidence * self.evidence > 0))
         # A region that is most of what is left has nothing to stand out from.
         return np.where((stronger[0] > 0) & (2 * own[0] < n_left), self.pvalues(sums), 0)

@@ -35,8 +35,8 @@ from ._shares import percent
 from ._subsets import choose_rows
 
 _N_HALVES, _LEAST_ROWS = 32, 20
-# This share of the reference, up to this many rows, is set aside to learn from.
-_LEARNED_SHARE, _MOST_LEARNED = 0.2, 1000
+# This share of the reference is set aside to learn from: within these limits, and at most half.
+_LEARNED_SHARE, _LEARNED_ROWS = 0.2, (50, 1000)
 # Findings come from at most this many rows, and this many permutations.
 _MOST_COMPARED, _COMPARE_RESAMPLES = 10_000, 199
 
@@ -54,7 +54,7 @@ def compare_many(
     """Rank several samples, such as those of generative models, against one reference.
 
     Whatever the test estimates, such as a scaling or a bandwidth, is estimated from a fixed fifth
-    of the reference, of at most 1000 rows, which is then not compared. So a candidate's statistic
+    of the reference, of 50 to 1000 rows, which is then not compared. So a candidate's statistic
     depends neither on the other candidates nor on the seed, and can be tracked from run to run.
     Intervals come from its spread over random halves of both samples. All candidates share the
     reference, as in a test of relative similarity [1]_.
@@ -169,7 +169,7 @@ class Yardstick:
         rows = stream(0, "reference").permutation(np.flatnonzero(~trailing_blanks(reference)))
         if len(rows) < _LEAST_ROWS:
             raise ValueError(f"The reference has {len(rows)} rows, and needs {_LEAST_ROWS}.")
-        count = min(int(_LEARNED_SHARE * len(rows)), _MOST_LEARNED)
+        count = min(int(np.clip(_LEARNED_SHARE * len(rows), *_LEARNED_ROWS)), len(rows) // 2)
         learned, tested, whole = (
             take_rows(reference, own) for own in (*np.split(rows, [count]), rows)
         )

@@ -35,12 +35,12 @@ def test_exact_tails(problem, target):
     assert_close(fit(0), exact)
 
 
-def test_five_sigma_within_300_000_evaluations():
+def test_five_sigma_within_50_000_evaluations():
     fit, exact = PROBLEMS["Kolmogorov-Smirnov"](2.87e-7)
     test = fit(0)
     assert exact < 2.87e-7
     assert_close(test, exact)
-    assert evaluations(test) <= 300_000
+    assert evaluations(test) <= 50_000
     assert len(test.null_distribution_) == 999
     assert test.pvalue_ > test.min_pvalue_
 

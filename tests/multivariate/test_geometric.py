@@ -115,7 +115,8 @@ def test_neighbor_moments_equal_enumeration(weight):
     ],
 )
 def test_groups_of_unequal_sizes_equal_enumeration(test, naive, d):
-    Z, groups = np.vstack(draw(9, 8, d)), np.repeat(range(6), [2, 3, 4, 1, 5, 2])
+    # Both samples have these depths, and none is over the median, so no group is thinned.
+    Z, groups = np.vstack(draw(9, 9, d)), np.repeat(range(6), [1, 4, 4, 4, 1, 4])
     masks = [np.isin(groups, chosen) for chosen in combinations(range(6), 3)]
     values = np.array([naive(Z[~mask], Z[mask]) for mask in masks])
     test.fit(Z[:9], Z[9:], groups=groups)

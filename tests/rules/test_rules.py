@@ -161,6 +161,6 @@ def test_the_report_and_the_summary_show_the_rules():
     X, Y = planted(missing_in_a_segment)
     text, report = "grade is B and hour < 12 and score is missing", compare(X, Y, random_state=0)
     assert text in fit(X, Y).summary()
-    assert text in str(report)
+    assert text in " ".join(str(report).split())
     assert report.to_dict()["rules"][0]["rule"] == report.rules["rule"][0] == text
     assert compare(X, X.copy(), n_resamples=39).rules["rule"] == []

@@ -137,7 +137,10 @@ def test_keyword_settles_what_is_ambiguous():
         ({"groups": np.r_[np.nan, np.arange(39)]}, "groups contains NaN"),
         ({"strata": np.arange(40) // 20}, "No stratum holds rows of both"),
         ({"groups": np.arange(40) // 4, "strata": np.arange(40) % 2}, "spans several strata"),
-        ({"groups": np.r_[np.arange(20) // 10, 2 + np.arange(20)]}, "10 rows in X but 1 in Y"),
+        (
+            {"groups": np.r_[np.arange(20) // 10, 2:22], "sample_weight": np.linspace(1, 2, 40)},
+            "10 rows in X but 1 in Y",
+        ),
         ({"sample_weight": np.r_[np.inf, np.ones(39)]}, "NaN or inf"),
         ({"sample_weight": (None, -np.ones(20))}, "weights of Y sum to zero or less"),
     ],
