@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binom
 
+from .._random import stream
 from .._types import Array
 from ..samples import Sample
 from ..samples._columns import Column
@@ -64,12 +65,12 @@ def without_shared(sample: Sample) -> Sample | None:
     dropped = rows[turns < counts[1 - larger, first[rows]]]
     if len(rows) - len(dropped) < MIN_ROWS:
         return None
-    return sample.take(np.setdiff1d(np.arange(len(sample)), dropped))
+    return sample.take(_reshuffled(np.setdiff1d(np.arange(len(sample)), dropped)))
 
 
 def merge_copies(sample: Sample, owner: Array) -> Sample:
     """Return the sample with each row's copies merged into it."""
-    kept = np.flatnonzero(owner == np.arange(len(sample)))
+    kept = _reshuffled(np.flatnonzero(owner == np.arange(len(sample))))
     merged = sample.take(kept)
     # A row takes the place of its earliest copy, so that rows in time order stay so.
     order = sample.order.copy()
@@ -77,6 +78,11 @@ def merge_copies(sample: Sample, owner: Array) -> Sample:
     if sample.weights is None:
         return replace(merged, order=order[kept], copies=np.bincount(owner)[kept])
     return replace(merged, order=order[kept], weights=np.bincount(owner, sample.weights)[kept])
+
+
+def _reshuffled(rows: Array) -> Array:
+    """Shuffle rows that were chosen by their place, which would otherwise hint at their sample."""
+    return stream(0, "reshuffle").permutation(rows)
 
 
 def _sets_apart(key: list[Column], sample: Sample, level: float) -> tuple[Array, ...]:

@@ -37,7 +37,9 @@ def choose_rows(sample: Sample, most: int, seed: int) -> Array:
     if not codes:
         # The smaller sample gets up to half of the places.
         count = max(most // 2, most - smaller)
-        return np.sort(np.concatenate([np.flatnonzero(sample.labels == k)[:count] for k in (0, 1)]))
+        # Not the first rows, or an early place in the shuffle would mark the larger sample.
+        drawn = stream(seed, "subset").permutation(len(sample))
+        return np.sort(np.concatenate([drawn[sample.labels[drawn] == k][:count] for k in (0, 1)]))
     # One rate for both samples keeps groups comparable; many small ones go in whole.
     units = next((own for own in codes if own.max() > 1000), np.arange(len(sample)))
     rate = max(most / len(sample), 100 / smaller)

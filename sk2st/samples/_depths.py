@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._random import stream
 from .._types import Array
 from ..design import Design
 from ._sample import Sample
@@ -31,7 +32,7 @@ def level_groups(sample: Sample) -> Sample:
 
 
 def at_matched_depths(design: Design, most: int | None = None) -> Array:
-    """Mark each group's first rows, up to the depth at its quantile in the other sample.
+    """Mark random rows of each group, up to the depth at its quantile in the other sample.
 
     Depths are matched within strata, so both halves of a pair get that of the shallower.
     """
@@ -44,5 +45,7 @@ def at_matched_depths(design: Design, most: int | None = None) -> Array:
     quantile = (np.argsort(order) - starts[cell] + 0.5) / counts[cell]
     rival = starts[cell ^ 1] + (quantile * counts[cell ^ 1]).astype(int)
     matched = np.minimum(depths, depths[order].take(rival, mode="clip"))
-    place = np.argsort(np.argsort(unit, kind="stable")) - (sizes.cumsum() - sizes)[unit]
+    # Not its first rows, or an early place in the shuffle would mark the deeper sample.
+    by_group = np.lexsort((stream(0, "depths").random(len(unit)), unit))
+    place = np.argsort(by_group) - (sizes.cumsum() - sizes)[unit]
     return place < np.where(counts[cell ^ 1], matched, depths)[unit]

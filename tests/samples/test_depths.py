@@ -48,6 +48,13 @@ def test_uneven_designs_hold_the_level(design):
     assert_level(pvalue)
 
 
+def test_the_order_of_thinned_rows_does_not_give_their_sample_away():
+    ids = np.arange(4000) // 200, 100 + np.arange(400) // 20
+    labels = level_groups(read_sample(np.zeros(4000), Y=np.ones(400), groups=ids, seed=0)).labels
+    # Four standard errors of Y's share of the first half.
+    assert abs(labels[:400].mean() - 0.5) < 0.071
+
+
 @pytest.mark.parametrize("cls", [EnergyTest, FrechetTest])
 def test_a_deep_group_counts_once(cls):
     rng = np.random.default_rng(0)
