@@ -14,7 +14,7 @@ from ..calibration import Calibration, PreparedTest, Procedure, Result
 from ..calibration._base import Against
 from ..calibration._names import as_calibration
 from ..calibration._reference import DataSet
-from ..calibration._sources import like
+from ..calibration._sources import shifted_rows
 from ..design._support import FEATURES, UnsupportedError, check_support
 from ..samples import Rows, Sample
 from ._steps import apply_steps, fit_steps, is_training_row, train_sizes, transform
@@ -141,7 +141,7 @@ def _wrap(steps: list[Any], inner: PreparedTest, sample: Sample) -> PreparedTest
 
 
 def _transform_like(steps: list[Any], reference: Rows, table: Any) -> Table:
-    return transform(steps, like(reference, table, "A nuisance's rows").table)
+    return transform(steps, shifted_rows(reference, table).table)
 
 
 def _through(

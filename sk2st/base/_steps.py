@@ -132,7 +132,8 @@ def fit_steps(
         fitted.append(step)
     sample = sample.with_table(table)
     if all(isinstance(step, OneToOneFeatureMixin) for step in filter(_is_active, fitted)):
-        sample = replace(sample, rows=replace(sample.rows, given_names=given.rows.names))
+        rows = replace(sample.rows, given_names=given.rows.names, unscaled=given.rows)
+        sample = replace(sample, rows=rows)
     return fitted, sample
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from .._types import Array
 from ..samples import Rows, Sample
 from ..samples._read import MIN_ROWS, read_sample
+from ..samples._read_design import take_named
 from ..samples._tables import as_columns, as_table, take_rows
 from ._cells import surviving_shares
 from ._weighted import require_unweighted_data
@@ -74,7 +75,8 @@ def read_reference(X: Any, sample_weight: Any, seed: int) -> Sample:
     """Read X and its weights before there is any data. Its first rows stand in for Y."""
     if isinstance(sample_weight, tuple) and len(sample_weight) == 2 and sample_weight[1] is None:
         sample_weight = sample_weight[0]
-    table = as_columns(as_table(X, "X"))
+    (table,), given = take_named([as_columns(as_table(X, "X"))], {"sample_weight": sample_weight})
     Y = take_rows(table, np.arange(min(MIN_ROWS, table.shape[0])))
-    weights = None if sample_weight is None else (sample_weight, None)
+    weights = None if sample_weight is None else (given["sample_weight"], None)
+    X = table if isinstance(sample_weight, str) else X
     return read_sample(X, Y=Y, seed=seed, sample_weight=weights)

@@ -155,6 +155,15 @@ def like(reference: Rows, table: Any, what: str) -> Rows:
     return Rows(take_rows(both, np.arange(1, both.shape[0])), reference.device)
 
 
+def shifted_rows(reference: Rows, table: Any) -> Rows:
+    """Return the rows of a nuisance with their columns matched to a reference's."""
+    try:
+        return like(reference, table, "A nuisance's rows")
+    except ValueError as error:
+        hint = 'If one holds weights, name it, as in up_weight="w", down_weight="w".'
+        raise ValueError(f"{error} {hint}") from error
+
+
 def draw_rows(sampler: Any, n_rows: int, rng: np.random.Generator) -> Any:
     """Draw from a function ``sampler(n, rng)`` or from a scipy distribution of either kind."""
     if hasattr(sampler, "rvs"):

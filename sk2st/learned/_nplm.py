@@ -20,8 +20,9 @@ from ..geometry._nystrom import choose_landmarks
 from ..kernel._base import check_landmarks
 from ..kernel._mmd import choose_bandwidth
 from ..samples import Rows, Sample
+from ._closure import check_closure
 from ._nplm_basis import GaussianBasis
-from ._nplm_profile import ProfiledBasis
+from ._nplm_profile import ProfiledBasis, simulations
 from ._nplm_statistics import AgainstReference, Basis, LikelihoodRatio
 from ._nuisances import Nuisance, ShapeNuisance, read_nuisances
 
@@ -141,7 +142,13 @@ class NPLMTest(BaseTwoSampleTest):
         n_data = sample.n_expected or (sample.n_y if sample.groups is None else len(sample) / 2)
         centres = choose_landmarks(rows.values, count)
         basis = GaussianBasis(sample, centres, bandwidth, n_data, alpha)
-        return ProfiledBasis(basis, sample, nuisances) if nuisances else basis
+        if not nuisances:
+            return basis
+        profiled = ProfiledBasis(basis, sample, nuisances)
+        for k, own in enumerate(nuisances):
+            if isinstance(own, ShapeNuisance):
+                check_closure(profiled, k, simulations(sample, own), n_data)
+        return profiled
 
     def _bind(self, state: Basis, rows: Rows) -> Statistic:
         return LikelihoodRatio(state, rows)

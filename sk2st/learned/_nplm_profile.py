@@ -15,7 +15,7 @@ from ..samples._device import Device
 from ._nplm_basis import GaussianBasis
 from ._nplm_solver import Prior
 from ._nuisances import Nuisance, RateNuisance, ShapeNuisance
-from ._shape_shift import ShapeShift
+from ._shape_shift import ShapeShift, Simulation
 
 # In prior σ. The flexible fit takes up what is left.
 _TOLERANCE, _LONGEST_STEP = 0.02, 3
@@ -49,7 +49,7 @@ class ProfiledBasis:
         self.unit = np.sqrt(2 * len(sample) * basis.alpha)
         self.rates = np.array([n.slope if isinstance(n, RateNuisance) else 0.0 for n in nuisances])
         self.shifts = {
-            k: sample.rows.shared(_fit_shift, own, sample.order, sample.labels, sample.weights)
+            k: sample.rows.shared(_fit_shift, simulations(sample, own))
             for k, own in enumerate(nuisances)
             if isinstance(own, ShapeNuisance)
         }
@@ -113,9 +113,19 @@ class ProfiledBasis:
         return np.hstack([own, self.unit * ratios], dtype=dtype)
 
 
-def _fit_shift(
+def simulations(sample: Sample, nuisance: ShapeNuisance) -> list[Simulation]:
+    """Return X in input order, and as it is at +1σ and at -1σ."""
+    return sample.rows.shared(_simulations, nuisance, sample.order, sample.labels, sample.weights)
+
+
+def _simulations(
     rows: Rows, nuisance: ShapeNuisance, order: Array, labels: Array, weights: Array | None
-) -> ShapeShift:
-    reference = np.argsort(order)[labels[np.argsort(order)] == 0]
-    weights = None if weights is None else weights[reference]
-    return ShapeShift(*nuisance.samples(rows.take(reference), weights))
+) -> list[Simulation]:
+    index = np.argsort(order)[labels[np.argsort(order)] == 0]
+    reference, weights = rows.take(index), None if weights is None else weights[index]
+    masses = np.ones(len(index)) if weights is None else weights
+    return [(reference.values, masses / masses.sum()), *nuisance.samples(reference, weights)]
+
+
+def _fit_shift(rows: Rows, simulated: list[Simulation]) -> ShapeShift:
+    return ShapeShift(*simulated[1:])

@@ -10,8 +10,9 @@ import numpy as np
 from .._parameters import check_positive
 from .._types import Array, Table
 from ..calibration._fingerprints import digest_table
-from ..calibration._sources import like
+from ..calibration._sources import shifted_rows
 from ..samples import Rows
+from ..samples._read_design import take_named
 from ..samples._tables import as_array, as_columns, as_table
 
 
@@ -72,8 +73,9 @@ class ShapeNuisance:
     up, down : array-like or data frame, optional
         The reference as simulated at +1σ and at -1σ. By default both are the rows of X. It is
         most precise to shift the same events in the same order.
-    up_weight, down_weight : array-like, optional
-        Their whole event weights. By default they are X's, row for row.
+    up_weight, down_weight : array-like or str, optional
+        Their whole event weights, or the name of the column of ``up`` and ``down`` that holds
+        those. By default they are X's, row for row.
 
     See Also
     --------
@@ -113,7 +115,8 @@ class ShapeNuisance:
     def carried(self, carry: Callable[[Any], Table]) -> Self:
         """Return it with its rows passed through the steps of a pipeline."""
         given = self._given()
-        return replace(self, **{key: carry(given[key]) for key in ("up", "down") if key in given})
+        carried = {key: carry(given[key]) for key in ("up", "down") if key in given}
+        return replace(self, **given | carried)
 
     def samples(self, reference: Rows, weights: Array | None) -> list[tuple[Array, Array]]:
         """Return the checked values and masses at +1σ and at -1σ, given X in input order."""
@@ -122,9 +125,7 @@ class ShapeNuisance:
             raise ValueError("ShapeNuisance needs up and down, or up_weight and down_weight.")
         samples = []
         for name in "up", "down":
-            rows = (
-                like(reference, given[name], f"The rows of {name}") if name in given else reference
-            )
+            rows = shifted_rows(reference, given[name]) if name in given else reference
             own = given.get(f"{name}_weight", np.ones(len(rows)) if weights is None else weights)
             own = as_array(own).astype(np.float64)
             if own.shape != (len(rows),) or not (np.isfinite(own).all() and own.sum() > 0):
@@ -137,10 +138,27 @@ class ShapeNuisance:
         return samples
 
     def _given(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if value is not None}
+        """Return the arguments that were given, with any named weights taken from their rows."""
+        given = {name: value for name, value in vars(self).items() if value is not None}
+        for rows, key in ("up", "up_weight"), ("down", "down_weight"):
+            if isinstance(given.get(key), str):
+                if rows not in given:
+                    raise ValueError(
+                        f"{key} can name only a column of {rows}. Without {rows}, pass the "
+                        f"weights themselves, as {key}=X[{given[key]!r}], and drop that column."
+                    )
+                (given[rows],), named = take_named([as_table(given[rows], rows)], {key: given[key]})
+                given |= named
+        return given
 
     def __repr__(self) -> str:
-        given = (f"{name}=<{np.shape(value)[0]:,} rows>" for name, value in self._given().items())
+        given = (
+            f"{name}={value!r}"
+            if isinstance(value, str)
+            else f"{name}=<{np.shape(value)[0]:,} rows>"
+            for name, value in vars(self).items()
+            if value is not None
+        )
         return f"ShapeNuisance({', '.join(given)})"
 
     def __sklearn_clone__(self) -> Self:

@@ -16,6 +16,9 @@ _WIDTHS = 1.5, 0.3
 # A term is kept if its z² passes the first, or if the terms up to it gain the second on average.
 _CLEAR, _WORTHWHILE = 14, 4
 
+#: Values, and masses that sum to 1.
+Simulation = tuple[Array, Array]
+
 
 class ShapeShift:
     """δ, half the log ratio of two weighted samples, from the terms that stand out from noise.
@@ -24,7 +27,7 @@ class ShapeShift:
     smoothest on (columns, squares, wide and then narrow Gaussians), and each is tested.
     """
 
-    def __init__(self, up: tuple[Array, Array], down: tuple[Array, Array]) -> None:
+    def __init__(self, up: Simulation, down: Simulation) -> None:
         values, masses = (np.concatenate(both) for both in zip(up, down, strict=True))
         chosen = stream(0, "shape shift").permutation(len(values))[:_MOMENT_ROWS]
         values, masses = values[chosen], masses[chosen] / masses[chosen].sum()
@@ -64,14 +67,19 @@ class ShapeShift:
         return np.hstack(terms)
 
     def _fold_sums(self, values: Array, masses: Array) -> Array:
-        """Return the terms' sums over folds, which spread as the errors of their means do.
-
-        A row's fold follows from its position, so that the noise of shared events cancels.
-        """
-        folds = stream(0, "folds").integers(_FOLDS, size=len(values))
-        summing = sparse.csc_array((masses, (folds, range(len(values)))), (_FOLDS, len(values)))
+        """Return the terms' sums over folds, which spread as the errors of their means do."""
+        summing = fold_summing(masses)
         sums = sum(summing[:, at] @ self._terms(values[at]) for at in blocks(len(values), 4096))
         return sums - np.outer(summing.sum(axis=1) - 1 / _FOLDS, np.sum(sums, axis=0))
+
+
+def fold_summing(masses: Array) -> sparse.csc_array:
+    """Return the matrix that takes weighted sums over folds.
+
+    A row's fold follows from its position, so that the noise of shared events cancels.
+    """
+    folds = stream(0, "folds").integers(_FOLDS, size=len(masses))
+    return sparse.csc_array((masses, (folds, range(len(masses)))), (_FOLDS, len(masses)))
 
 
 def _orthonormal(moments: Array, ends: Array) -> list[Array]:

@@ -74,7 +74,7 @@ def bounds(rows: Rows, members: Array, notable: list[Any]) -> dict[Any, tuple[fl
     """Return the range of some rows in each column; of many columns, in the notable ones."""
     names = rows.matrix_names or range(rows.matrix.shape[1])
     chosen = names if len(names) <= _MOST_BOUNDED else notable
-    values = rows.matrix[members][:, [names.index(name) for name in chosen]]
+    values = rows.in_own_units.matrix[members][:, [names.index(name) for name in chosen]]
     values = values.toarray() if sparse.issparse(values) else values
     ranges = zip(values.min(axis=0).tolist(), values.max(axis=0).tolist(), strict=True)
     return dict(zip(chosen, ranges, strict=True))

@@ -23,7 +23,8 @@ def describe(
     """Return lines on the alarm, the promise, its assumption and the least delay."""
     if alarm := watch.alarm:
         raised, began = (name_update(watch, number) for number in (alarm.update, alarm.start))
-        where = "in" if alarm.evidence[:-1].max() >= run_length else "spread out, but most in"
+        is_local = len(columns) == 1 or alarm.evidence[:-1].max() >= run_length
+        where = "in" if is_local else "spread out, but most in"
         state = f"alarm at {raised}, {where} {listed(columns, 8)}. It likely began at {began}."
     else:
         state = f"no alarm, after {watch.n_updates:,} update{'' if watch.n_updates == 1 else 's'}."

@@ -108,15 +108,17 @@ class SpectrumDisplay(Display):
 
     @classmethod
     def from_estimator(
-        cls, localizer: Any, *, column: Any = 0, bins: Any = 40, **options: Any
+        cls, localizer: Any, *, column: Any = None, bins: Any = 40, **options: Any
     ) -> Self:
         """Draw a localizer's samples, with its weights and expected count, and mark its regions.
 
         Parameters
         ----------
         localizer : fitted DiscrepancyLocalizer, or a pipeline that ends in one
-            Its columns are drawn as it got them.
-        column, bins, ax, log
+            Its columns are drawn as it got them, or as they were before a scaler.
+        column : int or str, optional
+            By default, the one that sets the first region apart.
+        bins, ax, log
             As in `from_samples`.
 
         Returns
@@ -125,6 +127,8 @@ class SpectrumDisplay(Display):
             The drawn display.
         """
         where = fitted_localizer(localizer)
+        if column is None:
+            column = next((own[0] for own in where.regions_["columns"] if own), 0)
         values = where.sample_.in_input_order(_column(where.sample_, column)[0])
         members = (values[where.labels_ == label] for label in where.regions_["label"])
         regions = [(own.min(), own.max()) for own in members]
@@ -190,4 +194,4 @@ def _column(sample: Sample, column: Any) -> tuple[Array, str]:
     if column not in names and column not in range(len(names)):
         raise ValueError(f"column must be a position, or one of {names[:20]}; got {column!r}.")
     position = names.index(column) if column in names else column
-    return sample.rows.values[:, position], str(names[position])
+    return sample.rows.in_own_units.values[:, position], str(names[position])

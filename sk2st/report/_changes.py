@@ -214,7 +214,7 @@ class _Left:
                 end = limit.reduce(others)
                 shares = self.weighing.sums(rows := compare(values, end), self.masses) / self.totals
                 if 0 < shares.max() < 0.9:
-                    text = f"{verb} {side} {cell(variable.part.column, end)}"
+                    text = f"{verb} {side} {_distinct(variable.part.column, np.r_[end])[0]}"
                     word = partial(self._word_rows, _component(variable) + text, rows)
                     yield _Option(float(bits_of(shares)), 40, word, 0.9)
 

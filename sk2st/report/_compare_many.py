@@ -182,7 +182,7 @@ class Yardstick:
                 "test such as MMDTest, EnergyTest, FrechetTest or SlicedTest."
             )
         encoder = _Encoder().fit(whole)
-        originals = Originals(encoder.transform(whole))
+        originals = Originals(np.asarray(encoder.transform(whole)))
         return cls(procedure.fixed(test.state), tested, whole, encoder, originals, seed)
 
     def judge(self, n_resamples: int, candidate: Any) -> tuple[Measure, Array, str]:
@@ -190,7 +190,7 @@ class Yardstick:
         measure = self.measure(self.tested, candidate, n_resamples)
         sample = read_sample(self.whole, Y=candidate, seed=self.seed)
         some = sample.rows.take(np.flatnonzero(sample.labels)[:N_QUERIES]).table
-        copied = self.originals.copied(self.encoder.transform(some))
+        copied = self.originals.copied(np.asarray(self.encoder.transform(some)))
         sample = sample.take(choose_rows(sample, _MOST_COMPARED, self.seed))
         draws: dict[str, Any] = {
             "n_resamples": min(n_resamples, _COMPARE_RESAMPLES),

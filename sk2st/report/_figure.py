@@ -52,7 +52,9 @@ def draw_ranking(rows: Sequence[tuple[str, float, float, float, bool]], ax: Axes
         )
         ax.errorbar(statistic, place, xerr=margins, fmt="o", color=colour, capsize=3)
     # Candidates often differ by orders of magnitude, and a good one can lie below zero.
-    ax.set_xscale("symlog", linthresh=10 ** np.ceil(np.log10(min(r[3] - r[2] for r in rows) or 1)))
+    linear = 10 ** np.ceil(np.log10(min(row[3] - row[2] for row in rows) or 1))
+    if max(row[3] for row in rows) > 30 * linear:
+        ax.set_xscale("symlog", linthresh=linear)
     _name_rows(ax, [row[0] for row in rows])
     ax.set_xlabel("distance from the reference, with its 95% interval")
     return ax
@@ -62,7 +64,7 @@ def _draw_chart(panel: Any, chart: Chart) -> None:
     heights = [3, 1.3] if chart.histogram else []
     heights += [0.45 * len(chart.bars)] if chart.bars else []
     axes = panel.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0]
-    title = _fill(f"{chart.title}: {chart.change}" if chart.change else chart.title, 46, 2)
+    title = _fill(f"{chart.title}: {chart.change}" if chart.change else chart.title, 40, 2)
     axes[0].set_title(title, loc="left", fontsize=9.5, parse_math=False)
     if chart.histogram:
         _draw_histogram(axes[0], axes[1], chart.histogram)

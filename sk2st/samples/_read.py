@@ -148,7 +148,7 @@ def read_points(X: Any, n_features: int | None) -> Rows:
     if len(table.shape) == 1 and n_features != 1:
         raise ValueError(
             "Expected a 2-D table, but got a vector. Reshape your data with X.reshape(1, -1) "
-            "if it is one row, or X.reshape(-1, 1) if it is one column."
+            "or [X] if it is one row, or X.reshape(-1, 1) if it is one column."
         )
     return Rows(as_columns(table), Device.of(X))
 

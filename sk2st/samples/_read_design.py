@@ -46,6 +46,8 @@ def per_row(values: Any, name: str, labels: Array) -> Array:
     if isinstance(values, tuple | list) and len(values) == 2:
         if name == "sample_weight":
             values = [np.ones(n) if v is None else v for v, n in zip(values, sizes, strict=True)]
+        if any(isinstance(part, str) for part in values):
+            raise ValueError(f"{advice}, or a column's name alone, outside any pair.")
         parts = [as_array(part) for part in values]
         if [part.shape for part in parts] != [(n,) for n in sizes]:
             raise ValueError(f"{advice}; got shapes {parts[0].shape} and {parts[1].shape}.")

@@ -55,6 +55,8 @@ class Rows:
     device: Device = field(default_factory=Device)
     #: Names for the columns of an array.
     given_names: list[Any] | None = field(default=None, kw_only=True)
+    #: The same rows before steps that keep their columns, such as a scaler.
+    unscaled: "Rows | None" = field(default=None, kw_only=True)
     _shared: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -120,7 +122,16 @@ class Rows:
 
     def take(self, index: Array) -> "Rows":
         """Select rows by position."""
-        return replace(self, table=take_rows(self.table, index))
+        unscaled = None if self.unscaled is None else self.unscaled.take(index)
+        return replace(self, table=take_rows(self.table, index), unscaled=unscaled)
+
+    @cached_property
+    def in_own_units(self) -> "Rows":
+        """The rows as the user had them, if those are numbers in the same columns."""
+        if self.unscaled is None or not self.unscaled._is_numeric():
+            return self
+        table = self.unscaled.table
+        return Rows(as_floats(table if sparse.issparse(table) else np.asarray(table)))
 
     def shared(self, make: Callable[..., Made], *args: Any) -> Made:
         """Return ``make(rows, *args)``, which is computed once for these rows.

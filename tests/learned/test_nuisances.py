@@ -152,7 +152,7 @@ def test_nuisances_and_weights_are_stored_with_a_null(sampler, tmp_path):
         ([ShapeNuisance(X)], {}, "needs up and down"),
         ([ShapeNuisance(up_weight=WEIGHTS)], {}, "needs up and down"),
         ([ShapeNuisance(X[:99], X[:99])], {}, "needs up_weight"),
-        ([ShapeNuisance(np.c_[X, X], np.c_[X, X])], {}, "The rows of up"),
+        ([ShapeNuisance(np.c_[X, X], np.c_[X, X])], {}, "A nuisance's rows"),
         (priors(X), {"calibration": "splitting"}, "does not support nuisances"),
         (priors(X), {"n_expected": 1000}, "effective size"),
     ],
@@ -160,3 +160,27 @@ def test_nuisances_and_weights_are_stored_with_a_null(sampler, tmp_path):
 def test_refusals(nuisances, params, message):
     with pytest.raises((ValueError, TypeError), match=message):
         fit(nplm(nuisances, **params))
+
+
+def test_a_shift_that_moves_an_edge_is_refused_until_the_edge_is_cut_off():
+    rng = np.random.default_rng(0)
+    X, Y = rng.uniform(0, 90, 10_000), 1.1 * rng.uniform(0, 90, 1000)
+    with pytest.raises(ValueError, match=r"nuisances\[0\] cannot be modelled.*sharp edge"):
+        NPLMTest(20, nuisances=[ShapeNuisance(1.1 * X, X / 1.1)]).fit(X, Y)
+    X, Y, up, down = (own[own < 80] for own in (X, Y, 1.1 * X, X / 1.1))
+    test = nplm([ShapeNuisance(up, down)], bandwidth=20, n_expected=None, n_resamples=99)
+    assert test.fit(X, Y).pvalue_ > 0.01
+
+
+def test_weights_may_be_named_columns():
+    simulation, data = pd.DataFrame({"mass": X, "w": WEIGHTS}), pd.DataFrame({"mass": Y})
+    up, down = (simulation.assign(mass=X * factor) for factor in (1.1, 1 / 1.1))
+    named = nplm([ShapeNuisance(up, down, up_weight="w", down_weight="w")])
+    given = nplm([ShapeNuisance(X * 1.1, X * (1 / 1.1), up_weight=WEIGHTS, down_weight=WEIGHTS)])
+    assert named.fit(simulation, data, sample_weight="w").statistic_ == fit(given).statistic_
+    stored = StoredNull.from_toys(named, simulation, sample_weight="w")
+    named.set_params(calibration=stored).fit(simulation, data, sample_weight="w")
+    given.set_params(calibration=StoredNull.from_toys(given, X, sample_weight=WEIGHTS))
+    np.testing.assert_array_equal(named.null_distribution_, fit(given).null_distribution_)
+    with pytest.raises(ValueError, match='name it, as in up_weight="w"'):
+        nplm([ShapeNuisance(up, down)]).fit(simulation, data, sample_weight="w")

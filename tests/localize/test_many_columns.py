@@ -1,15 +1,17 @@
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist, pdist
 from scipy.stats import expon
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from sk2st import DiscrepancyLocalizer, GoodnessOfFitTest, RandomProjectionForest
+from sk2st import DiscrepancyLocalizer, GoodnessOfFitTest, RandomProjectionForest, make_pipeline
 from sk2st.datasets import make_crenels
 from sk2st.geometry._neighbors import nearest_by_product
 from sk2st.localize._columns import EitherView
-from sk2st.plot import DiscrepancyMapDisplay
+from sk2st.plot import DiscrepancyMapDisplay, SpectrumDisplay
 from tests.rates import assert_level, null_samples
 
 
@@ -47,6 +49,19 @@ def test_many_long_rows_are_merged_into_sites(monkeypatch):
     assert (where.labels_[5000:5300] == 0).sum() > max(250, 0.7 * (where.labels_ == 0).sum())
 
 
+def test_bundles_on_coarse_sites_hold_the_level(monkeypatch):
+    monkeypatch.setattr("sk2st.localize._estimates.EXACT_ROWS", 100)
+    monkeypatch.setattr("sk2st.localize._estimates._SITES_OF_LONG_ROWS", 24)
+
+    def pvalue(rng, seed):
+        Z = rng.poisson(0.15, (1700, 12))
+        where = DiscrepancyLocalizer(n_resamples=19, random_state=seed).fit(Z[:1300], Z[1300:])
+        assert where._state.is_coarse
+        return where.pvalue_
+
+    assert_level(pvalue, level=0.2)
+
+
 def test_the_product_finds_the_nearest_row():
     data, queries = np.split(1e6 + np.random.default_rng(0).normal(size=(900, 20)), [200])
     nearest, distances = nearest_by_product(data, 1, queries=queries)
@@ -78,13 +93,35 @@ def test_the_forest_holds_the_level():
     assert_level(pvalue, level=0.2)
 
 
-@pytest.mark.parametrize(("regressor", "most"), [(None, 4), (RandomProjectionForest(), 2)])
-def test_the_crenels_hardly_shatter(regressor, most):
+@pytest.mark.parametrize("regressor", [None, RandomProjectionForest()])
+def test_the_crenels_are_two_regions(regressor):
     X, Y, angles = make_crenels(random_state=0, return_angles=True)
     where = DiscrepancyLocalizer(regressor=regressor, n_resamples=99, random_state=0).fit(X, Y)
     centres = [np.round(np.median(angles[rows]) / 80 - 45 / 80) for rows in where.regions_["rows"]]
-    assert set(centres) == {0, 1}
-    assert len(centres) <= most
+    assert sorted(centres) == [0, 1]
+
+
+def test_behind_a_scaler_bounds_and_the_spectrum_are_in_the_user_s_units():
+    rng = np.random.default_rng(0)
+    X, Y = (pd.DataFrame(own, columns=["a", "b"]) for own in rng.normal(500, 20, (2, 600, 2)))
+    Y.loc[:80, "b"] += 200
+    where = make_pipeline(StandardScaler(), DiscrepancyLocalizer(n_resamples=39)).fit(X, Y)
+    inside = pd.concat([X, Y]).iloc[where[-1].regions_["rows"][0]]
+    assert where[-1].regions_["bounds"][0]["b"] == (inside["b"].min(), inside["b"].max())
+    display = SpectrumDisplay.from_estimator(where)
+    assert (display.column, display.edges[-1]) == ("b", Y["b"].max())
+    plt.close("all")
+
+
+def test_a_large_new_cluster_brings_few_regions_in_the_bulk():
+    def has_patch(rng, seed):
+        X, Y = rng.normal(size=(500, 4)), rng.normal(size=(650, 4))
+        Y[:150] += 6
+        sizes = DiscrepancyLocalizer(n_resamples=39, random_state=seed).fit(X, Y).regions_["n_x"]
+        return ((sizes > 0) & (sizes < 200)).any()
+
+    # At a rate of 0.1, more than 10 of 40 has a chance of 0.0015.
+    assert sum(has_patch(np.random.default_rng(seed), seed) for seed in range(40)) <= 10
 
 
 def test_the_mds_map_keeps_the_distances_of_a_plane():

@@ -91,9 +91,9 @@ def test_a_table_gives_disjoint_rows():
 
 def test_frames_and_pipelines():
     frame = pd.DataFrame(correlated(200, np.random.default_rng(0)), columns=[*"abc"])
-    pipeline = make_pipeline(StandardScaler(), QUICK)
-    assert estimate_power(pipeline, frame, frame[[*"cab"]] + 3, 20, n_trials=5).rate == 1
-    assert estimate_power(pipeline, frame, ("shuffle", 1), 100, n_trials=5).rate == 1
+    pipeline, few = make_pipeline(StandardScaler(), QUICK), {"n_trials": 5, "random_state": 0}
+    assert estimate_power(pipeline, frame, frame[[*"cab"]] + 3, 20, **few).rate == 1
+    assert estimate_power(pipeline, frame, ("shuffle", 1), 100, **few).rate == 1
     assert not hasattr(QUICK, "statistic_")
 
 
