@@ -61,7 +61,7 @@ def log_spacings(labels: Array, order: Array, ends: Array, lengths: Array) -> Ar
     ``ends`` marks the last position of each run of ties. Y's rows are spread evenly over a run.
     Each row advances the rank by its length, which must be positive if it is Y's.
     """
-    labels, logs = np.ascontiguousarray(labels), np.log(np.arange(1.0, len(labels) + 2))
+    labels, logs = np.ascontiguousarray(labels), np.log(np.arange(1.0, order.shape[1] + 2))
     sums = [
         _log_spacings(labels, order[at], ends[at], lengths, logs) for at in _calls(order, labels)
     ]
@@ -70,14 +70,14 @@ def log_spacings(labels: Array, order: Array, ends: Array, lengths: Array) -> Ar
 
 def _calls(order: Array, labels: Array) -> list[slice]:
     # Compiled code cannot be interrupted, so each call is kept under a second.
-    return blocks(len(order), max(1, _STEPS_PER_CALL // labels.size))
+    return blocks(len(order), max(1, _STEPS_PER_CALL // (order.shape[1] * labels.shape[1])))
 
 
 @compiled()
 def _gap_norms(
     labels: Array, gain: float, drift: Array, order: Array, weights: Array, power: int
 ) -> Array:
-    last, count = len(labels) - 1, labels.shape[1]
+    last, count = order.shape[1] - 1, labels.shape[1]
     norms, gaps = np.zeros((len(order), count)), np.empty(count)
     for j in range(len(order)):
         totals = norms[j]
@@ -113,7 +113,7 @@ def _log_spacings(labels: Array, order: Array, ends: Array, lengths: Array, logs
     for j in range(len(order)):
         total, size, length, runs = sums[j], 0, 0.0, 0
         since[:], product[:] = 0, 1
-        for i in range(len(labels)):
+        for i in range(order.shape[1]):
             row, size = order[j, i], size + 1
             length += lengths[row]
             for b in range(count):

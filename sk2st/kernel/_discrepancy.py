@@ -24,7 +24,7 @@ from ..samples import Rows, Sample
 # The rounding of float32 products, as a share of the spread of the statistic under the null.
 _ROUNDING = 2e-5
 # The same after whitening, which magnifies it.
-_WHITENED_ROUNDING = 2e-4
+_WHITENED_ROUNDING = 6e-4
 # With a larger share of non-zeros, dense products are the faster.
 _MAX_DENSITY = 0.1
 

@@ -14,13 +14,13 @@ from ..calibration._laws import (
     unless_skewed,
 )
 from ..geometry._ecdf import column_blocks, gap_norms, run_masses, sort_columns
-from ..geometry._label_sums import column_sums
 from ..samples import Sample
+from ._sweep import Sweep
 
 MIN_ROWS_FOR_LAW = 20
 
 
-class EcdfDistance(Statistic):
+class EcdfDistance(Sweep):
     """Σ weight × |F_Y - F_X|^power along each column of ``values``.
 
     The weight is 0 inside a run of ties, so the gap counts only once the whole run has passed.
@@ -38,7 +38,7 @@ class EcdfDistance(Statistic):
             self.order[block], self.weights[block, :-1] = order, self._weigh(ordered)
 
     def __call__(self, labels: Array) -> Array:
-        n, n_y = len(labels), column_sums(labels)
+        n, n_y = self.order.shape[1], self.n_y(labels)
         # The gap is swept in units of 1 / (n_x n_y), where it is an integer.
         norms = gap_norms(labels, n, n_y, self.order, self.weights, self.power)
         return norms / ((n - n_y) * n_y * (n if self.power == 2 else 1))[:, None]

@@ -1,7 +1,7 @@
 """Moran's spacings test."""
 
 from copy import copy
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.optimize import brentq
@@ -11,11 +11,12 @@ from .._types import Array
 from ..calibration import Statistic
 from ..calibration._asymptotic import require_rows
 from ..calibration._strata import chances
+from ..design._units import Units
 from ..geometry._ecdf import log_spacings, sort_columns
-from ..geometry._label_sums import column_sums
 from ..samples import Rows, Sample
 from ._base import BaseUnivariateTest
 from ._models import LOG_RULED_OUT
+from ._sweep import Sweep
 
 _LARGE_STRATUM = 20
 
@@ -81,7 +82,7 @@ class MoranTest(BaseUnivariateTest):
         return np.array([_log_tail(value, n + 1) for value in observed])
 
 
-class Moran(Statistic):
+class Moran(Sweep):
     """Moran's statistic of each column."""
 
     def __init__(self, values: Array) -> None:
@@ -92,8 +93,13 @@ class Moran(Statistic):
             self.order[block], self.ends[block, :-1] = order, ordered[:, 1:] != ordered[:, :-1]
 
     def __call__(self, labels: Array) -> Array:
-        normalizers = (column_sums(labels) + 1) * np.log(len(labels) + 1)
+        normalizers = (self.n_y(labels) + 1) * np.log(self.order.shape[1] + 1)
         return normalizers[:, None] - log_spacings(labels, self.order, self.ends, self.lengths)
+
+    def of_units(self, units: Units) -> Self:
+        other = super().of_units(units)
+        other.lengths = np.bincount(units.of_row, self.lengths) / units.sizes
+        return other
 
     def stratified(self, sample: Sample) -> Statistic:
         # Each row counts by its chance of being Y's, so Y is evenly spaced under the null.

@@ -16,6 +16,7 @@ from ..base import BaseTwoSampleTest
 from ..base._chain import inner_procedure
 from ..calibration import PreparedTest, Procedure, Result, Statistic
 from ..calibration._strata import within_strata
+from ..design._units import Units
 from ..geometry._rounding import rounding_errors
 from ..samples import Rows, Sample
 from ._base import BaseUnivariateTest
@@ -152,6 +153,13 @@ class Sliced(Statistic):
     @property
     def takes_weights(self) -> bool:
         return self.each.takes_weights
+
+    @property
+    def takes_units(self) -> bool:
+        return self.each.takes_units
+
+    def of_units(self, units: Units) -> Statistic:
+        return Sliced(self.each.of_units(units), self.combine)
 
     @property
     def has_law(self) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
+import sk2st
 from sk2st import Design, EnergyTest, MultiTestAggregator, Permutation, ShiftTest, default_tests
 from sk2st.design._units import bundle
 from sk2st.samples._read import read_sample
@@ -98,3 +99,24 @@ def test_splitting_reaches_the_normal_tail_on_units():
     X, Y = X - X.mean(), Y - Y.mean() + 5 * (2 / 4000) ** 0.5
     test = ShiftTest(calibration="splitting", random_state=0).fit(X, Y)
     assert test.zscore_ == pytest.approx(norm.isf(2 * norm.sf(5)), abs=0.6)
+
+
+@pytest.mark.parametrize(
+    "cls",
+    [sk2st.AndersonDarlingTest, sk2st.KolmogorovSmirnovTest, sk2st.MoranTest, sk2st.SlicedTest],
+)
+@pytest.mark.parametrize("strata", [None, np.arange(1500) % 2])
+def test_a_sweep_over_bundles_equals_that_over_their_rows(cls, strata, monkeypatch):
+    monkeypatch.setattr("sk2st.univariate._sweep._MANY_ROWS", 1000)
+    Z = np.random.default_rng(0).normal(size=(1500, 2)).round(1)
+    test = (
+        cls(random_state=0)
+        .procedure()
+        .prepare(read_sample(Z[:900], Y=Z[900:], strata=strata, seed=0), 0)
+    )
+    units, _, scheme = bundle(test.sample.scheme(), np.random.default_rng(0))
+    labels = scheme.draw(0, range(8))
+    assert len(test.relabelling(0)[1]) < 1000
+    np.testing.assert_allclose(
+        test.of_labels.of_units(units)(labels), test.of_labels(labels[units.of_row])
+    )
