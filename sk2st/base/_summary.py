@@ -39,8 +39,8 @@ def describe_pvalue(result: Result) -> list[str]:
         )
     if result.kind == "enumeration":
         lines.append(
-            f"The floor for this design is p = {pvalue.floor:.3g}; only more rows or groups "
-            "can lower it."
+            f"The floor for this design is p = {pvalue.floor:.3g}; only more groups, or more "
+            "independent rows, can lower it."
         )
     elif pvalue.at_floor and result.kind == "splitting":
         lines.append("Splitting stopped here, so the true p may be far smaller.")

@@ -42,7 +42,8 @@ class Moderated(Calibration):
         if not hasattr(test.statistic, "of_groups"):
             raise UnsupportedError(
                 f'{test.name} does not support calibration="moderated" here. It needs a '
-                "DiscrepancyLocalizer with automatic thresholds, and groups of ten rows or more."
+                "DiscrepancyLocalizer with automatic thresholds and no regressor, and groups of "
+                "ten rows or more."
             )
         observed = test.sample.units()[1]
         labels = stream(seed, "rotations").normal(size=(n_resamples + 1, len(observed)))

@@ -169,7 +169,7 @@ class _Population:
         self.depth += 1
         self.ladder.append((self.level, math.exp(self.log_mass)))
         # On a plateau, only the rare labellings above it lead anywhere, and none may be lost.
-        n_stops = 1 if np.mean(self.values == self.level) > 0.5 else self.most_stops
+        n_stops = 1 if np.mean(self.values > self.level) < 0.03 else self.most_stops
         parents = np.resize(self.rng.permutation(kept), self.size // n_stops)
         self.labels, self.family = self.labels.take(parents, axis=1), self.family[parents]
         self.values = self._level_ties(self.values[parents])

@@ -29,8 +29,8 @@ _NOISE = 0.2
 class ContrastiveEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Contrastive learning (SimCLR or supervised) of a few coordinates for the rows.
 
-    A network is trained to give two distorted views of a row (SimCLR), or any two rows of a
-    class (the supervised loss), a higher cosine similarity than other pairs. A test in these
+    A network is trained to give two distorted views of a row (SimCLR [1]_), or any two rows of a
+    class (the supervised loss [2]_), a higher cosine similarity than other pairs. A test in these
     coordinates ignores what the training declared irrelevant, and so needs fewer rows for the
     rest. It needs the ``torch`` extra to fit, but not to transform.
 
@@ -79,10 +79,9 @@ class ContrastiveEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
 
     References
     ----------
-    Chen et al. (2020). A simple framework for contrastive learning of visual representations.
-    ICML, arXiv:2002.05709.
-
-    Khosla et al. (2020). Supervised contrastive learning. arXiv:2004.11362.
+    .. [1] Chen et al. (2020). A simple framework for contrastive learning of visual
+       representations. ICML, arXiv:2002.05709.
+    .. [2] Khosla et al. (2020). Supervised contrastive learning. arXiv:2004.11362.
 
     Examples
     --------

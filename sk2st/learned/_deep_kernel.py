@@ -34,7 +34,7 @@ class DeepKernelTest(BaseTwoSampleTest):
 
     The kernel is [(1 - ε) exp(-‖φ(x) - φ(y)‖²/s_φ) + ε] exp(-‖x - y‖²/s_q), on standardised
     columns. The network φ, both scales and ε are trained to maximise MMD² over its standard
-    deviation (Liu et al., 2020), and the other rows are tested. It sees differences that are
+    deviation [1]_, and the other rows are tested. It sees differences that are
     fine or confined to part of the space, which a median bandwidth blurs. It needs some hundreds
     of rows to learn from; for a plain shift `MMDTest` is stronger. It needs the ``torch`` extra.
 
@@ -74,8 +74,8 @@ class DeepKernelTest(BaseTwoSampleTest):
 
     References
     ----------
-    Liu, Xu, Lu, Zhang, Gretton and Sutherland (2020). Learning deep kernels for non-parametric
-    two-sample tests. ICML, arXiv:2002.09116.
+    .. [1] Liu, Xu, Lu, Zhang, Gretton and Sutherland (2020). Learning deep kernels for
+       non-parametric two-sample tests. ICML, arXiv:2002.09116.
 
     Examples
     --------

@@ -44,7 +44,7 @@ class NeuralNPLMTest(BaseTwoSampleTest):
     """The new physics learning machine (NPLM), with a neural network for the log ratio.
 
     A network f minimises w Σ_X (e^f - 1) - Σ_Y f, where w scales the reference to the expected
-    size of Y, and the statistic is -2 times the minimum (D'Agnolo and Wulzer, 2019). The loss has
+    size of Y, and the statistic is -2 times the minimum [1]_. The loss has
     no lower bound, so the weights are clipped. It sees excesses and deficits of any shape that
     the network can draw, in a few columns, and works best with a reference much larger than Y.
     It misses features sharper than the clipping allows. It needs the ``torch`` extra.
@@ -85,7 +85,8 @@ class NeuralNPLMTest(BaseTwoSampleTest):
 
     References
     ----------
-    D'Agnolo and Wulzer (2019). Learning new physics from a machine. Physical Review D 99, 015014.
+    .. [1] D'Agnolo and Wulzer (2019). Learning new physics from a machine. Physical Review D 99,
+       015014.
 
     Examples
     --------

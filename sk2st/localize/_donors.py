@@ -71,8 +71,10 @@ class DonorEvidence(Statistic):
     def find(self, critical: float) -> tuple[Regions, Array, Array]:
         """Return the regions whose evidence is above a value, with that and their priors' part.
 
-        Each is tested among the rows that the stronger ones leave, since more of one population is
-        less of every other. Sets that overlap, and change in one direction, are one region.
+        With few groups the best score is partly luck, so a set gives way to one that also passes
+        and moves over twice as many rows the same way. The next is tested among the rows that are
+        left, since more of one population is less of every other. Sets that overlap, and change in
+        one direction, are one region.
         """
         labels, shares = self.local.sample.labels[self.first, None], self.shares
         sets = [(own, k) for own in self.families for k in range(len(own.priors))]
@@ -82,9 +84,12 @@ class DonorEvidence(Statistic):
         for _ in range(_MOST_ROUNDS):
             scores = self._scores(shares, labels)[:, 0]
             evidence = scores**2 + self.bonus
-            best = int(np.argmax(np.where(scores, evidence, -np.inf)))
-            if evidence[best] <= critical or not scores[best]:
+            passes = (evidence > critical) & (scores != 0)
+            if not passes.any():
                 break
+            passes &= scores * scores[np.argmax(np.where(passes, evidence, -np.inf))] > 0
+            held = passes * self._excesses(is_open)
+            best = int(np.argmax(np.where(passes & (2 * held >= held.max()), evidence, -np.inf)))
             (family, k), sign = sets[best], np.sign(scores[best])
             inside = family.members[k, family.cells] > 0
             earlier = of_site[inside & (signs == sign)]
@@ -100,6 +105,18 @@ class DonorEvidence(Statistic):
         rounds = regions.largest(of_site).astype(int)
         strengths, bonuses = np.reshape(found, (-1, 2))[rounds].T
         return regions, strengths, bonuses
+
+    def _excesses(self, is_open: Array) -> Array:
+        """Return how much mass each set gained or lost among some sites, groups counting alike."""
+        labels, depths = self.local.sample.labels[self.first], np.bincount(self.unit)
+        signed = ((2.0 * labels - 1) / (depths * np.bincount(labels)[labels]))[self.unit]
+        by_site = is_open * np.bincount(self.site, signed, len(is_open))
+        return np.concatenate(
+            [
+                abs(own.members @ np.bincount(own.cells, by_site, own.members.shape[1]))
+                for own in self.families
+            ]
+        )
 
     def _scores(self, shares: Shares, labels: Array) -> Array:
         """Return each set's moderated t on each labelling, as a standard normal score."""

@@ -281,6 +281,8 @@ class DiscrepancyLocalizer(
                 lines += describe_excesses(self.regions_)
             if "log2_fold_change" in self.regions_:
                 lines += describe_fold_changes(self.regions_, len(self.counts_))
+                if self.result_.kind == "enumeration" and self.min_pvalue_ > 0.05:
+                    lines.append('For so few groups, see calibration="moderated".')
         return as_lines(lines)
 
     def _estimate(self, sample: Sample, seed: int) -> LocalEstimates:

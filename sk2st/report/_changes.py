@@ -194,10 +194,13 @@ class _Left:
         if column.kind != "number" or not (np.isfinite([x, y]).all() and x.any()):
             return
         offset, (factor, mirror) = np.mean(y - x), [x @ own / (x @ x) for own in (y, y[::-1])]
+        # Signs do get flipped, but seldom together with a change of unit.
+        factor, mirror = abs(factor), np.clip(mirror, -1.25, -0.8)
         misfits = abs(np.array([x + offset, factor * x, mirror * x[::-1]]) - y).sum(axis=1)
         # An offset is the plainer account, and a factor must fit clearly better.
         best = np.argmin(misfits * [1, 1.5, 2])
-        if misfits[best] < _MOST_MISFIT * abs(y - x).sum():
+        # It must give Y's shape too, or a factor near 0 would fit any collapse.
+        if misfits[best] < _MOST_MISFIT * min(abs(y - x).sum(), 2 * abs(y - y[4]).sum()):
             text = f"{'higher' if offset > 0 else 'lower'} by about {_rounded(abs(offset))}"
             if best and not column.origin:
                 text = f"multiplied by about {_rounded(factor if best == 1 else mirror, 1)}"

@@ -108,7 +108,7 @@ def compare_many(
         baseline = yardstick.measure(first, second, n_resamples)
         judge = partial(yardstick.judge, n_resamples)
         measures, copied, findings = zip(
-            *parallel_map(judge, [*named.values()], "candidates"), strict=True
+            *parallel_map(judge, [*named.items()], "candidates"), strict=True
         )
     statistic, margin, log_p, halves = map(np.array, zip(*measures, strict=True))
     near, exact = np.transpose(copied)
@@ -185,9 +185,13 @@ class Yardstick:
         originals = Originals(np.asarray(encoder.transform(whole)))
         return cls(procedure.fixed(test.state), tested, whole, encoder, originals, seed)
 
-    def judge(self, n_resamples: int, candidate: Any) -> tuple[Measure, Array, str]:
+    def judge(self, n_resamples: int, named: tuple[Any, Any]) -> tuple[Measure, Array, str]:
         """Return a candidate's measure, its shares of copies, and its first finding."""
-        measure = self.measure(self.tested, candidate, n_resamples)
+        name, candidate = named
+        try:
+            measure = self.measure(self.tested, candidate, n_resamples)
+        except ValueError as error:
+            raise ValueError(f"With the candidate {quoted(name)} as Y: {error}") from error
         sample = read_sample(self.whole, Y=candidate, seed=self.seed)
         some = sample.rows.take(np.flatnonzero(sample.labels)[:N_QUERIES]).table
         copied = self.originals.copied(np.asarray(self.encoder.transform(some)))

@@ -4,6 +4,8 @@ import json
 import re
 import textwrap
 from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -101,3 +103,11 @@ def as_json(value: Any) -> Any:
 def records(table: dict[str, Any]) -> list[dict[str, Any]]:
     """Turn a dict of columns into a list of rows."""
     return [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
+
+
+def as_page(parts: Sequence[Part], path: str | PathLike[str] | None) -> str:
+    """Return a whole page, and save it if there is a path."""
+    page = as_html(parts, is_page=True)
+    if path is not None:
+        Path(path).write_text(page, encoding="utf-8")
+    return page

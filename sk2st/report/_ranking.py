@@ -1,5 +1,6 @@
 """What `compare_many` found."""
 
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -7,9 +8,13 @@ from scipy.special import stdtr
 
 from .._text import listed
 from .._types import Array
-from ._document import Part, Table, as_html, as_json, as_text, records
+from ._document import Part, Table, as_html, as_json, as_page, as_text, records
 
 _BASELINE = "(real against real)"
+_TWO_TESTS = (
+    "The p-value is that of the ranking's statistic. Findings come from compare, which sees more, "
+    "so a candidate with a finding differs whatever its p-value."
+)
 
 
 class Ranking(dict[str, Any]):
@@ -99,6 +104,21 @@ class Ranking(dict[str, Any]):
         ]
         return draw_ranking(rows, ax)
 
+    def to_html(self, path: str | PathLike[str] | None = None) -> str:
+        """Write the ranking as one page, as `Report.to_html` does.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            Where to save it.
+
+        Returns
+        -------
+        str
+            The page.
+        """
+        return as_page(self._parts(), path)
+
     def __repr__(self) -> str:
         return as_text(self._parts())
 
@@ -119,4 +139,7 @@ class Ranking(dict[str, Any]):
         rows = [[*(cell.format(**row) for cell in cells), row["finding"]] for row in self._rows()]
         rows[0][3] = ""
         header = "candidate", "statistic", "95% interval", "adjusted p", "first finding"
-        return [Table("Closest to the reference first", header, rows, len(rows)), *self.notes]
+        table = Table("Closest to the reference first", header, rows, len(rows))
+        pairs = zip(self["finding"], self["adjusted_pvalue"], strict=True)
+        is_missed = any(finding and pvalue > 0.05 for finding, pvalue in pairs)
+        return [table, *([_TWO_TESTS] if is_missed else []), *self.notes]

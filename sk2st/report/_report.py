@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from ..calibration._pvalue import PValue
 from ..localize import DiscrepancyLocalizer
 from ..samples import Sample
 from . import _verdict
-from ._document import Charts, Part, as_html, as_json, as_text, records
+from ._document import Charts, Part, as_html, as_json, as_page, as_text, records
 from ._effect import Classifier
 from ._equivalence import Gap
 from ._findings import finding_table
@@ -210,10 +209,7 @@ class Report:
         str
             The page.
         """
-        page = as_html(self._parts(is_html=True), is_page=True)
-        if path is not None:
-            Path(path).write_text(page, encoding="utf-8")
-        return page
+        return as_page(self._parts(is_html=True), path)
 
     def plot(self, figure: Any = None) -> Any:
         """Draw the verdict, the first findings, and up to six columns, as the page does.

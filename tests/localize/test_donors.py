@@ -107,3 +107,15 @@ def test_the_displays_keep_the_markers_names_through_a_scaler():
     for display in heat, shares:
         display.figure_.canvas.draw()
     plt.close("all")
+
+
+def test_a_marker_that_moves_in_every_cell_is_named_by_any_seed():
+    rng, donor = np.random.default_rng(0), np.arange(2000) // 500
+    kinds = 4 * rng.normal(size=(5, 12))
+    X, Y = (rng.normal(kinds[rng.integers(5, size=2000)] * (np.arange(12) > 0)) for _ in "XY")
+    Y[:, 0] += rng.normal(1.5, 0.2, 4)[donor]
+    for seed in range(4):
+        where = DiscrepancyLocalizer(calibration="moderated", n_resamples=199, random_state=seed)
+        regions = where.fit(X, Y, groups=(donor, donor)).regions_
+        assert regions["columns"][0][0] == 0
+        assert regions["mass"].sum() > 0.2

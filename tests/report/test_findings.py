@@ -121,3 +121,11 @@ def test_times_are_in_their_zone_and_text_has_its_length():
     assert "note: shorter text, mean length 39 -> 29" in report.findings["finding"]
     assert "at: a spike at 2025-02-01 00:00:00-05:00" in str(report)
     assert "note (length)" in report.to_html()
+
+
+def test_a_column_that_collapses_is_not_called_rescaled():
+    rng = np.random.default_rng(0)
+    X, Y = rng.gamma(1.2, size=2000), rng.normal(-0.08, 0.15, 2000)
+    first = compare(X, Y, n_resamples=39, random_state=0).findings["finding"][0]
+    assert first.startswith("x0: ")
+    assert "multiplied" not in first

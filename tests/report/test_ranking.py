@@ -94,3 +94,12 @@ def test_equally_distant_candidates_hold_the_level():
         return Ranking(table, {}, [], np.array([own.halves for own in found])).pvalue_closer(0, 1)
 
     assert_level(pvalue, level=0.2)
+
+
+def test_a_finding_that_the_statistic_misses_is_explained_and_a_bad_candidate_is_named(tmp_path):
+    X, Y = np.random.default_rng(0).normal(size=(2, 400, 2))
+    ranking = compare_many(X.round(1), {"unrounded": Y}, n_resamples=99, random_state=0)
+    assert "whatever its p-value" in " ".join(str(ranking).split())
+    assert ranking.to_html(tmp_path / "page.html") == (tmp_path / "page.html").read_text("utf-8")
+    with pytest.raises(ValueError, match="candidate 'narrow'"):
+        compare_many(X, {"narrow": Y[:, :1]})

@@ -136,6 +136,12 @@ def cytof(path):
     markers = np.arcsinh(cells.drop(columns=["condition", "patient"]) / 5)
     where = DiscrepancyLocalizer(random_state=0)
     print(where.fit(markers, cells["condition"], strata=cells["patient"]).summary())
+    named = 0
+    for seed in range(20):
+        where = DiscrepancyLocalizer(calibration="moderated", random_state=seed)
+        where.fit(markers, cells["condition"], groups=cells["patient"])
+        named += any("pNFkB" in columns for columns in where.regions_["columns"])
+    print(f"With the patients as pairs, a region names pNFkB for {named} of 20 seeds.")
 
 
 if __name__ == "__main__":
