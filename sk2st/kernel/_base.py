@@ -70,14 +70,21 @@ class BaseKernelTest(BaseTwoSampleTest):
         raise NotImplementedError
 
     def _learn(self, rows: Rows, rng: np.random.Generator) -> Embedding:
-        count = count_landmarks(self.n_components, len(rows))
-        landmarks = None if count is None else choose_landmarks(numeric_rows(rows), count)
+        landmarks = self._landmarks(rows)
         return Embedding(self._kernel(rows), landmarks)
 
+    def _landmarks(self, rows: Rows) -> Any:
+        count = count_landmarks(self.n_components, len(rows))
+        return None if count is None else choose_landmarks(numeric_rows(rows), count)
+
     def _bind(self, state: Embedding, rows: Rows) -> Statistic:
-        if state.landmarks is None:
+        landmarks = state.landmarks
+        if landmarks is None and len(rows) > 2 * EXACT_BY_DEFAULT:
+            # It was fitted on far fewer rows than it now scores.
+            landmarks = self._landmarks(rows)
+        if landmarks is None:
             return ExactDiscrepancy(rows, [state.kernel], [self.unbiased])
-        nystrom = Nystrom(state.kernel, state.landmarks, rows.device)
+        nystrom = Nystrom(state.kernel, landmarks, rows.device)
         return NystromDiscrepancy(rows, nystrom, self.unbiased)
 
     def _bind_for_sizes(self, state: Embedding, sample: Sample) -> Statistic:

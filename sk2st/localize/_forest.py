@@ -119,7 +119,9 @@ class RandomProjectionForest(RegressorMixin, BaseEstimator):
             nodes, self.directions_, self.thresholds_, strict=True
         ):
             while node[0] < n_cells:
-                node += node + (np.einsum("ij,ij->i", X, directions[node]) > thresholds[node])
+                node += node + (
+                    np.einsum("ij,ij->i", X, directions.take(node, axis=0)) > thresholds[node]
+                )
         return nodes.T - n_cells
 
     def predict(self, X: Any) -> Array:
@@ -143,19 +145,24 @@ def _grow(X: Array, directions: Array, thresholds: Array, rng: np.random.Generat
     """Fill in one tree's cuts, a level at a time, and return each row's cell."""
     node, order = np.ones(len(X), np.intp), np.arange(len(X))
     while node[0] < len(thresholds):
-        present, starts, sizes = np.unique(node[order], return_index=True, return_counts=True)
+        sizes = np.bincount(node)
+        present, sizes = np.flatnonzero(sizes), sizes[sizes > 0]
+        starts = sizes.cumsum() - sizes
         a, b = order[starts + rng.integers(sizes, size=(2, len(sizes)))]
         lines = X[a] - X[b]
         # Equal rows give no line.
         directions[present] = np.where(
             lines.any(axis=1)[:, None], lines, rng.normal(size=lines.shape)
         )
-        heights = np.einsum("ij,ij->i", X, directions[node])
-        order = np.lexsort((heights, node))
+        heights = np.einsum("ij,ij->i", X, directions.take(node, axis=0))
+        # By node, and within it by height; small integers sort in linear time.
+        order = np.argsort(heights)
+        order = order[
+            np.argsort(node.astype(np.min_scalar_type(len(thresholds)))[order], stable=True)
+        ]
         # Cuts that all fell at the median would coincide from tree to tree.
         below = starts + ((sizes - 1) * rng.uniform(0.35, 0.65, len(sizes))).astype(int)
         above = np.minimum(below + 1, starts + sizes - 1)
         thresholds[present] = (heights[order[below]] + heights[order[above]]) / 2
         node += node + (heights > thresholds[node])
-        order = order[np.argsort(node[order], kind="stable")]
     return node - len(thresholds)

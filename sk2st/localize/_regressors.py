@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, clone
 from .._random import stream
 from .._types import Array
 from ..geometry._duplicates import Search, Sites
+from ..geometry._label_sums import set_sums
 from ._divergence import reweigh
 from ._neighborhoods import Neighborhoods
 
@@ -103,14 +104,18 @@ class InCells:
     prefer = "threads"
 
     def __init__(self, sites: Sites, cells: Array) -> None:
-        self.sites, self.batch_size = sites, 32 * int(np.clip(2**18 // len(sites.of_row), 1, 8))
+        self.sites, self.batch_size = sites, 32 * int(np.clip(2**19 // len(sites.of_row), 1, 8))
         n_trees, cells = cells.shape[1], cells + (cells.max() + 1) * np.arange(cells.shape[1])
         starts = np.arange(0, cells.size + 1, n_trees)
-        self.members = sparse.csr_array((np.ones(cells.size, np.float32), cells.ravel(), starts))
-        self.sizes = n_trees * np.maximum(sites.copies @ self.members, 1)[:, None]
+        members = sparse.csr_array((np.ones(cells.size), cells.ravel(), starts))
+        self.of_site, self.of_cell = (
+            (own.indptr, own.indices) for own in (members, members.tocsc())
+        )
+        self.sizes = n_trees * np.maximum(sites.copies @ members, 1)[:, None]
 
     def __call__(self, labels: Array) -> Array:
-        return self.members @ (self.members.T @ self.sites.count(labels) / self.sizes)
+        in_y = set_sums(*self.of_cell, self.sites.count(labels), np.int32)
+        return set_sums(*self.of_site, in_y / self.sizes, np.float64)
 
 
 @dataclass(frozen=True, eq=False)

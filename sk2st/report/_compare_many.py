@@ -23,6 +23,7 @@ from ..calibration import Procedure
 from ..calibration._base import resamples_for
 from ..calibration._permutation import permute
 from ..kernel import MMDTest
+from ..kernel._base import BaseKernelTest
 from ..pipeline import make_pipeline
 from ..samples import Sample, TableEncoder
 from ..samples._blank_rows import trailing_blanks
@@ -34,7 +35,11 @@ from ._ranking import Ranking
 from ._shares import percent
 from ._subsets import choose_rows
 
-_N_HALVES, _LEAST_ROWS = 32, 20
+_LEAST_ROWS = 20
+# Beyond this many rows of the reference, kernels use landmarks, and intervals fewer halves.
+_MANY_ROWS, _LANDMARKS, _HALVES = 5000, 512, (32, 16)
+# More rows of a candidate than this, and than four times the reference's, add no precision.
+_ENOUGH_ROWS = 10_000
 # This share of the reference is set aside to learn from: within these limits, and at most half.
 _LEARNED_SHARE, _LEARNED_ROWS = 0.2, (50, 1000)
 # Findings come from at most this many rows, and this many permutations.
@@ -169,6 +174,13 @@ class Yardstick:
         rows = stream(0, "reference").permutation(np.flatnonzero(~trailing_blanks(reference)))
         if len(rows) < _LEAST_ROWS:
             raise ValueError(f"The reference has {len(rows)} rows, and needs {_LEAST_ROWS}.")
+        last = last_step(procedure.estimator)
+        if (
+            len(rows) > _MANY_ROWS
+            and isinstance(last, BaseKernelTest)
+            and last.n_components == "auto"
+        ):
+            last.n_components = _LANDMARKS
         count = min(int(np.clip(_LEARNED_SHARE * len(rows), *_LEARNED_ROWS)), len(rows) // 2)
         learned, tested, whole = (
             take_rows(reference, own) for own in (*np.split(rows, [count]), rows)
@@ -206,16 +218,19 @@ class Yardstick:
 
     def measure(self, X: Table, Y: Any, n_resamples: int) -> Measure:
         """Evaluate the test on two samples."""
+        Y, n_rows = as_columns(as_table(Y, "Y")), self.whole.shape[0]
+        if Y.shape[0] > (most := max(_ENOUGH_ROWS, 4 * n_rows)):
+            Y = take_rows(Y, np.sort(stream(0, "candidate").choice(Y.shape[0], most, False)))
         sample = read_sample(X, Y=Y, seed=self.seed, min_rows=4)
         result = permute(self.fixed.prepare(sample, self.seed), n_resamples, self.seed)
         assert result.pvalue is not None
-        halves = (self._half(sample, index) for index in range(_N_HALVES))
+        halves = (self._half(sample, index) for index in range(_HALVES[n_rows > _MANY_ROWS]))
         values = np.array([self.fixed.prepare(own, self.seed).observed()[0, 0] for own in halves])
         # Halves scatter about the whole as the whole does about the truth, unless the statistic
         # grows with the rows, as χ² does.
         statistic = float(result.statistics[0])
         values *= np.clip(statistic / values.mean(), 1, 2) if values.mean() > 0 else 1
-        margin = float(stdtrit(_N_HALVES - 1, 0.975) * values.std(ddof=1))
+        margin = float(stdtrit(len(values) - 1, 0.975) * values.std(ddof=1))
         return Measure(statistic, margin, result.pvalue.log, values)
 
     def _half(self, sample: Sample, index: int) -> Sample:

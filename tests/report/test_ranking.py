@@ -103,3 +103,13 @@ def test_a_finding_that_the_statistic_misses_is_explained_and_a_bad_candidate_is
     assert ranking.to_html(tmp_path / "page.html") == (tmp_path / "page.html").read_text("utf-8")
     with pytest.raises(ValueError, match="candidate 'narrow'"):
         compare_many(X, {"narrow": Y[:, :1]})
+
+
+def test_large_samples_take_landmarks_and_keep_the_scale(monkeypatch):
+    X, Y = np.random.default_rng(0).normal(size=(2, 1200, 3))
+    exact = compare_many(X, [Y + 0.3], n_resamples=19, random_state=0)["statistic"]
+    monkeypatch.setattr("sk2st.report._compare_many._MANY_ROWS", 1000)
+    monkeypatch.delattr("sk2st.kernel._base.ExactDiscrepancy")
+    first, second = (compare_many(X, [Y + 0.3], n_resamples=19, random_state=s) for s in (0, 1))
+    np.testing.assert_allclose(first["statistic"], exact, rtol=0.01)
+    np.testing.assert_allclose(first["statistic"], second["statistic"], rtol=1e-4)
