@@ -9,7 +9,9 @@ import resource
 import time
 
 import numpy as np
+from gudhi.clustering.tomato import Tomato
 from scipy.special import entr
+from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import threadpool_limits
 
@@ -25,8 +27,6 @@ def samples(n_rows, n_features):
 
 
 def peer(X, Y):
-    from gudhi.clustering.tomato import Tomato
-
     Z, y = pool(X, Y)
     nearest = NearestNeighbors(n_neighbors=46).fit(Z).kneighbors(Z, return_distance=False)
     share = y[nearest].mean(axis=1)
@@ -42,7 +42,7 @@ def beside_the_peer(n_rows):
     tested = DiscrepancyLocalizer(**sizes)
     theirs = seconds(lambda: peer(X, Y))
     report("no permutations", seconds(lambda: plain.fit(X, Y)), theirs, 2)
-    report("999 permutations", seconds(lambda: tested.fit(X, Y)), theirs, 1)
+    report("999 permutations", seconds(lambda: tested.fit(X, Y)), theirs, 2)
 
 
 def wide(n_rows):
@@ -52,7 +52,24 @@ def wide(n_rows):
         where = DiscrepancyLocalizer(random_state=0).fit(X, Y)
     elapsed, peak = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     print(where.summary())
-    print(f"{elapsed:.0f} CPU s with any compilation; peak {peak * 1024 / 1e9:.2f} GB (target 6)")
+    print(f"{elapsed:.0f} CPU s with any compilation; peak {peak * 1024 / 1e9:.2f} GB (target 2)")
+    thresholds = {"min_discrepancy": 0.1, "min_persistence": 0.2}
+    print(f"Other thresholds: {seconds(lambda: where.with_thresholds(**thresholds)):.2f} s")
+    # gudhi's union-find, on the sites' graph with the edges between opposite signs removed.
+    local, ours = where._state, where.with_thresholds(**thresholds)._regions.of_site
+    lists = [
+        near[local.signed[near] * own > 0]
+        for own, near in zip(local.signed, local.graph, strict=True)
+    ]
+    both = [{*near.tolist()} for near in lists]
+    for site, near in enumerate(lists):
+        for other in near:
+            both[other].add(site)
+    tomato = Tomato(graph_type="manual", density_type="manual", merge_threshold=0.2)
+    theirs = tomato.fit([*map(list, both)], weights=abs(local.signed)).labels_
+    is_high = abs(local.signed) >= 0.1
+    is_same = (is_high == (ours >= 0)).all() and adjusted_rand_score(ours[is_high], theirs[is_high])
+    print(f"Agreement with gudhi on {is_high.sum()} sites: {is_same:.3f}")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,13 @@ from scipy.stats import expon
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from sk2st import DiscrepancyLocalizer, GoodnessOfFitTest, RandomProjectionForest, make_pipeline
+from sk2st import (
+    DiscrepancyLocalizer,
+    GoodnessOfFitTest,
+    RandomProjectionForest,
+    datasets,
+    make_pipeline,
+)
 from sk2st.datasets import make_crenels
 from sk2st.geometry._neighbors import nearest_by_product
 from sk2st.localize._columns import EitherView
@@ -99,6 +105,23 @@ def test_the_crenels_are_two_regions(regressor):
     where = DiscrepancyLocalizer(regressor=regressor, n_resamples=99, random_state=0).fit(X, Y)
     centres = [np.round(np.median(angles[rows]) / 80 - 45 / 80) for rows in where.regions_["rows"]]
     assert sorted(centres) == [0, 1]
+
+
+def test_the_forest_gives_the_other_published_examples():
+    def fit(X, Y, **params):
+        params = {"regressor": RandomProjectionForest(), "n_resamples": 39, **params}
+        return DiscrepancyLocalizer(random_state=0, **params).fit(X, Y)
+
+    tips = fit(*datasets.make_ellipses(random_state=0)).regions_["description"]
+    assert sorted(tips) == ["x0 high", "x0 low", "x1 high", "x1 low"]
+    ridges = fit(*datasets.make_gaussian_mixtures(random_state=0), level=0.05)
+    assert len(ridges.with_thresholds(min_discrepancy=0.25, min_persistence=0.95)._regions) == 2
+    assert len(ridges.with_thresholds(min_discrepancy=0.6, min_persistence=0.4)._regions) == 4
+    X, Y, digits = datasets.make_digit_mixtures(return_digits=True, random_state=0)
+    assert {np.bincount(digits[rows]).argmax() for rows in fit(X, Y).regions_["rows"]} == {3, 8}
+    blocks = [*map(datasets.image_blocks, datasets.make_image_pair())]
+    counted = fit(*blocks, regressor=None, n_resamples=0).signed_discrepancy_
+    assert np.corrcoef(fit(*blocks, n_resamples=0).signed_discrepancy_, counted)[0, 1] > 0.8
 
 
 def test_behind_a_scaler_bounds_and_the_spectrum_are_in_the_user_s_units():
