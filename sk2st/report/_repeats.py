@@ -16,6 +16,8 @@ from ..samples._rounding import count_digits
 
 # Fewer repeated rows than this are spikes in the distribution, and not a habit of the table.
 _LEAST_REPEATED, _MOST_COPIES = 4, 30
+# A change of unit is sought between this many of each sample's commonest values.
+_COMMON = 8
 
 
 def find_copies(sample: Sample) -> tuple[Array, list[Column]] | None:
@@ -28,6 +30,7 @@ def find_copies(sample: Sample) -> tuple[Array, list[Column]] | None:
     # The first rows, which are a random subset, settle most columns.
     tied = [c for c in columns if c.kind in ("number", "vector") and _agreement(c.keys[0][:20_000])]
     alone = {c: sets[1] for c in tied if (sets := _sets_apart([c], sample, 1e-4))}
+    alone = {c: sizes for c, sizes in alone.items() if not _is_rescaled(c, sample.labels)}
     joined, n_sets = [*alone], max(((sizes > 1).sum() for sizes in alone.values()), default=0)
     for key in [joined, columns] if 0 < len(joined) < len(columns) else [columns]:
         if not (sets := _sets_apart(key, sample, 0.005)):
@@ -104,6 +107,31 @@ def _sets_apart(key: list[Column], sample: Sample, level: float) -> tuple[Array,
     counts = np.append(counts, counts.sum())
     pvalues = binom.sf(counts - 1, len(repeated), [*chances, sum(chances)])
     return (first, sizes, only) if ((pvalues < level) & (counts >= _LEAST_REPEATED)).any() else ()
+
+
+def _is_rescaled(column: Column, labels: Array) -> bool:
+    """Tell whether a factor or an offset takes one sample's repeated values to the other's.
+
+    A new unit would. The map is sought among those that take a common value to a common one.
+    """
+    values, levels = column.components[0], []
+    for own in (values[(labels == k) & np.isfinite(values)] for k in (0, 1)):
+        distinct, counts = np.unique(own, return_counts=True)
+        levels.append(
+            (distinct, counts > 1, distinct[np.argsort(-counts, kind="stable")[:_COMMON]])
+        )
+    (x, repeats, of_x), (y, _, of_y) = sorted(levels, key=lambda own: len(own[0]))
+    if min(len(x := x[repeats][:: 1 + repeats.sum() // 500]), len(y)) < 2:
+        return False
+    factors = (of_y[:, None] / of_x[of_x != 0]).reshape(-1, 1)
+    mapped = np.vstack([factors * x, (of_y[:, None] - of_x).reshape(-1, 1) + x])
+    # Where each lands between two values. By chance it is a quarter of the way from one.
+    places = np.interp(mapped, y, np.arange(len(y)), -0.5, -0.5)
+    is_taken = np.diff(places.round(), prepend=np.nan) == 0
+    misses = np.where(is_taken, 0.5, abs(places - places.round())).mean(axis=1)
+    # On a coarse grid, many hit one under any whole offset, as they do under none.
+    chance = 0.25 * (1 - np.isin(x, y).mean())
+    return bool(misses.min() < min(0.6 * chance, chance - 0.6 / np.sqrt(len(x))))
 
 
 def _coincidence(column: Column, repeated: Array, distinct: Array) -> float:

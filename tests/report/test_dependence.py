@@ -210,3 +210,19 @@ def test_a_table_does_not_differ_from_a_random_part_of_itself(replace):
     assert "rows stand in both samples" in report.notes[0]
     report = compare(X, X[X[:, 3] > -1], n_resamples=99, random_state=0)
     assert report.findings["finding"][0].endswith(f"{np.mean(X[:, 3] <= -1):.1%} -> 0%")
+
+
+@pytest.mark.parametrize(
+    "change", [lambda p: p * 1.609, lambda p: (p * 1.03).round(2), lambda p: p + 0.25]
+)
+def test_a_price_list_in_other_units_is_no_join(change):
+    rng = np.random.default_rng(0)
+    prices, shares = rng.lognormal(5, 0.6, 150).round(1), rng.dirichlet(np.full(150, 2))
+    X, Y = (
+        pd.DataFrame({"price": rng.choice(prices, 3000, p=shares), "age": rng.normal(40, 9, 3000)})
+        for _ in "XY"
+    )
+    Y["price"], Y.loc[:40, "age"] = change(Y["price"]), -1
+    report = compare(X, Y, n_resamples=99, random_state=0)
+    assert not any("copies" in note for note in report.notes)
+    assert set(report.differing_columns) == {"price", "age"}
