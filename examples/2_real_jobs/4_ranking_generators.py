@@ -42,7 +42,7 @@ candidates = {
 
 ranking = compare_many(held_out, candidates, random_state=0)
 print(ranking)
-ranking.plot().set_xscale("linear")
+ranking.plot()
 
 # %%
 # The intervals do not settle which of two is closer, since both hold the reference's noise. This

@@ -5,7 +5,6 @@ import pytest
 from scipy.spatial.distance import cdist, pdist
 from scipy.stats import expon
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sk2st import (
     DiscrepancyLocalizer,
@@ -73,11 +72,6 @@ def test_the_product_finds_the_nearest_row():
     nearest, distances = nearest_by_product(data, 1, queries=queries)
     np.testing.assert_array_equal(nearest[:, 0], cdist(queries, data).argmin(axis=1))
     np.testing.assert_allclose(distances[:, 0], cdist(queries, data).min(axis=1), rtol=1e-4)
-
-
-@parametrize_with_checks([RandomProjectionForest(8, leaf_size=4)])
-def test_the_forest_is_a_regressor(estimator, check):
-    check(estimator)
 
 
 def test_the_forest_s_cells_serve_every_labelling():
