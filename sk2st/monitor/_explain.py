@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .._random import draw_seed, stream
 from .._text import listed
-from .._types import Array, Table
+from .._types import Table
 from ..report import Report, compare
 from ..samples._encoder import as_list
-from ..samples._tables import as_pandas, take_rows
+from ..samples._tables import as_pandas
 from ._reader import DATES, Reader
 from ._reference import Reference
 from ._watch import Watch
@@ -70,13 +69,8 @@ def report_on(
         raise ValueError("A report needs at least 2 new rows. Call update(batch) first.")
     X, Y = (_stacked(own, reader) for own in ([reference.table], [b.table for b in batches]))
     if reference.periods is not None:
-        # Periods are exchanged as wholes, for which they must be of like sizes.
-        rng, size = stream(draw_seed(options["random_state"]), "periods"), int(np.median(sizes))
-        size = min(size, int(np.median(np.bincount(reference.periods))))
         new = reference.n_periods + np.repeat(range(len(sizes)), sizes)
-        of_x, of_y = (_at_most(size, periods, rng) for periods in (reference.periods, new))
-        X, Y = take_rows(X, of_x), take_rows(Y, of_y)
-        options = {"groups": (reference.periods[of_x], new[of_y]), **options}
+        options = {"groups": (reference.periods, new), **options}
     if not reader.steps:
         # compare knows dates for what they are, but not a counter in a sample of its rows.
         counters = [reader.names[j] for j, what in reference.clocks.items() if what != DATES]
@@ -94,8 +88,3 @@ def _stacked(tables: list[Table], reader: Reader) -> pd.DataFrame:
     dense = [table.toarray() if sparse.issparse(table) else table for table in tables]
     frames = [as_pandas(table).set_axis(reader.input_names, axis=1) for table in dense]
     return pd.concat(frames, ignore_index=True)
-
-
-def _at_most(size: int, periods: Array, rng: np.random.Generator) -> Array:
-    """Choose up to ``size`` rows of each period."""
-    return np.flatnonzero(pd.Series(rng.random(len(periods))).groupby(periods).rank() <= size)
