@@ -144,7 +144,6 @@ def _crowding(keys: Array) -> tuple[Array, Array]:
     return isolation, looseness
 
 
-@compiled()
 def _balls(keys: Array, rows: Array, size: int, outer: int, count: int) -> tuple[Array, Array]:
     """Return about ``count`` balls and their tightness: a quarter the tightest, the rest random."""
     # The bits of a positive float grow as its logarithm does.
@@ -155,9 +154,6 @@ def _balls(keys: Array, rows: Array, size: int, outer: int, count: int) -> tuple
         chosen |= tightness > np.partition(tightness, -(count // 4) - 1)[-(count // 4) - 1]
     # Some of many equal rows would be a random set, not a place.
     centres = np.flatnonzero(chosen & (keys[:, size] > _INDEX_MASK))
-    balls = np.empty((len(centres), size), np.int32)
-    for ball, centre in zip(balls, centres):  # noqa: B905
-        for k in range(size):
-            place = centre + (keys[centre, k] & _INDEX_MASK)
-            ball[k] = rows[place - len(rows) * (place >= len(rows))]
+    places = centres[:, None] + (keys[centres, :size] & _INDEX_MASK)
+    balls = rows.take(places, mode="wrap").astype(np.int32)
     return balls, tightness[centres]

@@ -122,7 +122,9 @@ def recode(codes: Array, table: Array) -> Array:
 def _find_bins(values: Array, edges: Array) -> Array:
     """Count the edges up to each value, by a binary search without branches."""
     padded = np.full(256, np.nan, values.dtype)
-    padded[: len(edges)] = edges
+    # Loops, here and elsewhere, since assigning to a slice takes seconds to compile.
+    for k, edge in enumerate(edges):
+        padded[k] = edge
     codes = np.empty(len(values), np.uint8)
     for i, value in enumerate(values):
         code = np.uint32(0)

@@ -287,7 +287,9 @@ def _count_bins(codes: Array, n_bins: int, unit: Array, n_units: int) -> Array:
         own, column = np.zeros((n_units, n_bins), np.int32), codes[j]
         for i in range(len(unit)):
             own[unit[i], column[i]] += 1
-        counts[:, j * n_bins : (j + 1) * n_bins] = own
+        for u in range(n_units):
+            for k in range(n_bins):
+                counts[u, j * n_bins + k] = own[u, k]
     return counts
 
 

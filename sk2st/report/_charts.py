@@ -19,6 +19,7 @@ _MOST_BARS, _MOST_BINS, _MOST_TICKS = 10, 40, 5
 _AXIS_CHARACTERS = 40
 # A second, a minute, an hour and a day, in microseconds.
 _TIMES = 1e6, 6e7, 3.6e9, 864e8
+_ENOUGH = 100_000
 #: A ratio panel reaches this many doublings either way.
 REACH = 2
 
@@ -60,7 +61,10 @@ def chart_column(weighing: Weighing, column: Column, change: str) -> Chart:
         component = int(np.argmax(np.abs(contrast @ np.nan_to_num(values))))
         values, title = values[:, component], f"{title}[{component}]"
         change = change.removeprefix(f"[{component}] ")
-    codes, distinct = pd.factorize(values, sort=True)
+    # The rows are shuffled, so of a column with many values the first show enough.
+    codes, distinct = pd.factorize(values[:_ENOUGH], sort=True)
+    if len(distinct) <= _MOST_BARS:
+        codes, distinct = pd.factorize(values, sort=True)
     if len(distinct) <= _MOST_BARS:
         bars = _bars(weighing, codes + 1, ["missing", *distinct], partial(_label, column, digits=6))
         return Chart(title, change, bars)
@@ -96,7 +100,10 @@ def _bars(
 def _edges(weighing: Weighing, values: Array, distinct: Array, is_time: bool) -> Array:
     """Return round edges that span the bulk of both samples."""
     finite = np.where(np.isfinite(values), values, np.nan)
-    least, low, high, most = weighing.quantiles(finite, [0.002, 0.1, 0.9, 0.998]).T
+    masses = weighing.masses.copy()
+    for label in 0, 1:
+        masses[np.flatnonzero((weighing.labels == label) & ~np.isnan(finite))[_ENOUGH:]] = 0
+    least, low, high, most = weighing.quantiles(finite, [0.002, 0.1, 0.9, 0.998], masses).T
     start = np.nanmin(np.maximum(least, low - 2 * (high - low)))
     stop = np.nanmax(np.minimum(most, high + 2 * (high - low)))
     distinct = distinct[np.isfinite(distinct)]

@@ -93,9 +93,11 @@ def _lagged_sums(scores: Array, outputs: Array, rows: Array, starts: Array, sums
                     first += product
                     second += product * product
                     together[k, i] += product
-                sums[output, view, k] = first, second
+                sums[output, view, k, 0], sums[output, view, k, 1] = first, second
         for k, products in enumerate(together):
-            sums[-1, view, k] = products.sum(), (products * products).sum()
+            for product in products:
+                sums[-1, view, k, 0] += product
+                sums[-1, view, k, 1] += product * product
 
 
 @compiled(fastmath=True)
@@ -103,7 +105,7 @@ def _remove_steps(values: Array, starts: Array) -> None:
     """Centre each run, and cut the runs again at the few largest changes of level."""
     for _ in range(_STEPS + 1):
         best, cut = 0.0, 0
-        bounds = np.append(np.flatnonzero(starts), len(values))
+        bounds = [i for i in range(len(values) + 1) if i == len(values) or starts[i]]
         for piece in range(len(bounds) - 1):
             run = values[bounds[piece] : bounds[piece + 1]]
             run -= run.mean()

@@ -22,6 +22,13 @@ def equal_rows(columns: Iterable[Array], n_rows: int) -> Array:
     """Return for each row the first that equals it in all the columns; NaN equals NaN."""
     first, tied = np.zeros(n_rows, np.intp), np.arange(n_rows)
     for column in columns:
+        # A sort shows in far less time and memory that a column has no ties.
+        if (
+            column.dtype.kind == "f"
+            and ((ordered := np.sort(column[tied]))[1:] > ordered[:-1]).all()
+        ):
+            first[tied] = tied
+            break
         codes, levels = pd.factorize(column[tied], use_na_sentinel=False)
         sets = pd.factorize(first[tied] * len(levels) + codes)[0]
         # Sets are numbered as they are met, so each begins where the largest number rises.
