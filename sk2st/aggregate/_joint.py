@@ -56,9 +56,10 @@ class Joint(Statistic):
 
     def __call__(self, labels: Array) -> Array:
         values = np.empty((labels.shape[1], self.width))
+        # The last default test takes longest, and would otherwise keep one worker busy alone.
         tasks = [
             (statistic, batch, columns)
-            for statistic, columns in self.work
+            for statistic, columns in reversed(self.work)
             for batch in blocks(labels.shape[1], statistic.batch_size)
         ]
         results = parallel_map(partial(_evaluate, labels), tasks, "tests", prefer=self.prefer)
