@@ -11,6 +11,9 @@ from ..samples import Sample
 from ._excess import TAIL, least_means
 from ._regions import Regions
 
+# The best of some overlapping sets overstates its change by about this many standard errors.
+_OPTIMISM = 0.75
+
 
 def count_groups(regions: Regions) -> tuple[Array, dict[str, Any]]:
     """Return the counts as (groups, regions), and each group's id, sample and size."""
@@ -44,7 +47,8 @@ def fold_table(regions: Regions, counts: Array, sizes: Array, cuts: Array) -> di
     counting = (sides**2 @ (1 / sizes)) @ ((1 - means).clip(0) / means)
     error = np.sqrt(np.maximum(weights**2 @ errors**2 * len(labels) / dof, counting))
     change, margin = np.log(means[1] / means[0]), error * stdtrit(dof, 1 - TAIL)
-    near = np.minimum(abs(change) - margin, least_means(abs(change), error, cuts))
+    near = abs(change) - margin - _OPTIMISM * error * (cuts > 0)
+    near = np.minimum(near, least_means(abs(change), error, cuts))
     ends = np.sort(np.column_stack([near, abs(change) + margin]) * np.copysign(1, change)[:, None])
     # A group agrees if it lies on its sample's side of the middle between the two in its stratum.
     in_sample = np.maximum(np.where(labels, chances, 1 - chances) * n_groups[strata], 1)
