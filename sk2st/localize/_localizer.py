@@ -270,7 +270,7 @@ class DiscrepancyLocalizer(
         """Return the divergence, the p-value and the main regions as text."""
         lines = super().summary().split("\n")
         lines[1] = (
-            f"Jensen-Shannon divergence = {self.js_divergence_corrected_:.3f} bits "
+            f"Jensen-Shannon divergence = {max(0.0, self.js_divergence_corrected_):.3f} bits "
             f"({self.js_divergence_:.3f} before correcting its bias)"
         )
         if hasattr(self, "regions_"):

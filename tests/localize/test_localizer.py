@@ -83,6 +83,14 @@ def test_divergence_converges_to_the_integral(ratio):
     assert abs(where.js_divergence_ - truth) < 0.04
 
 
+def test_the_summary_gives_no_negative_divergence():
+    rows = np.random.default_rng(0).normal(size=(300, 2))
+    # Each row's nearest neighbour is in the other sample, so δ̂ is lower than under permutation.
+    where = localize(rows, rows + 1e-3)
+    assert where.js_divergence_corrected_ < -0.001
+    assert "divergence = 0.000 bits" in where.summary()
+
+
 def test_unequal_sizes_alone_are_no_difference():
     rng = np.random.default_rng(0)
     where = localize(rng.normal(size=(500, 2)), rng.normal(size=(5000, 2)))
