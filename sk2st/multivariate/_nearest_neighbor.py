@@ -105,8 +105,13 @@ class NearestNeighborTest(BaseTwoSampleTest):
         k, seed = state
         # New rows may be fewer than those of the fit.
         k = min(k, self._count_neighbors(len(rows)))
-        search = partial(nearest_neighbors, metric=self.metric, algorithm=self.algorithm, seed=seed)
-        search = partial(search, device=rows.device)
+        search = partial(
+            nearest_neighbors,
+            metric=self.metric,
+            algorithm=self.algorithm,
+            seed=seed,
+            device=rows.device,
+        )
         return _SameSample(NeighborGraph(rows.matrix, k, search), self.balanced)
 
     def _describe(self, result: Result) -> None:

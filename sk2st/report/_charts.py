@@ -63,7 +63,7 @@ def chart_column(weighing: Weighing, column: Column, change: str) -> Chart:
         change = change.removeprefix(f"[{component}] ")
     # The rows are shuffled, so of a column with many values the first show enough.
     codes, distinct = pd.factorize(values[:_ENOUGH], sort=True)
-    if len(distinct) <= _MOST_BARS:
+    if len(values) > _ENOUGH and len(distinct) <= _MOST_BARS:
         codes, distinct = pd.factorize(values, sort=True)
     if len(distinct) <= _MOST_BARS:
         bars = _bars(weighing, codes + 1, ["missing", *distinct], partial(_label, column, digits=6))
